@@ -1,0 +1,1 @@
+"""Records, settings, errors and text handling, on the standard library alone."""

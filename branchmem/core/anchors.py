@@ -1,0 +1,81 @@
+"""Anchors, and the evidence that is stored beside them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from branchmem.core.edits import Edit
+
+
+class State(str, Enum):
+    """How far an anchor has got."""
+
+    COMMITTED = "committed"  # it has its commit: its own, or the one that carried it
+    AHEAD = "ahead"  # recorded ahead of a commit that is still to come
+    FALLEN_BACK = "fallen back"  # a finding whose line of work vanished without a commit
+    THROWN_AWAY = "thrown away"  # a note on edits that were never committed
+    UNPLACED = "unplaced"  # captured while git was failing
+    EVERYWHERE = "everywhere"  # the target of a promotion to every branch
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where and when work was recorded ahead of a commit."""
+
+    clone: str
+    worktree: str
+    # None on a detached HEAD.
+    branch: str | None = None
+    base: str | None = None
+    # Seconds since the epoch, and the length of HEAD's reflog, which orders events within one.
+    time: int = 0
+    position: int | None = None
+    email: str | None = None
+    edits: Mapping[str, Edit] = field(default_factory=dict)
+
+
+class Anchor(NamedTuple):
+    """The point in history that observations hang from. Many can share one."""
+
+    state: State
+    # The commit that decides visibility. Until one carries the work, the commit it started from.
+    commit: str | None
+    origin: Origin | None = None
+    id: int = 0
+
+
+class Link(NamedTuple):
+    """Wherever `new` is in history, so is the change that `old` made."""
+
+    old: str
+    new: str
+    kind: str  # amend, rebase, cherry-pick, squash or recommit
+
+
+class Fingerprint(NamedTuple):
+    """A change as three sums of hashes, from the strictest to the loosest.
+
+    Each is what was added less what was removed, so the fingerprint of a run of commits is the
+    sum of theirs, however git chose to align each diff.
+    """
+
+    blobs: int  # whole files
+    pairs: int | None  # lines with their neighbours; None where the clone lacks the contents
+    lines: int | None  # lines alone
+
+
+FINGERPRINT_MODULUS = 2**61 - 1
+
+
+class Step(NamedTuple):
+    """The change from one parent to a commit on a line of work."""
+
+    commit: str
+    parent: str
+    authored: int
+    paths: tuple[str, ...]
+    # None where the step only merges the default branch in, which is no part of the work.
+    fingerprint: Fingerprint | None

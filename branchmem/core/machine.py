@@ -1,0 +1,33 @@
+"""Tells this home from a teammate's, whose paths and branch names may well be the same."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from branchmem.core.errors import StoreError
+from branchmem.core.settings import private_folder
+
+
+def machine_id() -> str:
+    """A random id, made on first use and kept in the home."""
+    folder = Path(private_folder(), "machine")
+    try:
+        if not folder.exists():
+            _create(folder)
+        return min(os.listdir(folder))
+    except (OSError, ValueError) as error:
+        raise StoreError(
+            f"cannot use {folder}: {error}; set BRANCHMEM_HOME to a writable folder"
+        ) from error
+
+
+def _create(folder: Path) -> None:
+    """The id is a name in a folder: of several racing renames of a full folder, one wins."""
+    token = os.urandom(16).hex()
+    draft = folder.with_name(f"machine.{token}.tmp")
+    (draft / token).mkdir(parents=True)
+    try:
+        draft.rename(folder)
+    except OSError:
+        os.removedirs(draft / token)

@@ -1,0 +1,141 @@
+"""The records that pass between the layers and out to callers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+from branchmem.core.anchors import Anchor
+
+DEFAULT_TYPE = "finding"
+COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """A finding, decision or change, as stored and as this checkout sees it."""
+
+    id: int
+    project: str
+    session: str | None
+    type: str
+    title: str | None
+    subtitle: str | None
+    narrative: str | None
+    facts: tuple[str, ...]
+    concepts: tuple[str, ...]
+    files_read: tuple[str, ...]
+    files_modified: tuple[str, ...]
+    branch: str | None
+    commit_sha: str | None
+    created_at: datetime
+    agent: str | None = None
+    author: str | None = None
+    supersedes: int | None = None
+    # The rest depends on the checkout, and is None where no checkout was asked.
+    visible: bool | None = None
+    reason: str | None = None
+    stale: str | None = None
+
+    @property
+    def headline(self) -> str:
+        """The title or, where an import brought none, the start of the narrative."""
+        return self.title or (self.narrative or "").strip().partition("\n")[0][:200]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """An observation on its way to the store."""
+
+    title: str | None = None
+    subtitle: str | None = None
+    narrative: str | None = None
+    type: str = DEFAULT_TYPE
+    facts: Sequence[str] = ()
+    concepts: Sequence[str] = ()
+    files_read: Sequence[str] = ()
+    files_modified: Sequence[str] = ()
+    session: str | None = None
+    agent: str | None = None
+    author: str | None = None
+    branch: str | None = None
+    commit_sha: str | None = None
+    created_at: datetime | None = None
+    supersedes: int | None = None
+    # A project stores each uid once, which makes imports and drains repeatable.
+    uid: str | None = None
+    # Where it was made. The same content is stored once in 30 seconds in one checkout.
+    checkout: str | None = None
+    # None anchors it at `commit_sha`.
+    anchor: Anchor | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """What a read is narrowed to. Values of one filter are alternatives; none means any."""
+
+    branches: Sequence[str] = ()
+    commits: Sequence[str] = ()
+    types: Sequence[str] = ()
+    files: Sequence[str] = ()
+    sessions: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    # Every branch of the project, or plain ancestry, in place of the full rule.
+    all: bool = False
+    ancestry_only: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether an observation is visible in a checkout, and the evidence."""
+
+    id: int
+    visible: bool
+    reason: str
+    # The commit in HEAD's history that holds its work, where there is one.
+    held_by: str | None = None
+
+    def __str__(self) -> str:
+        return f"{'visible' if self.visible else 'hidden'}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A line of work that holds observations."""
+
+    name: str | None  # None gathers those made on no branch
+    state: str  # here, landed, open or gone
+    observations: int
+    visible: int
+    last_at: datetime
+    landed_as: str | None = None
+
+
+@dataclass(frozen=True)
+class Project:
+    """A repository, with all its clones and worktrees."""
+
+    name: str
+    observations: int
+    # The clones on this machine that have been used with it.
+    paths: tuple[str, ...] = ()
+
+
+def in_utc(moment: datetime) -> datetime:
+    """The same instant in UTC. A time without a zone is taken to be in UTC already."""
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=timezone.utc)
+    return moment.astimezone(timezone.utc)
+
+
+def to_json(value: Any) -> Any:
+    """A record or a time as JSON has it. Pass this to `json.dumps` as `default`."""
+    if isinstance(value, datetime):
+        return in_utc(value).isoformat().replace("+00:00", "Z")
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,0 +1,1 @@
+"""Everything that reads a git repository. Nothing here writes to one, fetches, or knows SQL."""

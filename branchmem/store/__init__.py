@@ -1,0 +1,1 @@
+"""Models and repositories: all the SQL, and no git."""
