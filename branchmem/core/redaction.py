@@ -1,0 +1,178 @@
+"""Masks secrets and drops private spans, before any text is written down.
+
+This is on the capture hook's path, so a pattern is compiled only once a text holds one of its
+keywords. Every pattern is linear: where a match can still fail, the run before it is bounded, or
+can begin in one place only.
+"""
+
+from __future__ import annotations
+
+import re
+
+MASK = "[redacted]"
+
+# The start of a word, also after a newline that is spelt out as in JSON.
+_START = r"(?:(?<![\w-])|(?<=\\n)|(?<=[A-Za-z]_))"
+_DIGIT_AHEAD = r"(?=[\w-]{0,60}[0-9])"
+_ARGUMENT = r"""[^\s'"`$<\[{-][^\s'"`]*"""
+
+# Keywords in lower case, then a pattern whose first group is the secret.
+_SHAPES = (
+    (
+        ("private key",),
+        r"(-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,200}?[\w+/]{16})"
+        r"[\s\S]*?(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z))",
+    ),
+    (
+        ("sk-",),
+        rf"{_START}(sk-(?:(?=ant-|proj-)|{_DIGIT_AHEAD}(?=[\w-]{{0,20}}\w{{16}}))[\w-]{{16,}})",
+    ),
+    (("k_live_", "k_test_", "whsec_"), rf"{_START}((?:[sr]k_live|[sr]k_test|whsec)_\w{{16,}})"),
+    (
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+        r"((?:gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20})\w*)",
+    ),
+    (("glpat-", "pypi-age"), r"((?:glpat-|pypi-AgE)[\w-]{20,})"),
+    (("xox", "xapp-"), r"((?:xox[abeprs]|xapp)-[0-9][\w-]{9,})"),
+    (("akia", "asia"), rf"{_START}(A[KS]IA[A-Z0-9]{{16}})(?![\w-])"),
+    (("aiza", "ya29.", "gocspx-"), rf"{_START}((?:AIza|ya29\.|GOCSPX-)[\w-]{{24,}})"),
+    (
+        ("npm_", "hf_", "gsk_", "xai-", "shpat_", "dop_v1_", "lin_api_", "age-secret-key-"),
+        rf"{_START}((?:npm_|hf_|gsk_|xai-|shpat_|dop_v1_|lin_api_|AGE-SECRET-KEY-)"
+        r"[A-Za-z0-9]{30}[\w-]*)",
+    ),
+    (("sg.",), r"(?<![\w-])(SG\.[\w-]{20,30}\.[\w-]{30,})"),
+    (("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
+    (
+        ("hooks.slack.com/", "/api/webhooks/"),
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+    ),
+    (("://",), r"""://[^\s:/'"]{0,200}:(?![$<{*]|%[s(]|[0-9]{1,5}[/?,])([^\s/'"]{1,2000})@"""),
+    (("://",), rf"://{_DIGIT_AHEAD}([\w-]{{32,400}})@"),
+    (("bearer ",), r"(?i:bearer) (?=[\w.~+/-]{0,60}[0-9]|[A-Za-z]{24})([\w.~+/=-]{12,})"),
+    (
+        ("authorization",),
+        r"""(?i:authorization['"]?[:=] ?['"]?(?:basic|token|bearer)) ([\w.~+/=-]{8,})""",
+    ),
+    (
+        ("curl ",),
+        rf"""curl [^\n]{{0,400}}?(?<= )(?:-u|--user) ?['"]?[\w.@-]{{1,99}}:({_ARGUMENT})""",
+    ),
+    (
+        ("mysql", "sshpass"),
+        rf"""(?:mysql\w{{0,9}} (?:[^\n]{{0,200}}? )?-p|sshpass -p ?)['"]?({_ARGUMENT})""",
+    ),
+)
+
+_NAME_KEYWORDS = ("pass", "pwd", "secret", "token", "key", "credential", "_auth")
+# A name for a secret, and whatever gives it a value. The value itself is judged in code.
+_ASSIGNMENT = (
+    r"(?i)(?:(?P<password>pass(?:word|wd|phrase)|_pass|_pwd|(?<=;)pwd)|secret|token|credentials?"
+    r"|_auth|(?:api|access|secret|private|account|auth|signing|encryption|master|license)[_ -]?key"
+    r"(?:_base)?)"
+    r"""(?:\\?['"]\]?)?(?P<sign>: ?\w{1,20} = |[ \t]{0,40}(?::=|=>|[:=](?![=:]))[ \t]{0,40}"""
+    r"| is | )"
+)
+_QUOTED = r"""[bru]?(\\?['"`])((?:\\.|[^\\\n]){0,4000}?)\1"""
+_BARE = r"""(?:[^\s'"`,;&\\]|[,;&](?![\s'"`]|$|[\w ]{1,40}=))"""
+_PLACEHOLDER = r"""\$[{(A-Z_]|\$[a-z_]+$|[{<]|%[s(]|\[redacted\]|[*.x…]+$|\W*$|[~.]{0,2}/[a-z]+/"""
+# A call, a subscript or a dotted name, and a name or number with no more than closing brackets.
+_CODE = (
+    r"[(\[&*!@]?[A-Za-z_][\w.?:>-]*[(\[<]|[(\[]|[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+\W*$"
+)
+_NAME = r"[&*:@]?([A-Za-z_-]+|[a-z]+(?:_[a-z]+)+_?[0-9]{1,2}|[uif][0-9]+)[)\]}.:?]*"
+_NOT_A_PASSWORD = (
+    r"(?i).*(?:pass|pw|secret|token|key|hash|_).*|str|string|bytes|text|any|bool(?:ean)?|int"
+    r"|none|null|nil|undefined|true|false|yes|no|required|optional|value|raw|input|await|new"
+)
+
+
+def redact(text: str) -> str:
+    """`text` without its `<private>` spans, and with its secrets masked."""
+    lowered = text.lower()
+    if "<private>" in lowered:
+        text = _drop_private(text)
+        lowered = text.lower()
+    for keywords, pattern in _SHAPES:
+        for keyword in keywords:
+            if keyword in lowered:
+                text = re.sub(pattern, _mask_group, text, flags=re.ASCII)
+                break
+    for keyword in _NAME_KEYWORDS:
+        if keyword in lowered:
+            return _mask_assignments(text)
+    return text
+
+
+def _drop_private(text: str) -> str:
+    kept, depth, position = [], 0, 0
+    for tag in re.finditer("(?ai)<(/?)private>", text):
+        if not tag[1]:
+            if not depth:
+                kept.append(text[position : tag.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+            position = tag.end()
+    if not depth:
+        kept.append(text[position:])
+    # The pieces may meet to spell a new tag, which counts as unclosed.
+    return re.split("(?ai)<private>", "".join(kept), maxsplit=1)[0]
+
+
+def _mask_group(match: re.Match[str]) -> str:
+    text = match.string
+    return text[match.start() : match.start(1)] + MASK + text[match.end(1) : match.end()]
+
+
+def _mask_assignments(text: str) -> str:
+    kept, position = [], 0
+    for name in re.finditer(_ASSIGNMENT, text):
+        if name.start() >= position and (span := _secret_after(name)):
+            kept += [text[position : span[0]], MASK]
+            position = span[1]
+    return "".join([*kept, text[position:]])
+
+
+def _secret_after(name: re.Match[str]) -> tuple[int, int] | None:
+    """Where the value given to a name lies, unless it is code, prose or a placeholder."""
+    text, start, sign = name.string, name.end(), name["sign"]
+    before = text[max(0, name.start() - 30) : name.start()]
+    if sign == " " and not re.search(r"(?<!\S)--[a-z-]*\Z", before):
+        return None
+    if quoted := re.compile(_QUOTED).match(text, start):
+        value = quoted[2]
+        # In `input("Password: ") + "x"` the quote closes a string, and opens none.
+        if re.match(rf"{_PLACEHOLDER}|[\s),;]", value):
+            return None
+        return quoted.span(2) if name["password"] or _looks_random(value) else None
+    bare = re.compile(f"{_BARE}{{1,200}}").match(text, start)
+    if not bare or re.match(_PLACEHOLDER, bare[0]):
+        return None
+    value = bare[0]
+    if sign == "=" and name[0].isupper() and not re.search(r"[(\[)]", value):
+        secret = bool(name["password"]) or _looks_random(value)
+    elif re.match(_CODE, value):
+        secret = False
+    elif word := re.fullmatch(_NAME, value):
+        # A lone word is a password where a line, an option or a setting ends with it.
+        ending = r"[\s;&'\"`]|\Z" if sign in ("=", " ") else r"[ \t]{0,40}(?:[\r\n]|\Z)"
+        secret = (len(value) >= 32 and "_" not in value) or bool(
+            name["password"]
+            and sign != " is "
+            and word[1] == value
+            and not re.fullmatch(_NOT_A_PASSWORD, value)
+            and not re.fullmatch("[A-Za-z][a-z]+(?:[A-Z][a-z]+)+", value)
+            and re.compile(ending).match(text, bare.end())
+        )
+    else:
+        secret = len(value) > 3 if name["password"] else _looks_random(value)
+    whole = secret and re.compile(f"{_BARE}+").match(text, start)
+    return whole.span() if whole else None
+
+
+def _looks_random(value: str) -> bool:
+    """A lexer's token is "(" or "NUMBER". A service's is long, or mixes letters with digits."""
+    if " " in value or "://" in value:
+        return False
+    return len(value) >= 16 or (len(value) >= 6 and bool(re.search(r"[0-9]\D|\D[0-9]", value)))
