@@ -15,14 +15,13 @@ MASK = "[redacted]"
 _START = r"(?:(?<![\w-])|(?<=\\n)|(?<=[A-Za-z]_))"
 _DIGIT_AHEAD = r"(?=[\w-]{0,60}[0-9])"
 _ARGUMENT = r"""[^\s'"`$<\[{-][^\s'"`]*"""
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,200}?[\w+/]{16})"
+    r"[\s\S]*?(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z)"
+)
 
 # Keywords in lower case, then a pattern whose first group is the secret.
 _SHAPES = (
-    (
-        ("private key",),
-        r"(-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,200}?[\w+/]{16})"
-        r"[\s\S]*?(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z))",
-    ),
     (
         ("sk-",),
         rf"{_START}(sk-(?:(?=ant-|proj-)|{_DIGIT_AHEAD}(?=[\w-]{{0,20}}\w{{16}}))[\w-]{{16,}})",
@@ -83,16 +82,14 @@ _CODE = (
 _NAME = r"[&*:@]?([A-Za-z_-]+|[a-z]+(?:_[a-z]+)+_?[0-9]{1,2}|[uif][0-9]+)[)\]}.:?]*"
 _NOT_A_PASSWORD = (
     r"(?i).*(?:pass|pw|secret|token|key|hash|_).*|str|string|bytes|text|any|bool(?:ean)?|int"
-    r"|none|null|nil|undefined|true|false|yes|no|required|optional|value|raw|input|await|new"
+    r"|none|null|nil|undefined|true|false|yes|no|required|optional|value|val|raw|input|await|new"
 )
 
 
 def redact(text: str) -> str:
     """`text` without its `<private>` spans, and with its secrets masked."""
+    text = redact_spans(text)
     lowered = text.lower()
-    if "<private>" in lowered:
-        text = _drop_private(text)
-        lowered = text.lower()
     for keywords, pattern in _SHAPES:
         for keyword in keywords:
             if keyword in lowered:
@@ -101,6 +98,15 @@ def redact(text: str) -> str:
     for keyword in _NAME_KEYWORDS:
         if keyword in lowered:
             return _mask_assignments(text)
+    return text
+
+
+def redact_spans(text: str) -> str:
+    """The part of `redact` that crosses lines. After it, a text can be cut between any two."""
+    if "<" in text and "<private>" in text.lower():
+        text = _drop_private(text)
+    if "PRIVATE KEY" in text:
+        text = re.sub(_PRIVATE_KEY, MASK, text)
     return text
 
 
@@ -140,6 +146,8 @@ def _secret_after(name: re.Match[str]) -> tuple[int, int] | None:
     before = text[max(0, name.start() - 30) : name.start()]
     if sign == " " and not re.search(r"(?<!\S)--[a-z-]*\Z", before):
         return None
+    if sign == ":" and before.endswith(":"):
+        return None  # one field of many, as in an ARN
     if quoted := re.compile(_QUOTED).match(text, start):
         value = quoted[2]
         # In `input("Password: ") + "x"` the quote closes a string, and opens none.
@@ -173,6 +181,6 @@ def _secret_after(name: re.Match[str]) -> tuple[int, int] | None:
 
 def _looks_random(value: str) -> bool:
     """A lexer's token is "(" or "NUMBER". A service's is long, or mixes letters with digits."""
-    if " " in value or "://" in value:
+    if re.search(r"(?i) |://|^[a-z_.-]*(?:token|_auth)$", value):
         return False
     return len(value) >= 16 or (len(value) >= 6 and bool(re.search(r"[0-9]\D|\D[0-9]", value)))

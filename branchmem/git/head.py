@@ -1,11 +1,11 @@
-"""Finds the branch and commit of a folder. This is on the capture hook's path."""
+"""Asks git for the branch and commit of a folder."""
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from branchmem.core.errors import GitError
+from branchmem.git.glance import find_top
 from branchmem.git.runner import QUICK, attempt, decode, refusal
 
 if TYPE_CHECKING:
@@ -59,29 +59,7 @@ def looks_like_repository(cwd: Folder) -> bool:
 
     Git says "not a git repository" of a damaged one too, and may be missing, so we look ourselves.
     """
-    ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
-    try:
-        folder = os.path.realpath(cwd)
-    except (OSError, ValueError):
-        return False
-    while not (_is_git_folder(folder) or _has_dot_git(folder)):
-        parent = os.path.dirname(folder)
-        if parent == folder or parent in ceilings:
-            return False
-        folder = parent
-    return True
-
-
-def _has_dot_git(folder: str) -> bool:
-    path = os.path.join(folder, ".git")
-    try:
-        return os.path.isfile(path) or bool({"HEAD", "objects"} & set(os.listdir(path)))
-    except OSError:
-        return os.path.lexists(path)
-
-
-def _is_git_folder(folder: str) -> bool:
-    return all(os.path.exists(os.path.join(folder, name)) for name in ("HEAD", "objects", "refs"))
+    return find_top(cwd) is not None
 
 
 def _branch_of(ref: str) -> str | None:

@@ -64,6 +64,8 @@ ORDINARY = [
     "PASSWORD=$DB_PASSWORD",
     "token: ${{ secrets.GITHUB_TOKEN }}",
     "max_tokens = 4096",
+    '"input_token": "continuation_token"',
+    "arn:aws:secretsmanager:eu-west-1:1:secret:shop-database-4",
     "The password is hashed with bcrypt, and the token is refreshed hourly.",
     "password: must have eight characters",
     "PWD=/home/dev/shop",

@@ -1,0 +1,1 @@
+"""Turns what agents do into observations: hook or POST, then spool, drain and distilling."""

@@ -1,0 +1,60 @@
+"""Reports how capture is doing, for `status`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+
+from branchmem.capture import log, sealing, spool
+from branchmem.capture.sessions import CLIENTS
+from branchmem.capture.switch import switched_off
+
+_RECENT = timedelta(days=7)
+_FAILURES = 5
+
+
+@dataclass(frozen=True)
+class Health:
+    """The state of capture in this home, across its projects."""
+
+    # Events that are not stored yet, and those that could not be.
+    waiting: int
+    set_aside: int
+    # The newest lines of the log from the past week, oldest first. Each begins with its time.
+    failures: tuple[str, ...]
+    # When each client's hook last ran. One that never did is left out.
+    last_event: dict[str, datetime]
+    switched_off: tuple[str, ...]
+
+
+def health() -> Health:
+    since = (datetime.now(timezone.utc) - _RECENT).strftime(log.TIME_FORMAT)
+    return Health(
+        waiting=_count(spool.SPOOL),
+        set_aside=_count(spool.SET_ASIDE),
+        failures=tuple([line for line in log.lines() if line >= since][-_FAILURES:]),
+        last_event={
+            name: datetime.fromtimestamp(
+                os.path.getmtime(spool.path_of(name, CLIENTS)), timezone.utc
+            )
+            for name in spool.names(CLIENTS)
+        },
+        switched_off=tuple(sorted(switched_off())),
+    )
+
+
+def _count(folder: str) -> int:
+    return sum(_events_in(entry, folder) for entry in spool.entries(folder))
+
+
+def _events_in(entry: spool.Entry, folder: str) -> int:
+    if entry.kind != spool.TURN:
+        return entry.kind not in (spool.EARLIER, spool.PAUSE)
+    try:
+        events = sealing.events_in(spool.read(entry.name, folder))
+    except FileNotFoundError:
+        return 0  # a drain has just stored it
+    except (OSError, ValueError):
+        return 1
+    return sum(not event.get("stored") for event in events)

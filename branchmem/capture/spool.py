@@ -1,0 +1,163 @@
+"""The private folder where events wait for the drain, one to a file.
+
+A file is named STAMP.SESSION.KIND.json, so one listing tells which turns are over.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+import zlib
+
+from branchmem.core.files import write_atomically
+from branchmem.core.settings import home, private_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable
+    from datetime import datetime
+    from typing import Any
+
+    Event = dict[str, Any]
+
+SPOOL = "spool"
+SET_ASIDE = "set-aside"
+
+PROMPT = "prompt"
+TOOL = "tool"
+POSTED = "posted"  # a tool call from a sender that may never end its turn
+STOP = "stop"
+PAUSE = "pause"  # the turn is to be stored as far as it got, and may yet go on
+EARLIER = "earlier"  # what the rest of a paused turn needs to know of its start
+TURN = "turn"  # the events of one turn, sealed together by a drain
+
+# Seconds of silence after which a client counts as dead, and a sender as done.
+ABANDONED = 15 * 60
+POSTED_IDLE = 3
+# Seconds that a posted event waits at most, however busy its sender stays.
+POSTED_WAIT = 7
+# A longer turn is stored in parts, which keeps a drain's memory flat.
+TURN_EVENTS = 1000
+
+_last_stamp = 0
+
+
+class Entry:
+    """A file in the spool, and what its name says."""
+
+    __slots__ = ("kind", "name", "session", "stamp", "time")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.stamp, self.session, self.kind, _ = name.split(".")
+        self.time = int(self.stamp.partition("-")[0]) / 1e9
+
+
+def session_key(session: str) -> str:
+    """Stands for a session in file names, which its own id may be unfit for."""
+    data = session.encode(errors="replace")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+def add(kind: str, event: Event) -> None:
+    """Write an event that is already redacted. Once this returns, it outlives a power cut."""
+    global _last_stamp
+    # Where the clock ticks slowly, one process's events must still keep their order.
+    now = _last_stamp = max(time.time_ns(), _last_stamp + 1000)
+    name = f"{now:020}-{os.urandom(6).hex()}.{session_key(event['contentSessionId'])}.{kind}.json"
+    write(name, {**event, "kind": kind, "time": now / 1e9})
+
+
+def write(name: str, content: Event, folder: str = SPOOL) -> None:
+    path = os.path.join(private_folder(folder), name)
+    write_atomically(path, json.dumps(content).encode(), durable=True)
+
+
+def read(name: str, folder: str = SPOOL) -> Any:
+    with open(path_of(name, folder), "rb") as file:
+        return json.load(file)
+
+
+def remove(name: str, folder: str = SPOOL) -> None:
+    try:  # noqa: SIM105 - the hook has no time to import contextlib
+        os.unlink(path_of(name, folder))
+    except FileNotFoundError:
+        pass
+
+
+def path_of(name: str, folder: str = SPOOL) -> str:
+    return os.path.join(home(), folder, name)
+
+
+def names(folder: str = SPOOL) -> list[str]:
+    """Every file in a folder of the home, oldest event first."""
+    try:
+        return sorted(os.listdir(os.path.join(home(), folder)))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def entries(folder: str = SPOOL) -> list[Entry]:
+    """The files that are whole, and ours."""
+    return [
+        Entry(name)
+        for name in names(folder)
+        if name.endswith(".json") and name.count(".") == 3 and name[:20].isdecimal()
+    ]
+
+
+def has_finished_turns() -> bool:
+    """Whether a drain would find something to store."""
+    waiting = entries()
+    return any(entry.kind == TURN for entry in waiting) or bool(split_turns(waiting)[0])
+
+
+def split_turns(waiting: Iterable[Entry]) -> tuple[list[list[Entry]], list[list[Entry]]]:
+    """The turns that are due to be stored, and those still under way."""
+    due: list[list[Entry]] = []
+    current: dict[str, list[Entry]] = {}
+    for entry in waiting:
+        if entry.kind == TURN:
+            continue
+        if entry.kind == PROMPT and entry.session in current:
+            due.append(current.pop(entry.session))
+        turn = current.setdefault(entry.session, [])
+        turn.append(entry)
+        if entry.kind == STOP or len(turn) >= TURN_EVENTS:
+            due.append(current.pop(entry.session))
+    now = time.time()
+    under_way: list[list[Entry]] = []
+    for turn in current.values():
+        (due if _has_lapsed(turn, now) else under_way).append(turn)
+    return due, under_way
+
+
+def has_work(turn: Iterable[Entry]) -> bool:
+    return any(entry.kind in (TOOL, POSTED) for entry in turn)
+
+
+def _has_lapsed(turn: list[Entry], now: float) -> bool:
+    if turn[-1].kind == PAUSE:
+        return True
+    silence = now - turn[-1].time
+    if posted := [entry for entry in turn if entry.kind == POSTED]:
+        return silence >= POSTED_IDLE or now - posted[0].time >= POSTED_WAIT
+    return has_work(turn) and silence >= ABANDONED
+
+
+def forget(
+    *,
+    session: str | None = None,
+    branch: str | None = None,
+    project: str | None = None,
+    folders: Collection[str] = (),
+    before: datetime | None = None,
+) -> int:
+    """Erase the events, waiting or set aside, that meet every condition given, and count them.
+
+    Most events know their project only by where they were made, so give its clones as `folders`.
+    """
+    from branchmem.capture.forgetting import Selection, erase
+
+    return erase(Selection(session, branch, project, folders, before))

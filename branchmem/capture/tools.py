@@ -1,0 +1,145 @@
+"""Puts each client's tool calls in common terms: files read, edits made, command run."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from branchmem.capture.privacy import (
+    WITHHELD,
+    clean,
+    clean_json,
+    clean_output,
+    holds_secrets,
+    leads_to_secrets,
+)
+from branchmem.capture.shell import Script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from branchmem.capture.spool import Event
+
+_READERS = {"Read", "NotebookRead", "read_file"}
+_EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit", "replace", "write_file"}
+_SHELLS = {"Bash", "PowerShell", "shell", "exec_command", "run_shell_command"}
+# An agent's own housekeeping. What a subagent found arrives when it stops.
+_UNINFORMATIVE = {
+    *("Agent", "Task", "TodoWrite", "ToolSearch", "TaskCreate", "TaskUpdate", "TaskList"),
+    *("TaskGet", "EnterPlanMode", "update_plan", "write_todos"),
+}
+_PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "path")
+_TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
+
+
+def describe(body: Event, cwd: str) -> Event | None:
+    """The fields of an event that tell of its tool call, fit to be written down.
+
+    None for a call that is not captured. Paths in `read`, `edits` and `removed` are absolute.
+    """
+    name, given, response = body["tool_name"], body.get("tool_input"), body.get("tool_response")
+    if name in _UNINFORMATIVE or name.startswith(("mcp__branchmem__", "mcp_branchmem_")):
+        return None
+    fields = given if isinstance(given, dict) else {"command": given}
+    paths = [_resolve(cwd, path) for key in _PATH_FIELDS if _is_path(path := fields.get(key))]
+    secret = any(map(leads_to_secrets, paths)) or holds_secrets(str(fields.get("glob")))
+    failed = bool(body.get("failed") or (isinstance(response, dict) and response.get("error")))
+    call: Event = {"tool_name": clean(name, 200), "failed": failed}
+    line = _command_line(fields)
+
+    if name == "apply_patch" or (name in _EDITORS and paths):
+        edits = _edits(fields, line, paths, response, cwd)
+        failed = failed or (name == "apply_patch" and _patch_failed(text_of(response)))
+        secret = secret or any(map(leads_to_secrets, edits))
+        call["edits"] = {} if failed else edits
+        response = None  # it only repeats the file
+    elif name in _READERS:
+        call["read"] = [] if failed else paths[:1]
+    elif name in _SHELLS and line:
+        script = Script(line)
+        if script.runs("branchmem"):
+            return None
+        if script.prints_environment():
+            response = WITHHELD
+        call |= _effects(
+            script, _resolve(cwd, str(fields.get("workdir") or fields.get("dir_path") or ""))
+        )
+        words = [word.rpartition("=")[2] for words in script.commands for word in words]
+        secret = any(map(holds_secrets, words)) or any(map(leads_to_secrets, call["read"]))
+        secret = secret or ".env'" in line or '.env"' in line
+        call["command"] = WITHHELD if secret else clean(line, 1000)
+        given = {**fields, "command": line}
+
+    if secret:
+        return call | {"tool_input": WITHHELD, "tool_response": WITHHELD}
+    return call | {
+        "tool_input": clean_json(given),
+        "tool_response": clean_output(text_of(response)),
+    }
+
+
+def text_of(response: object) -> str:
+    """What a tool gave back, out of whatever its client wrapped it in."""
+    if response is None or isinstance(response, str):
+        return response or ""
+    if isinstance(response, list):
+        return "\n".join(map(text_of, response))
+    if isinstance(response, dict) and any(field in response for field in _TEXT_FIELDS):
+        return "\n".join(filter(None, (text_of(response.get(field)) for field in _TEXT_FIELDS)))
+    return json.dumps(response, ensure_ascii=False)
+
+
+def _edits(fields: Event, patch: str, paths: list[str], response: object, cwd: str) -> Event:
+    # Imported here, as other calls need not pay for it.
+    from branchmem.capture import changes
+
+    if paths:
+        edits = {paths[0]: changes.of_file(paths[0], fields, response)}
+    else:
+        named = changes.of_patch(patch).items()
+        edits = {_resolve(cwd, path): edit for path, edit in named if _is_path(path)}
+    return {
+        path: [] if leads_to_secrets(path) else changes.to_json(edit)
+        for path, edit in edits.items()
+    }
+
+
+def _effects(script: Script, cwd: str) -> Event:
+    folder = _resolve(cwd, script.folder())
+    if not os.path.isdir(folder):
+        folder = cwd
+
+    def paths(words: list[str]) -> list[str]:
+        return [_resolve(folder, word) for word in words[:100] if _is_path(word)]
+
+    return {
+        "folder": folder,
+        "git": [verb for verb in script.git_verbs() if verb.isalpha() and len(verb) < 12],
+        "read": [path for path in paths(script.read()) if os.path.isfile(path)],
+        "edits": {path: [] for path in paths(script.written()) if os.path.isfile(path)},
+        "removed": [path for path in paths(script.removed()) if not os.path.lexists(path)],
+    }
+
+
+def _command_line(fields: Event) -> str:
+    command = fields.get("command") or fields.get("cmd") or fields.get("input")
+    if isinstance(command, list):
+        words = [str(word) for word in command]
+        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+    return command if isinstance(command, str) else ""
+
+
+def _patch_failed(output: str) -> bool:
+    if output.startswith("Exit code: "):
+        return not output.startswith("Exit code: 0")
+    return "verification failed" in output
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str) and 0 < len(value) < 1000 and value.isprintable()
+
+
+def _resolve(cwd: str, path: object) -> str:
+    """Links among its folders are followed, as they are in the path of a worktree."""
+    whole = os.path.normpath(os.path.join(cwd, os.path.expanduser(str(path).replace("\0", ""))))
+    folder, name = os.path.split(whole)
+    return os.path.join(os.path.realpath(folder), name)

@@ -1,0 +1,129 @@
+"""Stand-ins for a coding agent: one that really edits and runs, and a replay of each client."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from branchmem.capture import spool
+from branchmem.capture.events import accept
+
+CART = '''def total(prices, discount=0):
+    """Sum prices in cents and take off a percentage."""
+    subtotal = sum(prices)
+    return subtotal - discount
+'''
+HOOK = (sys.executable, "-m", "branchmem", "hook")
+
+
+def sh(folder: Path, command: str) -> str:
+    done = subprocess.run(command, cwd=folder, shell=True, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def make_shop(folder: Path) -> Path:
+    """The repository that the recordings were made in."""
+    (folder / "shop").mkdir(parents=True)
+    (folder / "shop/cart.py").write_text(CART)
+    (folder / "README.md").write_text(f"# {folder.name}\n")
+    sh(folder, "git init -q -b main && git config user.name Dev")
+    sh(folder, "git config user.email dev@example.com && git add . && git commit -q -m Begin")
+    return folder.resolve()
+
+
+def hook(client: str, payload: dict | bytes, **environment: str) -> str:
+    """Run the real hook, which must end well and silently, and give the context that it printed."""
+    data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    done = subprocess.run(
+        [*HOOK, client], input=data, capture_output=True, env=os.environ | environment
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    if not done.stdout:
+        return ""
+    output = json.loads(done.stdout)["hookSpecificOutput"]
+    assert output["hookEventName"] == payload["hook_event_name"]
+    return output["additionalContext"]
+
+
+def payload(folder: Path, name: str, session: str = "s1", **fields) -> dict:
+    return {"session_id": session, "cwd": str(folder), "hook_event_name": name, **fields}
+
+
+def replay(client: str, shop: Path) -> None:
+    """Send what the client sent, and do to the repository what its tools did."""
+    recording = Path(__file__).with_name("recordings") / f"{client}-hooks.jsonl"
+    for line in recording.read_text().splitlines():
+        sent = json.loads(line.replace("/home/dev/shop", shop.as_posix()))
+        if sent["hook_event_name"] not in ("PreToolUse", "BeforeTool"):
+            hook(client, sent)
+        elif "* discount // 100" in line:
+            fixed = CART.replace("- discount", "- subtotal * discount // 100")
+            (shop / "shop/cart.py").write_text(fixed)
+        elif "# Changelog" in line:
+            text = "# Changelog\n\n- Discounts are percentages, rounded down to whole cents.\n"
+            (shop / "CHANGELOG.md").write_text(text)
+        elif sent["tool_input"].get("command", "").startswith("git "):
+            sh(shop, sent["tool_input"]["command"])
+
+
+def spooled() -> list[dict]:
+    return [spool.read(entry.name) for entry in spool.entries()]
+
+
+def spool_bytes() -> bytes:
+    """All that capture has written in the home."""
+    home = Path(os.environ["BRANCHMEM_HOME"])
+    return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def wait_for_drain() -> None:
+    deadline = time.monotonic() + 30
+    while spool.has_finished_turns():
+        assert time.monotonic() < deadline, "no drain came"
+        time.sleep(0.05)
+
+
+class Agent:
+    """Works in a folder, and spools what it does as Claude Code's hook would."""
+
+    def __init__(self, folder: Path, session: str = "s1") -> None:
+        self.folder, self.session = folder, session
+
+    def send(self, kind: str, **fields) -> Agent:
+        body = {"contentSessionId": self.session, "platformSource": "claude"}
+        accept(body | {"cwd": str(self.folder)} | fields, kind)
+        return self
+
+    def asked(self, prompt: str) -> Agent:
+        return self.send(spool.PROMPT, prompt=prompt)
+
+    def says(self, message: str) -> Agent:
+        return self.send(spool.STOP, last_assistant_message=message)
+
+    def uses(self, tool: str, given: object, response: object = "", **fields) -> Agent:
+        return self.send(
+            spool.TOOL, tool_name=tool, tool_input=given, tool_response=response, **fields
+        )
+
+    def reads(self, path: str | Path) -> Agent:
+        file = self.folder / path
+        text = file.read_text() if file.exists() else ""
+        return self.uses("Read", {"file_path": str(file)}, {"file": {"content": text}})
+
+    def writes(self, path: str | Path, content: str) -> Agent:
+        file = self.folder / path
+        before = file.read_text() if file.exists() else None
+        file.write_text(content)
+        result = {"type": "update" if before else "create", "originalFile": before}
+        return self.uses("Write", {"file_path": str(file), "content": content}, result)
+
+    def runs(self, command: str) -> Agent:
+        return self.ran(command, sh(self.folder, command))
+
+    def ran(self, command: str, output: str) -> Agent:
+        return self.uses("Bash", {"command": command}, {"stdout": output, "stderr": ""})

@@ -1,0 +1,163 @@
+"""What reaches the spool, and what never does."""
+
+import os
+
+import pytest
+
+from branchmem.capture import spool
+from branchmem.capture.changes import from_json
+from branchmem.capture.events import accept
+from branchmem.capture.switch import switch
+from branchmem.core.edits import Edit
+from branchmem.core.errors import InputError
+from tests.capture.agents import CART, Agent, make_shop, sh, spool_bytes, spooled
+
+KEY = "ghp_" + "q7Zk2LmX9vTb4NcR8wYd3HsF6jPa5GuE1oKi"
+
+
+def post(folder, **fields):
+    call = {"tool_name": "Read", "tool_input": {"file_path": "a.py"}, "tool_response": "text"}
+    return accept({"contentSessionId": "s1", "cwd": str(folder), **call, **fields})
+
+
+def test_an_event_has_the_shape_of_the_http_body(agent, shop):
+    agent.ran("make", "built")
+    [event] = spooled()
+    expected = {
+        "contentSessionId": "s1",
+        "platformSource": "claude",
+        "tool_name": "Bash",
+        "tool_input": {"command": "make"},
+        "tool_response": "built",
+        "cwd": str(shop),
+        "agentId": None,
+        "agentType": None,
+        "branch": "main",
+        "commit_sha": sh(shop, "git rev-parse HEAD").strip(),
+    }
+    assert {name: event[name] for name in expected} == expected
+
+
+def test_only_an_absent_branch_or_commit_is_detected(shop):
+    post(shop, branch=None, commit_sha=None)
+    post(shop, branch="sent")
+    post(shop, commit_sha="abc1234")
+    head = sh(shop, "git rev-parse HEAD").strip()
+    places = [(event["branch"], event["commit_sha"]) for event in spooled()]
+    assert places == [(None, None), ("sent", head), ("main", "abc1234")]
+
+
+def test_a_sender_on_another_machine_is_taken_at_its_word():
+    post("C:\\work\\shop", project="shop", branch="fix")
+    [event] = spooled()
+    assert (event["project"], event["branch"], event["commit_sha"]) == ("shop", "fix", None)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("contentSessionId", ""), ("cwd", "shop"), ("branch", 7), ("tool_name", "")],
+)
+def test_a_malformed_body_is_refused_by_the_name_of_its_field(shop, field, value):
+    with pytest.raises(InputError, match=field):
+        post(shop, **{field: value})
+    assert spooled() == []
+
+
+def test_a_repository_that_cannot_be_read_is_told_from_none(shop, tmp_path):
+    (shop / ".git/HEAD").write_text("garbage")
+    post(shop)
+    post(tmp_path)
+    places = [(event["commit_sha"], event["git_failed"]) for event in spooled()]
+    assert places == [(None, True), (None, False)]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no modes")
+def test_the_spool_is_closed_to_other_users(agent, capture_home):
+    agent.asked("Tidy the cart")
+    assert {path.stat().st_mode & 0o077 for path in capture_home.rglob("*")} == {0}
+
+
+def test_secrets_are_masked_in_every_part_of_a_turn(agent):
+    agent.asked(f"Use {KEY} <private>my salary</private>")
+    agent.ran(f"deploy {KEY}", f"using {KEY}")
+    agent.uses("mcp__db__connect", {"login": {"password": "swordfish"}}, {"rows": [KEY]})
+    agent.writes("settings.py", f"GITHUB = '{KEY}'\n").says(f"Deployed with {KEY}.")
+    assert len(spooled()) == 5
+    assert not any(text in spool_bytes() for text in (KEY[4:].encode(), b"salary", b"swordfish"))
+
+
+@pytest.mark.parametrize("filler", ["word ", "-"])
+@pytest.mark.parametrize("length", [3_000, 100_000])
+def test_trimming_never_leaves_half_a_secret(agent, filler, length):
+    for offset in range(1_960, 2_010, 7):
+        edge, middle = (filler * offset)[:offset], filler * length
+        agent.ran("build", f"{edge}{KEY} {middle} {KEY} {edge}")
+    agent.ran("build", f"{middle}<private>{middle} salary")
+    assert not any(text in spool_bytes() for text in (KEY[4:10].encode(), KEY[-6:].encode()))
+    assert b"salary" not in spool_bytes()
+
+
+def test_the_contents_of_env_and_key_files_are_never_captured(agent, shop):
+    agent.writes(".env", "MODE=marker\n").reads(".env").writes("id_rsa", "marker")
+    (shop / "settings").symlink_to(".env")
+    agent.reads("settings").runs("cat settings").runs("cat .env*").runs("echo B=marker >> .env")
+    agent.runs("grep -r MODE .").runs("git add .env && git diff --cached")
+    agent.runs("git diff --cached").ran("env", "MODE=marker")
+    agent.ran("""python -c "print(open('.env').read())" """, "MODE=marker")
+    agent.uses("Grep", {"pattern": "MODE"}, {"content": "config/prod.env:1:MODE=marker"})
+    agent.uses("apply_patch", {"command": "*** Add File: .env.local\n+MODE=marker"})
+    assert len(spooled()) == 14
+    assert b"marker" not in spool_bytes()
+
+
+def test_an_example_env_file_is_an_ordinary_one(agent):
+    agent.writes(".env.example", "MODE=marker\n")
+    assert b"marker" in spool_bytes()
+
+
+def test_no_hash_of_a_line_with_a_password_is_kept(agent):
+    agent.writes("db.py", "host = 'db'\npassword = 'swordfish'\n")
+    [hashes] = spooled()[0]["edits"].values()
+    assert from_json(hashes).added == Edit.between("", "host = 'db'").added
+
+
+def test_our_own_calls_and_briefings_are_not_captured(agent):
+    agent.uses("mcp__branchmem__search", {"query": "marker"}, "marker")
+    agent.uses("mcp_branchmem_search", {"query": "marker"}, "marker")
+    agent.ran("cd shop && uv run branchmem search marker | head", "marker")
+    agent.asked("<hook_context>marker</hook_context>\n\nFix it")
+    agent.ran("cat log", "<branchmem-notes>\nmarker\n</branchmem-notes>")
+    assert spooled()[0]["prompt"] == "Fix it"
+    assert b"marker" not in spool_bytes()
+
+
+def test_part_of_a_line_is_recorded_as_a_change_to_the_whole_line(agent, shop):
+    fixed = CART.replace("- discount", "* discount")
+    (shop / "shop/cart.py").write_text(fixed)
+    given = {"file_path": "shop/cart.py", "old_string": "- discount", "new_string": "* discount"}
+    agent.uses("Edit", given, {"originalFile": CART}).uses("Edit", given, "no original")
+    edits = [from_json(hashes) for event in spooled() for hashes in event["edits"].values()]
+    assert edits == [Edit.between(CART, fixed)] * 2
+
+
+def test_an_edit_belongs_to_the_checkout_of_its_file(agent, shop, tmp_path):
+    sh(shop, "git worktree add -q -b side ../side")
+    other = make_shop(tmp_path / "other")
+    agent.writes("../side/a.py", "a").writes(other / "b.py", "b").writes("../scratch.py", "c")
+    places = [(e["worktree"], e["branch"], len(e["edits"])) for e in spooled()]
+    side = shop.with_name("side")
+    assert places == [(str(side), "side", 1), (str(other), "main", 1), (str(shop), "main", 0)]
+
+
+def test_a_project_that_is_off_is_off_in_all_its_worktrees(agent, shop, tmp_path):
+    sh(shop, "git worktree add -q -b side ../side")
+    switch("shop", [str(shop)], on=False)
+    agent.asked("Tidy the cart")
+    Agent(tmp_path / "side/shop").reads("cart.py")
+    Agent(make_shop(tmp_path / "other")).writes(shop / "a.py", "a")
+    assert not post("/elsewhere", project="shop")
+    assert spooled() == []
+
+    switch("shop", [str(shop)], on=True)
+    agent.asked("Tidy the cart")
+    assert [entry.kind for entry in spool.entries()] == [spool.PROMPT]
