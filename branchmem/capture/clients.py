@@ -7,7 +7,6 @@ import os
 
 from branchmem.capture.spool import PROMPT, STOP, TOOL
 from branchmem.core.errors import InputError
-from branchmem.core.settings import setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +53,6 @@ def body_of(client: str, payload: Event) -> Event:
         "contentSessionId": payload["session_id"],
         "platformSource": client,
         "cwd": os.path.abspath(payload.get("cwd") or "."),
-        "project": setting("PROJECT"),
         "agentId": payload.get("agent_id"),
         "agentType": payload.get("agent_type"),
         "prompt": payload.get("prompt"),

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from branchmem.capture import log, sealing, spool
+from branchmem.capture.checkouts import checkout_of, placed
 from branchmem.capture.distilling import Distilled, distil
 from branchmem.capture.lock import SpoolLock
-from branchmem.capture.places import project_folder
 from branchmem.capture.switch import switched_off
 from branchmem.core.errors import GitError, StoreError
 from branchmem.core.records import Draft
-from branchmem.visibility.checkout import Checkout
+from branchmem.store.engine import resolve_url, shown
 
 if TYPE_CHECKING:
-    from branchmem.capture.spool import Event
     from branchmem.store.database import Database
 
 # Seconds that a read waits for another process's drain, and that a turn waits for git to mend.
@@ -43,6 +41,9 @@ def drain(database: Database, *, wait: float = BRIEFLY, patience: float | None =
     `wait` is how long to wait for another drain. `patience` bounds that and the work together:
     once it has run out, no further turn is begun.
     """
+    if database.name != shown(resolve_url(None)):
+        # A store that a program opened for its own ends must not swallow the agents' turns.
+        return Drained(problem="turns are stored only in the configured database")
     run = _Drain(database, None if patience is None else time.monotonic() + patience)
     try:
         with SpoolLock(wait if patience is None else min(wait, patience)) as locked:
@@ -111,14 +112,15 @@ class _Drain:
             self.result.turns += 1
 
     def _store(self, piece: Distilled, uid: str, first_try: bool) -> None:
-        place, plain = piece.place, piece.draft
-        checkout = Checkout(self._database, _folder_of(place), place.get("project"))
-        if checkout.project_name in switched_off():
+        patience = None if self._deadline is None else max(0, self._deadline - time.monotonic())
+        checkout = checkout_of(piece.place, self._database, patience)
+        # The hook cannot know a clone that was made since its project was switched off.
+        if (off := switched_off()) and checkout.project().name in off:
             return
-        placed = checkout.place(plain, piece.edits or None, bool(place.get("git_failed")))
+        plain = placed(piece, checkout)
         drafts = [
             replace(
-                placed,
+                plain,
                 uid=f"{uid}.{number}",
                 type=draft.type,
                 title=draft.title,
@@ -148,15 +150,3 @@ def _turns() -> Iterator[tuple[spool.Entry, bool]]:
             return
         for sources in firsts.values():
             yield sealing.seal(sources), True
-
-
-def _folder_of(event: Event) -> str:
-    """Where an event was made or, if that worktree is gone, the clone that it belonged to."""
-    worktree, repository = event.get("worktree"), event.get("repository")
-    if not worktree or not repository:
-        return str(event["cwd"])
-    if os.path.isdir(worktree) and project_folder(worktree) == repository:
-        return str(worktree)
-    return str(
-        os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
-    )

@@ -10,6 +10,7 @@ from branchmem.capture.privacy import MESSAGE, clean
 from branchmem.capture.switch import is_off
 from branchmem.core.errors import InputError, StoreError
 from branchmem.core.redaction import redact
+from branchmem.core.settings import setting
 from branchmem.git.glance import find_top
 
 TYPE_CHECKING = False
@@ -48,6 +49,7 @@ def accept(body: Event, kind: str = spool.POSTED) -> bool:
 
 def begin(body: Event) -> Event:
     """The fields that every event has: whose it is, and where it is made."""
+    body = {**body, "project": body.get("project") or setting("PROJECT")}
     _check(body)
     cwd = os.path.realpath(body["cwd"]) if os.path.isabs(body.get("cwd") or "") else body.get("cwd")
     event = {label: clean(body[label], 200) if body.get(label) else None for label in _LABELS}

@@ -140,6 +140,8 @@ def _is_path(value: object) -> bool:
 
 def _resolve(cwd: str, path: object) -> str:
     """Links among its folders are followed, as they are in the path of a worktree."""
+    if not os.path.isabs(cwd):  # it is another system's, or was not sent
+        return str(path).replace("\\", "/").removeprefix(cwd.replace("\\", "/").rstrip("/") + "/")
     whole = os.path.normpath(os.path.join(cwd, os.path.expanduser(str(path).replace("\0", ""))))
     folder, name = os.path.split(whole)
     return os.path.join(os.path.realpath(folder), name)

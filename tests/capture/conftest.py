@@ -1,14 +1,8 @@
-"""A home of its own and a small repository for each test of capture."""
+"""The repository of the recordings, and an agent at work in it."""
 
 import pytest
 
 from tests.capture.agents import Agent, make_shop
-
-
-@pytest.fixture(autouse=True)
-def capture_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("BRANCHMEM_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
 
 
 @pytest.fixture

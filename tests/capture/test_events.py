@@ -72,9 +72,9 @@ def test_a_repository_that_cannot_be_read_is_told_from_none(shop, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no modes")
-def test_the_spool_is_closed_to_other_users(agent, capture_home):
+def test_the_spool_is_closed_to_other_users(agent, home):
     agent.asked("Tidy the cart")
-    assert {path.stat().st_mode & 0o077 for path in capture_home.rglob("*")} == {0}
+    assert {path.stat().st_mode & 0o077 for path in home.rglob("*")} == {0}
 
 
 def test_secrets_are_masked_in_every_part_of_a_turn(agent):

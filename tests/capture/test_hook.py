@@ -1,0 +1,142 @@
+"""The real hook process, fed what each client really sends."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from branchmem import Memory
+from branchmem.capture.health import health
+from branchmem.capture.lock import SpoolLock
+from tests.capture.agents import Agent, hook, payload, replay, sh, spooled, wait_for_drain
+from tests.support.commands import run
+
+TITLE = (
+    "The discount was subtracted as cents. It is now a percentage, using integer division so that "
+    "totals stay in whole cents."
+)
+
+
+def recalled(folder):
+    with Memory.open(cwd=folder) as memory:
+        return memory.list()
+
+
+@pytest.mark.parametrize("client", ["claude", "codex", "gemini"])
+def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client, shop, tmp_path):
+    sh(shop, "git worktree add -b sibling ../sibling")
+    replay(client, shop)
+    wait_for_drain()
+
+    [observation] = recalled(shop)
+    assert (observation.type, observation.title, observation.agent) == ("bugfix", TITLE, client)
+    assert observation.subtitle == (
+        "Asked: The cart discount test fails. Fix it on a new branch and commit."
+    )
+    assert observation.files_read == ("shop/cart.py",)
+    assert observation.files_modified == ("shop/cart.py", "CHANGELOG.md")
+    assert observation.facts[0] == (
+        "`python3 -m unittest` failed "
+        "(test_discount_is_a_percentage: AssertionError: 1990 != 1800), then passed"
+    )
+    assert observation.facts[1].endswith("on fix/discount: Treat discount as a percentage")
+    assert "never use floats" not in str(observation)
+    assert "subtracted as cents" in hook(client, payload(shop, "SessionStart", "next"))
+
+    assert recalled(tmp_path / "sibling") == []
+    sh(shop, "git switch main")
+    assert recalled(shop) == []
+    sh(shop, "git merge --squash fix/discount && git commit -m Squashed")
+    assert [o.id for o in recalled(shop)] == [observation.id]
+    assert (health().failures, list(health().last_event)) == ((), [client])
+
+
+@pytest.mark.parametrize("data", [b"", b"{", b"[]", b"\xff", b'{"hook_event_name": "Stop"}'])
+def test_bad_input_is_logged_and_nothing_else(data):
+    assert hook("claude", data) == ""
+    assert len(health().failures) == 1
+
+
+def test_the_hook_is_silent_when_it_cannot_write(shop):
+    blocked = str(shop / "README.md" / "home")
+    for name in "SessionStart", "UserPromptSubmit", "Stop":
+        assert hook("claude", payload(shop, name), BRANCHMEM_HOME=blocked) == ""
+
+
+def test_capture_needs_neither_git_nor_the_database(shop):
+    broken = {"PATH": "", "BRANCHMEM_DATABASE_URL": f"sqlite:///{shop / 'README.md' / 'db'}"}
+    assert hook("claude", payload(shop, "SessionStart"), **broken) == ""
+    hook("claude", payload(shop, "UserPromptSubmit", prompt="Tidy up"), **broken)
+    assert [(event["prompt"], event["branch"]) for event in spooled()] == [("Tidy up", "main")]
+    assert "briefing" in health().failures[0]
+
+
+def test_capture_imports_nothing_costly(shop):
+    sent = payload(shop, "PostToolUse", tool_name="Bash", tool_input={"command": "make"})
+    program = (
+        "import json, sys; before = set(sys.modules); import branchmem.cli.hook;"
+        "from branchmem.capture.hook import handle; handle('claude', json.load(sys.stdin), str);"
+        "print(*set(sys.modules) - before)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program], input=json.dumps(sent), capture_output=True, text=True
+    )
+    imported = {name.partition(".")[0] for name in done.stdout.split()}
+    assert imported - sys.stdlib_module_names == {"branchmem"}
+    assert imported.isdisjoint({"dataclasses", "pathlib", "subprocess", "typing"})
+
+
+def test_a_huge_output_is_stored_trimmed(shop):
+    output = "first line\n" + "compiling a module\n" * 1_100_000 + "Built 9 targets\n"
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": output}
+    hook("codex", payload(shop, "PostToolUse", **call))
+    kept = spooled()[0]["tool_response"]
+    assert (len(output) > 20_000_000, len(kept) < 5000, kept[:10]) == (True, True, "first line")
+    hook("codex", payload(shop, "SessionEnd"))
+    wait_for_drain()
+    assert recalled(shop)[0].facts == ("Ran `make` (Built 9 targets)",)
+
+
+def test_the_next_session_learns_of_a_turn_whose_client_died(agent, shop):
+    agent.asked("Add a tax rate").writes("tax.py", "RATE = 19")
+    assert "Add a tax rate" in hook("claude", payload(shop, "SessionStart", "next"))
+
+
+def test_compaction_and_subagents_get_the_briefing_without_cutting_the_turn(agent, shop):
+    agent.reads("README.md").says("The readme is bare.").asked("Go on").reads("shop/cart.py")
+    for sent in payload(shop, "SessionStart", source="compact"), payload(shop, "SubagentStart"):
+        assert "The readme is bare." in hook("claude", sent)
+    assert health().waiting == 2
+
+
+def test_the_next_prompt_tells_of_a_change_of_branch_once(shop):
+    prompt = payload(shop, "BeforeAgent", prompt="Tidy up")
+    assert hook("gemini", prompt) == ""
+    sh(shop, "git switch -c tax")
+    notice = hook("gemini", prompt)
+    assert "from branch main to branch tax" in notice
+    assert "\n" not in notice
+    assert hook("gemini", prompt) == ""
+
+
+def test_the_start_hook_leaves_slow_work_to_the_background(agent, shop):
+    agent.reads("README.md").says("The readme is bare.")
+    with SpoolLock(0):
+        assert "being checked" in hook("claude", payload(shop, "SessionStart"))
+    wait_for_drain()
+    assert "being checked" not in hook("claude", payload(shop, "SessionStart"))
+
+
+def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, tmp_path):
+    run(shop / "shop", "capture", "off")
+    agent.reads("README.md").says("The readme is bare.")
+    assert spooled() == []
+    sh(shop, "git clone . ../clone")
+    Agent(tmp_path / "clone").reads("README.md").says("The clone is bare.")
+    assert (recalled(tmp_path / "clone"), health().switched_off) == ([], ("shop",))
+
+    run(shop, "capture", "on")
+    agent.reads("shop/cart.py")
+    assert "1 turn" in run(shop, "drain", "--unfinished").stdout
+    assert [o.title for o in recalled(shop)] == ["Read shop/cart.py"]
