@@ -1,0 +1,50 @@
+"""The command `search`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from branchmem.cli import render
+from branchmem.cli.options import filter_options, limit_option, open_memory, reading_options
+from branchmem.core.text import one_line
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@limit_option(10)
+@filter_options
+@reading_options
+def search(
+    words: tuple[str, ...], limit: int, project: str | None, as_json: bool, **narrowing: Any
+) -> None:
+    """Find this checkout's observations, best first.
+
+    Type a question, some words, an identifier, a path or an error message. A phrase in double
+    quotes must be there as written. Put -- before a query that starts with a dash.
+
+    \b
+    Example:
+      branchmem search "why are totals kept in cents?" --type decision
+    """
+    query = " ".join(words)
+    memory = open_memory(project)
+    hits = memory.search(query, limit, **narrowing)
+    if as_json:
+        render.print_json(hits)
+    else:
+        for hit, line in zip(hits, render.observation_lines(hits), strict=True):
+            snippet = "" if hit.snippet == one_line(hit.headline) else one_line(hit.snippet)
+            if sys.stdout.isatty():
+                click.echo(f"{line}\n    {click.style(snippet, dim=True)}" if snippet else line)
+            else:
+                click.echo(f"{line}\t{snippet}")
+    hidden = 0 if narrowing["all"] else memory.count_hidden(query, **narrowing)
+    render.note_hidden(hidden, "matching observation")
+    if limit and not hits and not hidden and not as_json:
+        render.note("No observation matches.")
+
+
+commands = [search]

@@ -1,0 +1,68 @@
+"""Keeps the search index: FTS5 on SQLite, and a GIN-indexed tsvector on PostgreSQL.
+
+An entry leaves with its observation, by a trigger or a cascade. The revision that creates the
+index also calls this module, which therefore uses no model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sqlalchemy import JSON, Connection, Integer, TableClause, Text, column, delete, select, table
+
+from branchmem.store.bulk import insert_rows
+from branchmem.store.search_terms import Entry, entry_for
+
+_BATCH = 500
+_LISTS = ("facts", "concepts", "files_read", "files_modified")
+
+# `rowid` is the observation's id. `document` is PostgreSQL's alone, and is generated there.
+search_index: TableClause = table(
+    "search_index",
+    column("rowid", Integer),
+    column("title", Text),
+    column("body", Text),
+    column("document"),
+)
+# Observations that were stored before there was an index, and are not in it yet.
+_backlog = table("search_backlog", column("id", Integer))
+_observations = table(
+    "observations",
+    *(column(name) for name in ("id", "title", "subtitle", "narrative")),
+    *(column(name, JSON) for name in _LISTS),
+)
+
+
+def add(connection: Connection, entries: Iterable[tuple[int, Entry]]) -> None:
+    rows = [(id_, *entry) for id_, entry in entries]
+    insert_rows(connection, search_index.name, ("rowid", "title", "body"), rows)
+
+
+def has_backlog(connection: Connection) -> bool:
+    return connection.scalar(select(_backlog.c.id).limit(1)) is not None
+
+
+def catch_up(connection: Connection) -> None:
+    """Index the backlog. Deleting an id claims it, so two processes can do this at once."""
+    batch = select(_backlog.c.id).order_by(_backlog.c.id).limit(_BATCH)
+    while ids := connection.scalars(batch).all():
+        claim = delete(_backlog).where(_backlog.c.id.in_(ids)).returning(_backlog.c.id)
+        claimed = _observations.c.id.in_(connection.scalars(claim).all())
+        rows = connection.execute(select(_observations).where(claimed).order_by("id"))
+        add(
+            connection,
+            (
+                (id_, entry_for(title, [subtitle, narrative, *(t for ts in lists for t in ts)]))
+                for id_, title, subtitle, narrative, *lists in rows
+            ),
+        )
+
+
+def compact(connection: Connection) -> None:
+    """Rewrite the index without what was deleted from it, in the caller's transaction.
+
+    FTS5 only marks a deletion, and keeps the terms until then. PostgreSQL has nothing to do
+    here: the entries are dead rows like any other, until it vacuums.
+    """
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("INSERT INTO search_index (search_index) VALUES ('optimize')")
