@@ -1,0 +1,72 @@
+"""The commands `install`, `uninstall` and `mcp`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from branchmem.capture.clients import CLIENTS
+from branchmem.cli.options import open_memory
+from branchmem.core.text import printable
+
+if TYPE_CHECKING:
+    from branchmem.capture.install import Outcome
+
+_client = click.argument("client", type=click.Choice(CLIENTS, case_sensitive=False))
+_dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
+
+
+@click.command()
+@_client
+@_dry_run
+def install(client: str, dry_run: bool) -> None:
+    """Give a coding agent memory: add the hooks and the MCP server.
+
+    \b
+    Example:
+      branchmem install claude
+    """
+    from branchmem.capture.install import install
+
+    _report(install(client, dry_run=dry_run), dry_run, f"Already installed for {client}.")
+
+
+@click.command()
+@_client
+@_dry_run
+def uninstall(client: str, dry_run: bool) -> None:
+    """Remove the hooks and the MCP server. Observations stay.
+
+    \b
+    Example:
+      branchmem uninstall claude
+    """
+    from branchmem.capture.install import uninstall
+
+    _report(uninstall(client, dry_run=dry_run), dry_run, f"Not installed for {client}.")
+
+
+@click.command()
+def mcp() -> None:
+    """Serve memory to an agent over MCP, on stdin and stdout.
+
+    \b
+    Example, in the settings of a client that `install` does not know:
+      {"command": "branchmem", "args": ["mcp"]}
+    """
+    from branchmem.mcp.server import serve
+
+    serve(open_memory())
+
+
+def _report(outcome: Outcome, dry_run: bool, unchanged: str) -> None:
+    lines = []
+    for change in outcome.changes:
+        lines.append(f"{'Would change' if dry_run else 'Changed'} {change.path}: {change.summary}")
+        if dry_run:
+            lines += change.differences()
+    click.echo(printable("\n".join([*(lines or [unchanged]), *outcome.advice])))
+
+
+commands = [install, uninstall, mcp]
