@@ -1,0 +1,144 @@
+"""The commands `timeline`, `context` and `forget`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from branchmem.cli import render
+from branchmem.cli.options import (
+    filter_options,
+    json_option,
+    open_memory,
+    project_option,
+    reading_options,
+)
+from branchmem.core.text import counted, one_line
+
+if TYPE_CHECKING:
+    from branchmem.forgetting import Forgotten
+    from branchmem.memory import Memory
+
+_COUNT = click.IntRange(min=0)
+_PREVIEW = 10
+
+
+@click.command()
+@click.argument("id", type=int)
+@click.option("--before", type=_COUNT, default=5, show_default=True, metavar="N", help="Earlier.")
+@click.option("--after", type=_COUNT, default=5, show_default=True, metavar="N", help="Later.")
+@filter_options
+@reading_options
+def timeline(project: str | None, as_json: bool, **arguments: Any) -> None:
+    """Show an observation among its neighbours in time.
+
+    The neighbours are those visible here, oldest first.
+
+    \b
+    Example:
+      branchmem timeline 12 --before 10
+    """
+    observations = open_memory(project).timeline(**arguments)
+    if as_json:
+        render.print_json(observations)
+    else:
+        render.print_observations(observations)
+
+
+@click.command()
+@click.option(
+    "--budget",
+    type=int,
+    default=4_000,
+    show_default=True,
+    metavar="BYTES",
+    help="Its greatest size, up to 9500.",
+)
+@filter_options
+@reading_options
+def context(project: str | None, as_json: bool, **arguments: Any) -> None:
+    """Print what an agent should know on starting here.
+
+    The briefing has this branch's own work first, then decisions, what recently landed, and
+    notes on the files now changed.
+
+    \b
+    Example:
+      branchmem context --budget 2000
+    """
+    briefing = open_memory(project).context(**arguments)
+    if as_json:
+        render.print_json({"briefing": briefing})
+    else:
+        click.echo(briefing)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, type=int, metavar="[ID]...")
+@click.option("--session", metavar="NAME", help="Those from this session.")
+@click.option("--branch", metavar="NAME", help="Those stored on this branch.")
+@click.option("--older-than", metavar="WHEN", help="Those before a date, or an age such as 90d.")
+@click.option("--whole-project", is_flag=True, help="All that the project holds.")
+@click.option("--dry-run", is_flag=True, help="Say what would be erased, and erase nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@project_option
+@json_option
+def forget(
+    ids: tuple[int, ...],
+    project: str | None,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    **conditions: Any,
+) -> None:
+    """Erase observations for good.
+
+    They go from the store, its index, its backups and the spool, on every branch. With several
+    conditions, only what meets them all is erased. --project alone means that whole project.
+
+    \b
+    Examples:
+      branchmem forget 12 15
+      branchmem forget --branch spike --older-than 90d --yes
+    """
+    if project and not ids and all(value in (None, False) for value in conditions.values()):
+        conditions["whole_project"] = True
+    memory = open_memory(project)
+    if not (yes or dry_run):
+        _confirm(memory, memory.forget(*ids, **conditions, dry_run=True))
+    forgotten = memory.forget(*ids, **conditions, dry_run=dry_run)
+    if as_json:
+        render.print_json(forgotten)
+        return
+    if dry_run:
+        _preview(memory, forgotten, err=False)
+    events = f" and {counted(forgotten.events, 'waiting event')}" if forgotten.events else ""
+    click.echo(f"{'Would erase' if dry_run else 'Erased'} {_amount(forgotten)}{events}.")
+    if forgotten.retained:
+        render.note(forgotten.retained)
+
+
+def _confirm(memory: Memory, planned: Forgotten) -> None:
+    _preview(memory, planned, err=True)
+    try:
+        agreed = click.confirm(f"Erase {_amount(planned)} for good?", err=True)
+    except click.Abort:
+        click.echo(err=True)
+        agreed = False
+    if not agreed:
+        raise click.ClickException("nothing was erased; answer y, or pass --yes")
+
+
+def _preview(memory: Memory, planned: Forgotten, *, err: bool) -> None:
+    for line in render.observation_lines(memory.show(*planned.ids[-_PREVIEW:])):
+        click.echo(line, err=err)
+    if earlier := planned.ids[:-_PREVIEW]:
+        click.echo(f"and {len(earlier):,} more", err=err)
+
+
+def _amount(forgotten: Forgotten) -> str:
+    return f"{counted(len(forgotten.ids), 'observation')} of {one_line(forgotten.project)}"
+
+
+commands = [timeline, context, forget]

@@ -1,0 +1,74 @@
+"""Words an observation as one line of the briefing, which stored text cannot break out of."""
+
+from __future__ import annotations
+
+import re
+
+from branchmem.core.records import Observation
+from branchmem.core.text import one_line
+
+_READ = 2_000  # characters of a narrative; its conclusion comes early
+_LEAST_GIST = 30
+_ASKED = "Asked: "
+_CLOSING_TAG = re.compile(r"<(?=[^\w<]*(?:/|branchmem))", re.IGNORECASE)
+_MARKUP = re.compile(r"^ *(?:[#|].*|(?:[-*>•]|\d+\.) +)|\*\*", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[.!?](?= )|[。\uff01\uff1f]")
+
+
+def inert(text: str, width: int | None = None) -> str:
+    """`text` on one line, unable to close our frame or any that a client puts around it."""
+    return _CLOSING_TAG.sub("\u2039", one_line(text, width))
+
+
+def line_of(observation: Observation, width: int, *, with_type: bool = True) -> str:
+    """Its id, date, branch and type, then as much as it says in `width` characters."""
+    o = observation
+    branch = f" ({one_line(o.branch, 60)})" if o.branch else ""
+    kind = f" {one_line(o.type, 20)}" if with_type else ""
+    marks = " [hidden here]" if o.visible is False else ""
+    marks += f" [stale: {o.stale}]" if o.stale else ""
+    label = f"#{o.id} {o.created_at.date().isoformat()}{branch}{kind}{marks}"
+    return inert(f"{label}: {_text_of(o, width)}")
+
+
+def _text_of(observation: Observation, width: int) -> str:
+    title = one_line((observation.title or "")[:_READ])
+    if width - len(title) < _LEAST_GIST:
+        return _shortened(title, width)
+    gist = _gist_of(observation, title)
+    if not title or not gist:
+        return _shortened(title or gist or observation.headline, width)
+    if title.endswith("…") and gist.startswith(title[:-1]):
+        return _shortened(gist, width)
+    return f"{title} | {_shortened(gist, width - len(title))}"
+
+
+def _gist_of(observation: Observation, title: str) -> str:
+    """What the observation adds to its title."""
+    subtitle = one_line((observation.subtitle or "")[:_READ])
+    prose = " ".join((observation.narrative or "")[:_READ].split("```")[::2])
+    narrative = one_line(_MARKUP.sub("", prose))
+    # A distilled turn takes its title from its conclusion, after any preamble.
+    if title and (at := narrative.find(title.removesuffix("…"))) >= 0:
+        if title.endswith("…"):
+            return narrative[at:]
+        rest = narrative[at + len(title) :]
+        if title[-1] in ".!?。" or not rest or rest[0] in ".:":
+            narrative = rest.lstrip(".: ")
+    facts = [one_line(fact[:_READ]) for fact in observation.facts[:3]]
+    # What was asked matters less than what was found.
+    asked = subtitle.startswith(_ASKED)
+    parts = [narrative, subtitle, *facts] if asked else [subtitle, narrative, *facts]
+    distinct = dict.fromkeys(part for part in parts if part and part != title)
+    return " ".join(part if part[-1] in ".!?…。" else f"{part}." for part in distinct)
+
+
+def _shortened(text: str, width: int) -> str:
+    """Whole sentences where they fill half the room, and else whole words."""
+    if len(text) <= width:
+        return text
+    ends = [found.end() for found in _SENTENCE_END.finditer(text, width // 2, width + 1)]
+    if ends:
+        return text[: ends[-1]]
+    space = text.rfind(" ", width // 2, width)
+    return text[: space if space > 0 else width - 1].rstrip(",;:") + "…"
