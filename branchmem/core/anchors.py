@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from branchmem.core.edits import Edit
@@ -19,6 +19,15 @@ class State(str, Enum):
     THROWN_AWAY = "thrown away"  # a note on edits that were never committed
     UNPLACED = "unplaced"  # captured while git was failing
     EVERYWHERE = "everywhere"  # the target of a promotion to every branch
+
+
+class Standing(IntEnum):
+    """How an anchor stands to one checkout. All but the first are visible."""
+
+    HIDDEN = ord("0")
+    SHARED = ord("1")  # part of the default branch's history, or visible everywhere
+    LANDED = ord("2")  # brought in from elsewhere under another commit id
+    OWN = ord("3")  # this line of work's own, and not on the default branch yet
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_SAMPLE = 48
+_SAMPLE = 200
 
 
 class Edit(NamedTuple):

@@ -47,6 +47,13 @@ class Observation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Hit(Observation):
+    """An observation that a search found, with the passage that matched."""
+
+    snippet: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Draft:
     """An observation on its way to the store."""
 

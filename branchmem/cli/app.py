@@ -1,0 +1,67 @@
+"""The `branchmem` group: finds a command's module when it is needed, and reports errors."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from branchmem.core.errors import BranchmemError
+from branchmem.core.text import one_line
+
+# Each module has a list called `commands`. The help shows them in this order.
+_MODULES = {
+    "observations": ("store", "list", "show"),
+    "search": ("search",),
+    "recall": ("timeline", "context", "forget"),
+    "visibility": ("why", "promote", "branches"),
+    "status": ("status",),
+    "projects": ("projects",),
+    "transfer": ("import", "export"),
+    "agents": ("install", "uninstall", "mcp"),
+    "capture": ("capture", "drain"),
+    "serve": ("serve",),
+    "db": ("db",),
+}
+
+
+class _App(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _MODULES.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in _MODULES.items():
+            if cmd_name in names:
+                commands: list[click.Command] = import_module(f"branchmem.cli.{module}").commands
+                return next(command for command in commands if command.name == cmd_name)
+        return None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except BranchmemError as error:
+            raise click.ClickException(one_line(str(error))) from error
+        except OSError as error:
+            # Python would fail again, aloud, when it flushes the rest on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                ctx.exit(0)
+            raise click.ClickException(one_line(str(error))) from error
+        return result
+
+
+@click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="branchmem")
+def app() -> None:
+    """Memory for coding agents that follows git.
+
+    A checkout recalls the observations that belong to its own history: merged work appears by
+    itself, even after a squash or rebase, and a sibling branch's work stays out.
+    """

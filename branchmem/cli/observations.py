@@ -1,0 +1,140 @@
+"""The commands `store`, `list` and `show`."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from typing import Any
+
+import click
+
+from branchmem.cli import render
+from branchmem.cli.options import (
+    filter_options,
+    json_option,
+    limit_option,
+    open_memory,
+    project_option,
+    reading_options,
+    whole_reading_options,
+)
+
+_FILE = click.Path(readable=False)
+
+
+@click.command()
+@click.argument("title")
+@click.option("--narrative", metavar="TEXT", help="The details. Piped input, or -, reads stdin.")
+@click.option("--type", default="finding", show_default=True, help="Such as decision or change.")
+@click.option("--subtitle", metavar="TEXT", help="A second line.")
+@click.option("--fact", "facts", multiple=True, metavar="TEXT", help="A fact that stands alone.")
+@click.option("--concept", "concepts", multiple=True, metavar="WORD", help="A tag.")
+@click.option("--read", "files_read", multiple=True, type=_FILE, help="A file that was read.")
+@click.option("--modified", "files_modified", multiple=True, type=_FILE, help="One that changed.")
+@click.option("--session", metavar="NAME", help="The session that it is part of.")
+@click.option("--agent", metavar="NAME", help="The agent that made it.")
+@click.option("--supersedes", type=int, metavar="ID", help="Replace that one, where this shows.")
+@click.option("--commit", metavar="REV", help="Anchor it at this commit.")
+@click.option("--everywhere", is_flag=True, help="Show it on every branch.")
+@project_option
+@json_option
+def store(narrative: str | None, project: str | None, as_json: bool, **fields: Any) -> None:
+    """Store an observation with this branch and commit.
+
+    \b
+    Example:
+      branchmem store "Totals are whole cents" --type decision --read cart.py
+    """
+    if fields["commit"] is not None and fields["everywhere"]:
+        raise click.UsageError("--commit and --everywhere exclude each other; choose one")
+    memory = open_memory(project)
+    if narrative == "-" or (narrative is None and _input_is_waiting()):
+        narrative = _read_input()
+    observation = memory.store(narrative=narrative, **fields)
+    if as_json:
+        render.print_json(observation)
+    else:
+        render.print_observations([observation])
+
+
+def _input_is_waiting() -> bool:
+    """A pipe that a parent merely left open must not hang us, nor a loop's file be used up."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return False
+    mode = os.fstat(0).st_mode
+    if stat.S_ISREG(mode):
+        return os.lseek(0, 0, os.SEEK_CUR) == 0
+    if not stat.S_ISFIFO(mode) or sys.platform == "win32":
+        return stat.S_ISFIFO(mode)
+
+    from select import select
+
+    if select([0], [], [], 0.02)[0]:
+        return True
+    render.note(
+        "Nothing has come on stdin, so there is no narrative; `--narrative -` waits for it."
+    )
+    return False
+
+
+def _read_input() -> str:
+    from branchmem.core.drafts import MAX_TEXT
+
+    try:
+        with open(0, encoding="utf-8-sig", closefd=False) as stdin:
+            return stdin.read(MAX_TEXT + 1)
+    except UnicodeDecodeError:
+        raise click.ClickException(
+            "the narrative on stdin is not UTF-8; save it as UTF-8"
+        ) from None
+
+
+@click.command("list")
+@limit_option(20)
+@filter_options
+@reading_options
+def list_(limit: int, project: str | None, as_json: bool, **narrowing: Any) -> None:
+    """List this checkout's observations, newest first.
+
+    Stale ones are marked, and come last on the page. Filters can be repeated.
+
+    \b
+    Example:
+      branchmem list --type decision --since 30d
+    """
+    memory = open_memory(project)
+    observations = memory.list(limit, **narrowing)
+    if as_json:
+        render.print_json(observations)
+    else:
+        render.print_observations(observations)
+    hidden = 0 if narrowing["all"] else memory.count_hidden(**narrowing)
+    render.note_hidden(hidden)
+    if project and not observations and project not in {p.name for p in memory.projects()}:
+        render.note(f"There is no project called {project!r}; `branchmem projects` lists them.")
+    elif not observations and not hidden and not as_json and sys.stderr.isatty():
+        render.note('Nothing to list. `branchmem store "TITLE"` stores an observation.')
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True, type=int, metavar="ID...")
+@whole_reading_options
+def show(ids: tuple[int, ...], project: str | None, as_json: bool) -> None:
+    """Show observations in full, with the verdict on each.
+
+    \b
+    Example:
+      branchmem show 12 15
+    """
+    observations = open_memory(project).show(*ids)
+    if as_json:
+        render.print_json(observations)
+        return
+    for number, observation in enumerate(observations):
+        if number:
+            click.echo()
+        render.print_in_full(observation)
+
+
+commands = [store, list_, show]

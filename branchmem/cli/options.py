@@ -1,0 +1,76 @@
+"""The options that several commands share, and the Memory that they open."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from branchmem.memory import Memory
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+project_option = click.option("--project", metavar="NAME", help="A project other than this one.")
+
+# `as_json`, and the keywords `project` and `all` of Memory's reads.
+reading_options = _together(
+    click.option("--all", is_flag=True, help="Include every branch of the project."),
+    project_option,
+    json_option,
+)
+# For reads that cover every branch anyway. They take --all so that scripts can always pass it.
+whole_reading_options = _together(
+    click.option("--all", is_flag=True, expose_value=False, hidden=True),
+    project_option,
+    json_option,
+)
+# The other keywords of Memory's reads.
+filter_options = _together(
+    click.option("--branch", multiple=True, metavar="NAME", help="Stored on this branch."),
+    click.option("--commit", multiple=True, metavar="REV", help="Stored at this commit."),
+    click.option("--type", multiple=True, metavar="TYPE", help="Of this type."),
+    click.option("--file", multiple=True, type=click.Path(), help="About this file or folder."),
+    click.option("--session", multiple=True, metavar="NAME", help="From this session."),
+    click.option("--since", metavar="WHEN", help="From a date, a time or an age such as 7d."),
+    click.option("--until", metavar="WHEN", help="Up to a date, a time or an age."),
+    click.option("--ancestry-only", is_flag=True, help="Judge by commit ancestry alone."),
+)
+
+
+def limit_option(default: int) -> Callable[[Command], Command]:
+    return click.option(
+        "--limit",
+        "-n",
+        type=click.IntRange(min=0),
+        default=default,
+        show_default=True,
+        metavar="N",
+        help="At most this many.",
+    )
+
+
+def open_memory(project: str | None = None) -> Memory:
+    """A Memory on the current folder, which is closed when the command ends."""
+    from branchmem.memory import Memory
+
+    memory = Memory.open(project=project, progress=_show_progress if sys.stderr.isatty() else None)
+    return click.get_current_context().with_resource(memory)
+
+
+def _show_progress(message: str) -> None:
+    """One line that the next message overwrites, and an empty one erases."""
+    click.echo(f"\r\x1b[K{message}", nl=False, err=True)

@@ -1,0 +1,51 @@
+"""The command `status`."""
+
+from __future__ import annotations
+
+import click
+
+from branchmem.cli import render
+from branchmem.cli.options import open_memory, whole_reading_options
+from branchmem.core.errors import BranchmemError
+
+
+@click.command()
+@whole_reading_options
+def status(project: str | None, as_json: bool) -> None:
+    """Show the state of the store, and any problem with its cure.
+
+    Exits with 1 if the store or the repository cannot be read.
+
+    \b
+    Example:
+      branchmem status
+    """
+    from branchmem.status import Status
+
+    try:
+        found = open_memory(project).status()
+    except BranchmemError as error:
+        found = Status(problems=(str(error),))
+    if as_json:
+        render.print_json(found)
+    else:
+        counts = found.observations is not None and (
+            f"{found.observations:,} ({found.visible:,} visible here, {found.hidden:,} hidden)"
+        )
+        facts = {
+            "store": found.store,
+            "schema": found.schema,
+            "project": found.project,
+            "branch": found.branch,
+            "commit": found.commit_sha,
+            "observations": counts,
+        }
+        rows = [(f"{name}:", value) for name, value in facts.items() if value]
+        if found.observations is not None:
+            rows += [("problem:", problem) for problem in found.problems]
+        render.print_table(rows, ["bright_black"])
+    if found.observations is None:
+        raise BranchmemError(found.problems[0])
+
+
+commands = [status]

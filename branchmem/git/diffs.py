@@ -1,0 +1,127 @@
+"""Diffs many commits in a few git processes: first their paths, and their contents on demand."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from branchmem.git import runner
+from branchmem.git.patches import Change, FileChange, Patch
+from branchmem.git.repository import Repository
+
+Pair = tuple[str, str]  # a commit and the parent to compare it with
+Part = TypeVar("Part")
+
+# Plumbing, so the user's diff settings do not apply.
+_DIFF = ("diff-tree", "--stdin", "-r", "--no-renames", "--ignore-submodules=none")
+_PATCH = ("--patch", "-U3", "--full-index", "--no-ext-diff", "--no-textconv", "--no-commit-id")
+_BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
+_SUBMODULE = "160000"
+_MOST_FILES = 2_000  # a commit with more is known by its blobs alone
+_MOST_FAILURES = 20
+_WORTH_A_PROCESS = 200
+
+
+class Diffs:
+    """Remembers what it has read. A commit that this clone cannot diff is left out of answers."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._files: dict[Pair, list[FileChange] | None] = {}
+        self._changes: dict[Pair, Change] = {}
+        self._present: set[str] | None = None
+
+    def files(self, pairs: Iterable[Pair]) -> dict[Pair, list[FileChange]]:
+        wanted = dict.fromkeys(pairs)
+        new = [pair for pair in wanted if pair not in self._files]
+        self._files |= dict.fromkeys(new)
+        for part in _in_parallel(self._read_files, new):
+            self._files |= part
+        return {pair: files for pair in wanted if (files := self._files[pair]) is not None}
+
+    def changes(self, pairs: Iterable[Pair]) -> dict[Pair, Change]:
+        found = self.files(pairs)
+        new = {pair: files for pair, files in found.items() if pair not in self._changes}
+        readable = [pair for pair, files in new.items() if 0 < len(files) <= _MOST_FILES]
+        patches = self._patches(readable) if self._present is None else None
+        if patches is None:
+            # One missing blob, as in a partial clone, makes git give up on all the commits.
+            readable = [pair for pair in readable if self._has_blobs(new[pair])]
+            patches = self._patches(readable)
+        complete = set() if patches is None else set(readable)
+        for pair, files in new.items():
+            by_path = {
+                file.path: patch
+                for file in files
+                if patches and (patch := patches.get((file.old_blob, file.new_blob)))
+            }
+            self._changes[pair] = Change(files, by_path if pair in complete or not files else None)
+        return {pair: self._changes[pair] for pair in found}
+
+    def _read_files(self, pairs: Sequence[Pair]) -> dict[Pair, list[FileChange]]:
+        """Git stops at a commit that it cannot read, so we go on from the next."""
+        found: dict[Pair, list[FileChange]] = {}
+        for _ in range(_MOST_FAILURES):
+            output, ok = self._diff(pairs, "--raw", "-z", "--always")
+            records = _parse_raw(runner.decode(output))
+            position = 0
+            for commit, files in records:
+                while pairs[position][0] != commit:  # it passes over a commit that is gone
+                    position += 1
+                found[pairs[position]] = files
+                position += 1
+            if ok or not (pairs := pairs[position + 1 :]):
+                break
+        return found
+
+    def _patches(self, pairs: Sequence[Pair]) -> dict[Pair, Patch] | None:
+        """The text patches, each under its old and new blob. None if git failed."""
+        patches = {}
+        for output, ok in _in_parallel(lambda part: self._diff(part, *_PATCH), pairs):
+            if not ok:
+                return None
+            for section in output.split(b"\ndiff --git "):
+                if b"\n@@ " in section and (blobs := _BLOBS.search(section)):
+                    patches[blobs[1].decode(), blobs[2].decode()] = Patch(section)
+        return patches
+
+    def _diff(self, pairs: Sequence[Pair], *options: str) -> tuple[bytes, bool]:
+        lines = map(" ".join, pairs)
+        result = runner.attempt(self._repository.folder, *_DIFF, *options, stdin=lines)
+        return result.stdout, result.returncode == 0
+
+    def _has_blobs(self, files: Iterable[FileChange]) -> bool:
+        if self._present is None:
+            listing = ("--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
+            self._present = set(self._repository.git("cat-file", *listing).split())
+        return all(
+            blob in self._present or not int(mode) or mode == _SUBMODULE
+            for file in files
+            for mode, blob in ((file.old_mode, file.old_blob), (file.new_mode, file.new_blob))
+        )
+
+
+def _parse_raw(output: str) -> list[tuple[str, list[FileChange]]]:
+    records: list[tuple[str, list[FileChange]]] = []
+    fields = iter(output.split("\0")[:-1])
+    for field in fields:
+        if field.startswith(":"):
+            old_mode, new_mode, old_blob, new_blob, _ = field[1:].split(" ")
+            records[-1][1].append(FileChange(next(fields), old_mode, new_mode, old_blob, new_blob))
+        else:
+            records.append((field.strip(), []))
+    return records
+
+
+def _in_parallel(work: Callable[[Sequence[Pair]], Part], pairs: Sequence[Pair]) -> list[Part]:
+    workers = min(os.cpu_count() or 1, 4, len(pairs) // _WORTH_A_PROCESS)
+    if workers < 2:
+        return [work(pairs)] if pairs else []
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    size = -(-len(pairs) // workers)
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(work, (pairs[n : n + size] for n in range(0, len(pairs), size))))

@@ -1,0 +1,138 @@
+"""One file's change, and the sums of hashes that fingerprint it.
+
+Think of a tree as the sum of a hash of each of its parts. A change is the difference of two such
+sums, so context lines cancel out, and the alignment that git chose for the diff plays no part.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from hashlib import blake2b
+from itertools import pairwise
+from typing import NamedTuple
+
+from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint
+from branchmem.core.edits import Edit
+from branchmem.git.runner import decode
+
+# Below this, the same lines in another place may well be another change.
+_DISTINCTIVE_LINES = 2
+_DISTINCTIVE_CHARACTERS = 24
+
+
+class FileChange(NamedTuple):
+    path: str
+    old_mode: str
+    new_mode: str
+    old_blob: str
+    new_blob: str
+
+    @property
+    def is_new(self) -> bool:
+        return not int(self.old_mode)
+
+    @property
+    def is_deleted(self) -> bool:
+        return not int(self.new_mode)
+
+
+class Patch:
+    """The hunks of one text file, with context."""
+
+    def __init__(self, section: bytes) -> None:
+        self._section = section
+
+    def _hunks(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
+        for hunk in self._section.split(b"\n@@ ")[1:]:
+            lines = hunk.split(b"\n")[1:]
+            yield (
+                [line[1:] for line in lines if line.startswith((b" ", b"-"))],
+                [line[1:] for line in lines if line.startswith((b" ", b"+"))],
+            )
+
+    @cached_property
+    def lines(self) -> Counter[bytes]:
+        """How many more of each line there are afterwards."""
+        body = self._section.partition(b"\n@@ ")[2].split(b"\n")
+        counts = Counter(line[1:] for line in body if line.startswith(b"+"))
+        counts.subtract(line[1:] for line in body if line.startswith(b"-"))
+        return counts
+
+    @cached_property
+    def pair_sum(self) -> int:
+        counts: Counter[tuple[bytes, bytes]] = Counter()
+        for old, new in self._hunks():
+            counts.update(pairwise(new))
+            counts.subtract(pairwise(old))
+        return sum(count * _hash(b"\n".join(pair)) for pair, count in counts.items() if count)
+
+    @cached_property
+    def line_sum(self) -> int:
+        return sum(count * _hash(line) for line, count in self.lines.items() if count)
+
+    @cached_property
+    def edit(self) -> Edit:
+        sides = zip(*self._hunks(), strict=True)
+        before, after = (decode(b"\n".join(b"\n".join(h) for h in side)) for side in sides)
+        return Edit.between(before, after)
+
+
+class Change:
+    """What one commit did, against one parent. `patches` is None where contents are missing."""
+
+    def __init__(self, files: Sequence[FileChange], patches: Mapping[str, Patch] | None) -> None:
+        self.files = files
+        self._patches = patches
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        blobs = sum(map(_blob_term, self.files)) % FINGERPRINT_MODULUS
+        if self._patches is None:
+            return Fingerprint(blobs, None, None)
+        pairs = lines = 0
+        for file in self.files:
+            path = _hash(file.path.encode())
+            pairs += path * (_mode_term(file.new_mode) - _mode_term(file.old_mode))
+            if patch := self._patches.get(file.path):
+                pairs += path * (patch.pair_sum + patch.line_sum)
+                lines += patch.line_sum  # without the path, so that a rename does not change it
+            elif file.old_blob != file.new_blob:
+                pairs += _blob_term(file)
+                lines += _blob_term(file)
+        return Fingerprint(blobs, pairs % FINGERPRINT_MODULUS, lines % FINGERPRINT_MODULUS)
+
+    @cached_property
+    def lines(self) -> set[bytes]:
+        """The lines that it added or removed, blank ones aside."""
+        patches = (self._patches or {}).values()
+        return {line for p in patches for line, count in p.lines.items() if count and line.strip()}
+
+    @property
+    def is_distinctive(self) -> bool:
+        """Whether its lines alone, wherever they stand, are enough to recognise it by."""
+        net: Counter[bytes] = Counter()
+        for patch in (self._patches or {}).values():
+            net.update(patch.lines)
+        lines = [text for line, count in net.items() if count and (text := line.strip())]
+        return len(lines) >= _DISTINCTIVE_LINES and sum(map(len, lines)) >= _DISTINCTIVE_CHARACTERS
+
+    @cached_property
+    def edits(self) -> dict[str, Edit]:
+        patches = self._patches or {}
+        return {f.path: patches[f.path].edit if f.path in patches else Edit() for f in self.files}
+
+
+def _blob_term(file: FileChange) -> int:
+    new = 0 if file.is_deleted else _hash(f"{file.path}\0{file.new_mode}{file.new_blob}".encode())
+    old = 0 if file.is_new else _hash(f"{file.path}\0{file.old_mode}{file.old_blob}".encode())
+    return new - old
+
+
+def _mode_term(mode: str) -> int:
+    return int(mode) and _hash(b"\n\n" + mode.encode())
+
+
+def _hash(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), "big")

@@ -1,0 +1,170 @@
+"""Finds a repository's folders, and notices without running git that none of its refs moved."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from branchmem.core.digests import digest
+from branchmem.git import runner
+from branchmem.git.head import looks_like_repository
+
+MAIN_WORKTREE = "main"
+
+# File times are coarse: in nanoseconds, on most file systems and on those that keep whole seconds.
+_TICK = 20_000_000
+_COARSE_TICK = 2_000_000_000
+
+
+class Worktree(NamedTuple):
+    id: str
+    head_ref: str  # how other worktrees name its HEAD
+    top: Path
+
+
+class Signature(NamedTuple):
+    """Changes whenever a ref moves."""
+
+    digest: str
+    # False just after a change, when a second one could leave the same file times.
+    settled: bool
+
+
+@dataclass(frozen=True)
+class Repository:
+    """One worktree of a clone, or a bare clone."""
+
+    git_dir: Path
+    common_dir: Path
+    top: Path | None
+
+    @classmethod
+    def locate(cls, cwd: runner.Folder) -> Repository | None:
+        """None outside git. A repository that git refuses to read is a GitError."""
+        if not looks_like_repository(cwd):
+            return None
+        questions = ("--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup")
+        result = runner.attempt(
+            cwd, "rev-parse", "--path-format=absolute", *questions, timeout=runner.QUICK
+        )
+        if result.returncode:
+            raise runner.refusal(cwd, result)
+        git_dir, common_dir, inside, up, *_ = os.fsdecode(result.stdout).split("\n")
+        top = Path(cwd, up).resolve() if inside == "true" else None
+        return cls(Path(git_dir), Path(common_dir), top)
+
+    @property
+    def folder(self) -> Path:
+        """Where to run git."""
+        return self.top or self.git_dir
+
+    @property
+    def clone_folder(self) -> Path:
+        """The folder that people know the clone by, from whichever worktree."""
+        if self.git_dir == self.common_dir and self.top:
+            return self.top
+        hidden = self.common_dir.name.startswith(".")
+        return self.common_dir.parent if hidden else self.common_dir
+
+    @property
+    def is_linked(self) -> bool:
+        return self.git_dir != self.common_dir
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    @property
+    def has_birthmark(self) -> bool:
+        return (self.common_dir / "description").exists()
+
+    def git(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
+        return runner.git(self.folder, *arguments, stdin=stdin)
+
+    def ask(self, *arguments: str) -> str | None:
+        """What git prints, or None where its answer is no."""
+        result = runner.attempt(self.folder, *arguments, timeout=runner.QUICK)
+        return None if result.returncode else runner.decode(result.stdout).strip()
+
+    def clone_id(self, machine: str) -> str:
+        """Stays when the folder moves, and differs for a copy or a new clone in the same place.
+
+        We may not write a mark of our own, but git writes `description` once and leaves it.
+        """
+        marks = (machine, self.common_dir.stat().st_ino, _mtime(self.common_dir / "description"))
+        return digest(*marks)
+
+    @property
+    def worktree_id(self) -> str:
+        return _linked_id(self.git_dir) if self.is_linked else MAIN_WORKTREE
+
+    def worktrees(self) -> list[Worktree]:
+        found = [Worktree(MAIN_WORKTREE, "main-worktree/HEAD", self.clone_folder)]
+        for pointer in self.common_dir.glob("worktrees/*/gitdir"):
+            folder = pointer.parent
+            try:
+                top = (folder / os.fsdecode(pointer.read_bytes().strip())).parent
+            except OSError:
+                continue  # it is being removed
+            found.append(Worktree(_linked_id(folder), f"worktrees/{folder.name}/HEAD", top))
+        return found
+
+    def rebasing(self) -> str | None:
+        """The branch that a rebase in progress will return to."""
+        for folder in ("rebase-merge", "rebase-apply"):
+            try:
+                name = runner.decode((self.git_dir / folder / "head-name").read_bytes()).strip()
+            except OSError:
+                continue
+            return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+        return None
+
+    def history_depth(self) -> int:
+        """Changes when a shallow clone is deepened, which changes what old commits lead to."""
+        return _mtime(self.common_dir / "shallow")
+
+    def signature(self) -> Signature:
+        """Git replaces a ref by renaming, which changes the time of the folder that holds it."""
+        now = time.time_ns()
+        times = {path: _mtime(path) for path in self._watched()}
+        settled = all(
+            abs(now - moment) > (_TICK if moment % 10**9 else _COARSE_TICK)
+            for moment in times.values()
+        )
+        return Signature(digest(sorted(times.items())), settled)
+
+    def _watched(self) -> Iterator[str]:
+        common = str(self.common_dir)
+        for name in ("packed-refs", "config", "shallow", "description", "refs", "worktrees"):
+            yield f"{common}/{name}"
+        for git_dir in (common, *_subfolders(f"{common}/worktrees")):
+            for name in ("HEAD", "logs/HEAD", "reftable"):
+                yield f"{git_dir}/{name}"
+        pending = [f"{common}/refs/heads", f"{common}/refs/remotes"]
+        while pending:
+            yield (folder := pending.pop())
+            pending += _subfolders(folder)
+
+
+def _linked_id(git_dir: Path) -> str:
+    """A name is reused after its worktree is removed, so the id has the time it was made too."""
+    return f"{git_dir.name}@{_mtime(git_dir / 'commondir')}"
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+
+
+def _mtime(path: str | Path) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,89 @@
+"""Reads what is not committed yet, without touching the index."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from branchmem.core.edits import Edit
+from branchmem.git import runner
+from branchmem.git.repository import Repository
+
+_LARGEST = 4_000_000  # bytes; a larger file's edit is recorded without its content
+_MOST_FILES = 200
+_PATHS_AT_ONCE = 100  # more would not fit on a Windows command line
+
+
+def changed_paths(repository: Repository, within: Collection[str] = ()) -> list[str]:
+    """Files that differ from HEAD or are untracked, among `within` if that names any."""
+    if repository.top is None:
+        return []
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    named = within if len(within) <= _PATHS_AT_ONCE else ()
+    output = repository.git(
+        "--literal-pathspecs", "status", *options, "--ignore-submodules=dirty", "--", *named
+    )
+    paths = [entry[3:].rstrip("/") for entry in output.split("\0") if entry]
+    if named or not within:
+        return paths
+    wanted = set(within)
+    return [p for p in paths if p in wanted or wanted.intersection(map(str, Path(p).parents))]
+
+
+def uncommitted_edits(repository: Repository, paths: Collection[str]) -> dict[str, Edit]:
+    """How each of `paths`, or each file in one that is a folder, differs from HEAD."""
+    if not paths or repository.top is None:
+        return {}
+    changed = [path for path in changed_paths(repository, paths) if "\n" not in path][:_MOST_FILES]
+    edits = {}
+    for path, before in zip(changed, _committed_texts(repository, changed), strict=True):
+        after = read_text(repository.top / path)
+        known = before is not None and after is not None
+        edits[path] = Edit.between(before or "", after or "") if known else Edit()
+    return edits
+
+
+def ignored(repository: Repository, paths: Collection[str]) -> set[str]:
+    """Those of `paths` that git is told never to commit."""
+    if not paths or repository.top is None:
+        return set()
+    listed = ["".join(f"./{path}\0" for path in paths) + "."]
+    result = runner.attempt(repository.top, "check-ignore", "-z", "--stdin", stdin=listed)
+    return {path.removeprefix("./") for path in runner.decode(result.stdout).split("\0")}
+
+
+def read_text(path: Path) -> str | None:
+    """A file's text: "" if it is gone, and None if it is not a modest text file."""
+    try:
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST:
+            return None if os.path.lexists(path) else ""
+        return _as_text(path.read_bytes())
+    except OSError:
+        return None
+
+
+def author(repository: Repository) -> str | None:
+    """Who git would say made a commit here, as "Name <email>"."""
+    found = re.match(r".*>", repository.ask("var", "GIT_AUTHOR_IDENT") or "")
+    return found[0] if found else None
+
+
+def _committed_texts(repository: Repository, paths: list[str]) -> list[str | None]:
+    if not paths:
+        return []
+    names = (f"HEAD:{path}" for path in paths)
+    output = runner.attempt(repository.folder, "cat-file", "--batch", stdin=names).stdout
+    texts: list[str | None] = []
+    start = 0
+    while (end := output.find(b"\n", start)) >= 0:
+        header = re.fullmatch(rb"[0-9a-f]+ \w+ (\d+)", output[start:end])
+        size = int(header[1]) if header else -1
+        texts.append(_as_text(output[end + 1 : end + 1 + size]) if size <= _LARGEST else None)
+        start = end + size + 2
+    return texts + [None] * (len(paths) - len(texts))
+
+
+def _as_text(content: bytes) -> str | None:
+    return None if b"\0" in content else runner.decode(content)

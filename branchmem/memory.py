@@ -1,0 +1,325 @@
+"""Memory, the one front door. Features are imported on use, so that each starts fast."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from typing import TYPE_CHECKING, TextIO, TypedDict
+
+from branchmem.core.errors import InputError
+from branchmem.core.records import (
+    DEFAULT_TYPE,
+    Branch,
+    Draft,
+    Filters,
+    Hit,
+    Observation,
+    Project,
+    Verdict,
+)
+from branchmem.core.times import moment
+from branchmem.recall import listing
+from branchmem.store.database import Database
+from branchmem.visibility.checkout import Checkout
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+    from typing_extensions import Unpack
+
+    from branchmem.forgetting import Forgotten
+    from branchmem.status import Status
+    from branchmem.transfer.importing import ImportReport
+    from branchmem.visibility.view import Progress
+
+# Within the class, `list` is the method.
+Observations = list[Observation]
+Hits = list[Hit]
+Branches = list[Branch]
+Projects = list[Project]
+Ids = list[int]
+
+
+class Narrowing(TypedDict, total=False):
+    """The keywords that every read takes. Most take one value, or several as alternatives."""
+
+    project: str | None
+    all: bool
+    ancestry_only: bool
+    branch: str | Iterable[str] | None
+    commit: str | Iterable[str] | None
+    type: str | Iterable[str] | None
+    file: str | Iterable[str] | None
+    session: str | Iterable[str] | None
+    since: datetime | date | str | None
+    until: datetime | date | str | None
+
+
+class Memory:
+    """A store, seen from one checkout. Each call uses HEAD as it is at that moment.
+
+    Safe to share between threads, and to keep using after a fork.
+    """
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+
+    @classmethod
+    def open(
+        cls,
+        url: str | URL | None = None,
+        cwd: str | os.PathLike[str] = ".",
+        *,
+        project: str | None = None,
+        patience: float | None = None,
+        progress: Progress | None = None,
+    ) -> Memory:
+        """Open the store at `url`, or BRANCHMEM_DATABASE_URL, or the default one.
+
+        With `patience`, a read waits that many seconds for git and then shows what is proven.
+        `progress` is told of slow work, such as the first look at a large repository.
+        """
+        database = Database.open(url)
+        return cls(Checkout(database, cwd, project, patience=patience, progress=progress))
+
+    def at(
+        self,
+        cwd: str | os.PathLike[str] | None = None,
+        *,
+        project: str | None = None,
+        revision: str | None = None,
+    ) -> Memory:
+        """The same store seen from another folder, project or branch. Close only the original."""
+        here = self.checkout
+        name = project or here.project_name
+        return Memory(Checkout(here.database, cwd or here.cwd, name, revision=revision))
+
+    def close(self) -> None:
+        self.checkout.database.close()
+
+    def __enter__(self) -> Memory:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def store(
+        self,
+        title: str,
+        narrative: str | None = None,
+        *,
+        type: str = DEFAULT_TYPE,
+        subtitle: str | None = None,
+        facts: Sequence[str] = (),
+        concepts: Sequence[str] = (),
+        files_read: Sequence[str] = (),
+        files_modified: Sequence[str] = (),
+        session: str | None = None,
+        agent: str | None = None,
+        supersedes: int | None = None,
+        project: str | None = None,
+        commit: str | None = None,
+        everywhere: bool = False,
+    ) -> Observation:
+        """Store an observation with this checkout's work, at `commit`, or for every branch."""
+        if not title.strip():
+            raise InputError("the title is empty; say in a line what was found or decided")
+        if commit is not None and everywhere:
+            raise InputError("an observation holds from a commit or everywhere; choose one")
+        draft = Draft(
+            title=title,
+            narrative=narrative,
+            type=type,
+            subtitle=subtitle,
+            facts=facts,
+            concepts=concepts,
+            files_read=files_read,
+            files_modified=files_modified,
+            session=session,
+            agent=agent,
+            supersedes=supersedes,
+        )
+        checkout = self._in(project)
+        if everywhere or commit is not None:
+            draft = checkout.place_at(draft, commit)
+        else:
+            draft = checkout.place_here(draft)
+        return listing.just_stored(checkout, checkout.record([draft]))[0]
+
+    def list(self, limit: int | None = 20, **narrowing: Unpack[Narrowing]) -> Observations:
+        """The newest observations that belong to this checkout."""
+        return listing.newest(*self._read(narrowing), _checked(limit))
+
+    def show(self, *ids: int, project: str | None = None) -> Observations:
+        """Observations by id, even hidden ones, each with its verdict."""
+        return listing.by_ids(self._reader(project), ids)
+
+    def search(self, query: str, limit: int = 10, **narrowing: Unpack[Narrowing]) -> Hits:
+        """The visible observations that best answer `query`."""
+        from branchmem.recall.search import search
+
+        checkout, filters = self._read(narrowing)
+        return search(checkout, query, filters, _checked(limit) or 0)
+
+    def count_hidden(self, query: str | None = None, **narrowing: Unpack[Narrowing]) -> int:
+        """How many more a list, or a search for `query`, would find on other branches."""
+        checkout, filters = self._read(narrowing)
+        if query is None:
+            return listing.count(checkout, filters, hidden=True)
+
+        from branchmem.recall.search import count_hidden
+
+        return count_hidden(checkout, query, filters)
+
+    def timeline(
+        self, id: int, before: int = 5, after: int = 5, **narrowing: Unpack[Narrowing]
+    ) -> Observations:
+        """An observation among its visible neighbours in time, oldest first."""
+        from branchmem.recall.timeline import timeline
+
+        checkout, filters = self._read(narrowing)
+        return timeline(checkout, id, filters, _checked(before) or 0, _checked(after) or 0)
+
+    def context(self, budget: int = 4_000, **narrowing: Unpack[Narrowing]) -> str:
+        """The briefing: what an agent should know on starting here, in `budget` bytes."""
+        from branchmem.recall.briefing import briefing
+
+        return briefing(*self._read(narrowing), budget)
+
+    def why(self, id: int, *, project: str | None = None) -> Verdict:
+        """Whether an observation is visible here, and the evidence."""
+        checkout = self._reader(project)
+        view = checkout.view()
+        return checkout.verdicts(checkout.find([id], view), view, filtered=False)[0]
+
+    def promote(
+        self,
+        *ids: int,
+        branch: str | None = None,
+        commit: str | None = None,
+        everywhere: bool = False,
+    ) -> Ids:
+        """Make observations, or all of a branch's, visible from `commit` (HEAD) on."""
+        from branchmem.visibility import promoting
+
+        return promoting.promote(self._reader(), ids, branch, commit, everywhere)
+
+    def undo_promotion(self, *ids: int, branch: str | None = None) -> Ids:
+        """Leave the verdict on these observations to the evidence again."""
+        from branchmem.visibility import promoting
+
+        return promoting.undo(self._reader(), ids, branch)
+
+    def branches(self) -> Branches:
+        """Each line of work that holds observations, with its count and state."""
+        from branchmem.visibility.branches import lines_of_work
+
+        return lines_of_work(self._reader())
+
+    def forget(
+        self,
+        *ids: int,
+        session: str | None = None,
+        branch: str | None = None,
+        older_than: datetime | date | str | None = None,
+        whole_project: bool = False,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        """Erase this project's observations that meet all the conditions, from every file."""
+        from branchmem.forgetting import forget
+
+        before = None if older_than is None else moment(older_than)
+        return forget(self._reader(), ids, session, branch, before, whole_project, dry_run)
+
+    def import_file(self, source: str | os.PathLike[str]) -> ImportReport:
+        """Add what a JSON Lines file, or a claude-mem database or export, holds. "-" is stdin."""
+        from branchmem.transfer.importing import import_file
+
+        return import_file(self.checkout, source)
+
+    def export(self, output: TextIO, *, project: str | None = None) -> int:
+        """Write the whole store, or one project, as JSON Lines. Returns the observations' count."""
+        from branchmem.transfer.exporting import export
+
+        return export(self._reader(), output, project)
+
+    def projects(self) -> Projects:
+        """Every project in the store."""
+        from branchmem.visibility import projects
+
+        return projects.summaries(self.checkout)
+
+    def rename_project(self, name: str, new_name: str) -> None:
+        from branchmem.visibility import projects
+
+        projects.rename(self.checkout, name, new_name)
+
+    def merge_projects(self, source: str, target: str) -> None:
+        """Move all that `source` holds, its clones included, into `target`."""
+        from branchmem.visibility import projects
+
+        projects.merge(self.checkout, source, target)
+
+    def split_project(self, name: str) -> None:
+        """Put this clone in the project `name`, apart from others that share its history."""
+        from branchmem.visibility import projects
+
+        projects.split(self.checkout, name)
+
+    def status(self) -> Status:
+        """The state of the store and this checkout, and any problem with its cure."""
+        from branchmem.status import status_of
+
+        return status_of(self._reader())
+
+    def refresh(self) -> None:
+        """Learn now what git has to tell, however long that takes."""
+        self.checkout.view(patient=True)
+
+    @property
+    def checking(self) -> bool:
+        """Whether a read ran out of `patience`, so that more may yet prove visible."""
+        return self.checkout.checking
+
+    def _in(self, project: str | None) -> Checkout:
+        return self.at(project=project).checkout if project else self.checkout
+
+    def _reader(self, project: str | None = None) -> Checkout:
+        """The checkout to read from, once the turns that agents have finished are stored."""
+        from branchmem.capture.spool import has_finished_turns
+
+        if has_finished_turns():
+            from branchmem.capture.drain import drain
+
+            drain(self.checkout.database)
+        return self._in(project)
+
+    def _read(self, narrowing: Narrowing) -> tuple[Checkout, Filters]:
+        if unknown := narrowing.keys() - Narrowing.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        checkout = self._reader(narrowing.get("project"))
+        since, until = narrowing.get("since"), narrowing.get("until")
+        filters = Filters(
+            branches=_several(narrowing.get("branch")),
+            commits=[checkout.commit_id(name) for name in _several(narrowing.get("commit"))],
+            types=[name.lower() for name in _several(narrowing.get("type"))],
+            sessions=_several(narrowing.get("session")),
+            since=moment(since) if since else None,
+            until=moment(until, end_of_day=True) if until else None,
+            all=narrowing.get("all", False),
+            ancestry_only=narrowing.get("ancestry_only", False),
+        )
+        if files := _several(narrowing.get("file")):
+            filters = replace(filters, files=checkout.relative(files))
+        return checkout, filters
+
+
+def _several(values: str | Iterable[str] | None) -> Sequence[str]:
+    return [values] if isinstance(values, str) else [*(values or ())]
+
+
+def _checked(limit: int | None) -> int | None:
+    if limit is not None and limit < 0:
+        raise InputError(f"a limit cannot be negative; got {limit}")
+    return limit

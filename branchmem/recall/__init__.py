@@ -1,0 +1,1 @@
+"""Brings observations back: lists, search, the timeline and the briefing."""

@@ -1,0 +1,193 @@
+"""Projects, and the keys and clones that lead to them."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Table, delete, exists, func, select, update
+from sqlalchemy.orm import Session
+
+from branchmem.core.drafts import clean_name
+from branchmem.core.errors import InputError, NotFoundError
+from branchmem.core.records import Project
+from branchmem.store import models
+from branchmem.store.models import clones, observations, project_keys, projects, sessions
+from branchmem.store.sql import insert_new, is_sqlite
+
+
+class ProjectRef(NamedTuple):
+    id: int
+    name: str
+    stamp: str
+
+
+class Clone(NamedTuple):
+    id: str
+    project_id: int
+    machine: str
+    path: str
+    root: str | None
+    remote: str | None
+
+
+def _find(session: Session, condition: ColumnElement[bool]) -> ProjectRef | None:
+    row = session.execute(select(projects).where(condition)).first()
+    return row and ProjectRef(*row)
+
+
+def named(session: Session, name: str) -> ProjectRef | None:
+    return _find(session, projects.c.name == clean_name("project", name))
+
+
+def with_id(session: Session, project_id: int) -> ProjectRef | None:
+    return _find(session, projects.c.id == project_id)
+
+
+def with_key(session: Session, key: str) -> ProjectRef | None:
+    owner = select(project_keys.c.project_id).where(project_keys.c.key == key)
+    return _find(session, projects.c.id == owner.scalar_subquery())
+
+
+_OF_CLONE = select(projects).join(clones)
+
+
+def of_clone(session: Session, clone_id: str) -> ProjectRef | None:
+    row = session.execute(_OF_CLONE.where(clones.c.id == clone_id)).first()
+    return row and ProjectRef(*row)
+
+
+def require(session: Session, name: str) -> ProjectRef:
+    if found := named(session, name):
+        return found
+    raise NotFoundError(f"there is no project called {name!r}; `branchmem projects` lists them")
+
+
+def ensure(session: Session, name: str) -> ProjectRef:
+    """The project of that name, which is created if there is none."""
+    return named(session, name) or _create(session, name) or require(session, name)
+
+
+def create(session: Session, wanted_name: str) -> ProjectRef:
+    """A new project, called `wanted_name` or, where that is taken, such as "api-2"."""
+    names = (wanted_name if number == 1 else f"{wanted_name}-{number}" for number in count(1))
+    return next(filter(None, (_create(session, name) for name in names)))
+
+
+def _create(session: Session, name: str) -> ProjectRef | None:
+    values = {"name": clean_name("project", name), "stamp": _new_stamp()}
+    row = session.execute(insert_new(session, projects).values(values).returning(projects)).first()
+    return row and ProjectRef(*row)
+
+
+def lock(session: Session, project_id: int) -> None:
+    """Make the project's other writers wait for the end of this transaction."""
+    session.execute(
+        update(projects).where(projects.c.id == project_id).values(stamp=projects.c.stamp)
+    )
+
+
+def lock_all(session: Session) -> None:
+    """Make other processes that meet a new checkout wait, so that it gets one project."""
+    if is_sqlite(session):
+        lock(session, 0)
+    else:
+        session.execute(select(func.pg_advisory_xact_lock(int.from_bytes(b"projects", "big"))))
+
+
+def restamp(session: Session, project_id: int) -> str:
+    """Outdate the project's cached verdicts, in every checkout."""
+    stamp = _new_stamp()
+    session.execute(update(projects).where(projects.c.id == project_id).values(stamp=stamp))
+    return stamp
+
+
+def _new_stamp() -> str:
+    return os.urandom(8).hex()
+
+
+def claim_key(session: Session, key: str, project_id: int) -> bool:
+    """Give `key` to the project, unless another has it. Tells whether it was free."""
+    claim = insert_new(session, project_keys).values(key=key, project_id=project_id)
+    return session.execute(claim.returning(project_keys.c.key)).first() is not None
+
+
+def release_key(session: Session, key: str) -> None:
+    session.execute(delete(project_keys).where(project_keys.c.key == key))
+
+
+def keys_of_kind(session: Session, kind: str) -> dict[str, int]:
+    """For the keys "kind:value", each value with its project."""
+    rows = session.execute(select(project_keys).where(project_keys.c.key.startswith(f"{kind}:")))
+    return {key.partition(":")[2]: project_id for key, project_id in rows}
+
+
+def find_clone(session: Session, clone_id: str) -> Clone | None:
+    row = session.execute(select(clones).where(clones.c.id == clone_id)).first()
+    return row and Clone(*row)
+
+
+def save_clone(session: Session, clone: Clone) -> None:
+    session.execute(insert_new(session, clones).values(clone._asdict()))
+    session.execute(update(clones).where(clones.c.id == clone.id).values(clone._asdict()))
+
+
+def summaries(session: Session, machine: str) -> list[Project]:
+    paths = defaultdict(set)
+    for project_id, path in session.execute(
+        select(clones.c.project_id, clones.c.path).where(clones.c.machine == machine)
+    ):
+        paths[project_id].add(path)
+    size = select(func.count()).where(observations.c.project_id == projects.c.id)
+    rows = session.execute(select(projects.c.id, projects.c.name, size.scalar_subquery()))
+    found = (Project(name, total, tuple(sorted(paths[id_]))) for id_, name, total in rows)
+    return sorted(found, key=lambda project: project.name)
+
+
+def rename(session: Session, project_id: int, name: str) -> None:
+    if (other := named(session, name)) and other.id != project_id:
+        raise InputError(
+            f"a project is already called {name!r}; choose another name, or join the two with "
+            "`branchmem projects merge`"
+        )
+    cleaned = clean_name("project", name)
+    session.execute(update(projects).where(projects.c.id == project_id).values(name=cleaned))
+
+
+def merge(session: Session, source: int, target: int) -> None:
+    """Move all that `source` holds into `target`, and remove `source`."""
+    if source == target:
+        raise InputError("a project cannot be merged into itself; name two different projects")
+    for project_id in sorted((source, target)):
+        restamp(session, project_id)
+
+    twin = sessions.alias()
+    same_name = select(sessions.c.id, twin.c.id).join(twin, twin.c.name == sessions.c.name)
+    for old, new in session.execute(
+        same_name.where(sessions.c.project_id == source, twin.c.project_id == target)
+    ).all():
+        session.execute(
+            update(observations).where(observations.c.session_id == old).values(session_id=new)
+        )
+        session.execute(delete(sessions).where(sessions.c.id == old))
+    session.execute(
+        update(observations).where(_in_both(observations, ["uid"], source, target)).values(uid=None)
+    )
+    for table in (models.links, models.fingerprints):
+        key = [column.name for column in table.primary_key if column.name != "project_id"]
+        session.execute(delete(table).where(_in_both(table, key, source, target)))
+
+    for table in models.Base.metadata.sorted_tables:
+        if "project_id" in table.c:
+            moved = update(table).where(table.c.project_id == source)
+            session.execute(moved.values(project_id=target))
+    session.execute(delete(projects).where(projects.c.id == source))
+
+
+def _in_both(table: Table, key: Iterable[str], source: int, target: int) -> ColumnElement[bool]:
+    twin = table.alias()
+    alike = (twin.c[name] == table.c[name] for name in key)
+    return (table.c.project_id == source) & exists().where(twin.c.project_id == target, *alike)

@@ -1,0 +1,122 @@
+"""The one visibility filter, and the filters that users add, as SQL conditions.
+
+Verdicts reach the database as a mask: one byte for each anchor id. Testing a row is then a
+look-up by position, however many commits the project has.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    LargeBinary,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+)
+from sqlalchemy.orm import Session
+
+from branchmem.core.anchors import Standing
+from branchmem.core.drafts import MAX_NAME, storable
+from branchmem.core.records import Filters
+from branchmem.store.models import anchors, observation_files, observations, sessions
+from branchmem.store.sql import one_of
+
+Condition = ColumnElement[bool]
+
+_successors = observations.alias("successors")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The observations of one project that a read may return."""
+
+    project_id: int
+    filters: Filters = field(default_factory=Filters)
+    # The full rule, or plain ancestry. With neither, every branch is selected.
+    mask: bytes | None = None
+    ancestors: Collection[str] | None = None
+
+    def conditions(self, session: Session) -> list[Condition]:
+        """What to put in the WHERE clause of a query on `observations`."""
+        found = [observations.c.project_id == self.project_id, *self._narrowing(session)]
+        if not self.filters.all:
+            found.append(self._visible(session, observations))
+            found.append(
+                ~exists().where(
+                    _successors.c.supersedes_id == observations.c.id,
+                    self._visible(session, _successors),
+                )
+            )
+        return found
+
+    def hidden_conditions(self, session: Session) -> list[Condition]:
+        """The same for those that pass the filters, but belong to other branches."""
+        scope = observations.c.project_id == self.project_id
+        if self.mask is not None:
+            # By way of the anchors, so that the cost follows what is hidden and not the store.
+            scope = observations.c.anchor_id.in_(
+                select(anchors.c.id).where(
+                    anchors.c.project_id == self.project_id, ~_shows(self.mask, anchors.c.id)
+                )
+            )
+        return [scope, ~self._visible(session, observations), *self._narrowing(session)]
+
+    def _visible(self, session: Session, table: FromClause) -> Condition:
+        if self.ancestors is not None:
+            commit = table.c.commit_sha
+            return commit.is_(None) | one_of(session, commit, self.ancestors)
+        if self.mask is None:
+            return table.c.id.is_not(None)
+        return or_(
+            table.c.anchor_id.is_(None),
+            _shows(self.mask, table.c.anchor_id),
+            table.c.promotion_id.is_not(None) & _shows(self.mask, table.c.promotion_id),
+        )
+
+    def _narrowing(self, session: Session) -> list[Condition]:
+        filters = self.filters
+        found = [
+            one_of(session, column, [storable(value) for value in values])
+            for column, values in (
+                (observations.c.branch, filters.branches),
+                (observations.c.commit_sha, filters.commits),
+                (observations.c.type, filters.types),
+            )
+            if values
+        ]
+        if filters.sessions:
+            named = one_of(session, sessions.c.name, [storable(name) for name in filters.sessions])
+            chosen = select(sessions.c.id).where(sessions.c.project_id == self.project_id, named)
+            found.append(observations.c.session_id.in_(chosen))
+        if filters.files:
+            about = select(observation_files.c.observation_id).where(_under(session, filters.files))
+            found.append(observations.c.id.in_(about))
+        if filters.since:
+            found.append(observations.c.created_at >= filters.since)
+        if filters.until:
+            found.append(observations.c.created_at < filters.until)
+        return found
+
+
+def standing_of(mask: bytes, anchor_id: ColumnElement[int]) -> ColumnElement[bytes]:
+    """An anchor's byte in the mask. That of an anchor newer than the mask is empty."""
+    return func.substr(literal(mask, LargeBinary), anchor_id, 1, type_=LargeBinary)
+
+
+def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
+    return standing_of(mask, anchor_id) > bytes([Standing.HIDDEN])
+
+
+def _under(session: Session, paths: Collection[str]) -> Condition:
+    """A path is one of `paths`, or lies in a folder among the first hundred."""
+    column = observation_files.c.path
+    names = [storable(path).rstrip("/")[:MAX_NAME] for path in paths]
+    # "0" is the character after "/".
+    inside = ((column > f"{name}/") & (column < f"{name}0") for name in names[:100])
+    return or_(one_of(session, column, names), *inside)

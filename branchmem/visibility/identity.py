@@ -1,0 +1,156 @@
+"""Decides which project a checkout belongs to.
+
+Clones that share a root commit are one project, forks included, until someone splits them.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from branchmem.core.digests import digest
+from branchmem.core.drafts import storable
+from branchmem.core.machine import machine_id
+from branchmem.git import origins
+from branchmem.git.commits import list_commits
+from branchmem.git.repository import Repository
+from branchmem.store import anchors, projects
+from branchmem.store.database import Database
+from branchmem.store.projects import Clone, ProjectRef
+
+_WITNESSES = 2_000  # commits of a shallow clone that are looked for among the anchors
+
+
+def of_folder(database: Database, folder: Path) -> ProjectRef:
+    """The project of a folder outside git."""
+    key = _folder_key(folder)
+    with database.reading() as session:
+        if found := projects.with_key(session, key):
+            return found
+    with database.writing() as session:
+        projects.lock_all(session)
+        found = projects.with_key(session, key) or projects.create(session, _name_for(folder))
+        projects.claim_key(session, key, found.id)
+        return found
+
+
+def of_repository(database: Database, repository: Repository) -> ProjectRef:
+    """The clone's project, with what is on record about the clone brought up to date."""
+    machine = machine_id()
+    clone_id = repository.clone_id(machine)
+    with database.reading() as session:
+        known = on_record = projects.find_clone(session, clone_id)
+        project = known and projects.with_id(session, known.project_id)
+    if known and _is_another_clone(repository, known):
+        known = None
+
+    root = known.root if known else None
+    if not root and not repository.is_shallow:
+        root = origins.root_commit(repository)
+    remote = origins.remote_address(repository, machine)
+    path = storable(str(repository.clone_folder))
+    clone = Clone(clone_id, known.project_id if known else 0, machine, path, root, remote)
+    if project and clone == known:
+        return project
+
+    with database.writing() as session:
+        projects.lock_all(session)
+        if (latest := projects.find_clone(session, clone_id)) != on_record:
+            known = latest  # another process has just met it
+        project = _choose(session, repository, clone, known)
+        _record(session, repository, clone._replace(project_id=project.id))
+        return project
+
+
+def split(database: Database, repository: Repository, name: str) -> ProjectRef:
+    """Put this clone, and new clones of the same remote, in the project `name` from now on."""
+    of_repository(database, repository)
+    with database.writing() as session:
+        project = projects.ensure(session, name)
+        clone = projects.find_clone(session, repository.clone_id(machine_id()))
+        assert clone is not None
+        projects.save_clone(session, clone._replace(project_id=project.id))
+        if clone.remote:
+            projects.release_key(session, _key("split", clone.remote))
+            projects.claim_key(session, _key("split", clone.remote), project.id)
+        return project
+
+
+def _is_another_clone(repository: Repository, known: Clone) -> bool:
+    """Without a birthmark, a new clone can have the id of one that was deleted."""
+    if repository.has_birthmark or not known.root:
+        return False
+    return not list_commits(repository, [known.root], (), "--no-walk")
+
+
+def _choose(
+    session: Session, repository: Repository, clone: Clone, known: Clone | None
+) -> ProjectRef:
+    relative = _relative(session, repository, clone)
+    if known:
+        mine = projects.with_id(session, known.project_id)
+    else:
+        mine = projects.with_key(session, _folder_key(repository.clone_folder))
+    if mine and relative and mine.id != relative.id and not _is_established(session, mine, known):
+        # It was an empty repository, or a plain folder, before it was given this history.
+        projects.merge(session, mine.id, relative.id)
+        return relative
+    return mine or relative or projects.create(session, _name_for(repository.clone_folder))
+
+
+def _is_established(session: Session, project: ProjectRef, known: Clone | None) -> bool:
+    rooted = project.id in projects.keys_of_kind(session, "root").values()
+    split_off = project.id in projects.keys_of_kind(session, "split").values()
+    return rooted or split_off or bool(known and known.root)
+
+
+def _relative(session: Session, repository: Repository, clone: Clone) -> ProjectRef | None:
+    """The project of the other clones of this repository."""
+    if clone.remote and (found := projects.with_key(session, _key("split", clone.remote))):
+        return found
+    if clone.root and (found := projects.with_key(session, f"root:{clone.root}")):
+        return found
+    if not clone.root and not repository.is_shallow:
+        return None
+
+    # One of the two clones is shallow, so their oldest commits differ.
+    depths = projects.keys_of_kind(session, "shallow")
+    if shared := list_commits(repository, depths, (), "--no-walk"):
+        return projects.with_id(session, depths[shared[0]])
+    found = projects.with_key(session, _key("remote", clone.remote)) if clone.remote else None
+    if not repository.is_shallow:
+        rooted = projects.keys_of_kind(session, "root").values()
+        return found if found and found.id not in rooted else None
+    if found:
+        return found
+    tips = repository.git("rev-list", "--all", f"--max-count={_WITNESSES}").split()
+    holder = anchors.project_anchored_at(session, tips)
+    return projects.with_id(session, holder) if holder else None
+
+
+def _record(session: Session, repository: Repository, clone: Clone) -> None:
+    projects.save_clone(session, clone)
+    projects.release_key(session, _folder_key(repository.clone_folder))
+    # A shallow clone made straight from this folder has the folder as its remote.
+    addresses = [clone.remote, origins.local_address(repository.clone_folder, clone.machine)]
+    for address in filter(None, addresses):
+        key = _key("remote", address.removesuffix(".git"))
+        projects.release_key(session, key)
+        projects.claim_key(session, key, clone.project_id)
+    if clone.root:
+        projects.claim_key(session, f"root:{clone.root}", clone.project_id)
+    elif oldest := origins.root_commit(repository):
+        projects.claim_key(session, f"shallow:{oldest}", clone.project_id)
+
+
+def _folder_key(folder: Path) -> str:
+    return _key("folder", origins.local_address(folder, machine_id()))
+
+
+def _key(kind: str, value: str) -> str:
+    return f"{kind}:{digest(value)}"
+
+
+def _name_for(folder: Path) -> str:
+    return storable(folder.name).removesuffix(".git").strip() or "project"

@@ -1,0 +1,66 @@
+"""A clone's branches, worktrees and reflogs, read once for each survey."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from branchmem.git.refs import Entry, Refs, default_branch, read_reflogs, read_refs
+from branchmem.git.repository import Repository, Worktree
+
+
+@dataclass(frozen=True)
+class Journal:
+    refs: Refs
+    default: str | None
+    worktrees: dict[str, Worktree]
+    # The reflogs of each worktree's HEAD, by worktree id, and of each local branch.
+    head_logs: dict[str, list[Entry]]
+    branch_logs: dict[str, list[Entry]]
+    last_stash: int
+
+    @classmethod
+    def read(cls, repository: Repository) -> Journal:
+        refs = read_refs(repository)
+        worktrees = {worktree.id: worktree for worktree in repository.worktrees()}
+        branches = {name: f"refs/heads/{name}" for name in refs.local}
+        heads = {id_: worktree.head_ref for id_, worktree in worktrees.items()}
+        logs = read_reflogs(repository, [*heads.values(), *branches.values(), "refs/stash"])
+        branch_logs = {name: logs[ref] for name, ref in branches.items()}
+        return cls(
+            refs,
+            default_branch(repository, refs, branch_logs),
+            worktrees,
+            {id_: logs[ref] for id_, ref in heads.items()},
+            branch_logs,
+            max((entry.time for entry in logs["refs/stash"]), default=0),
+        )
+
+    @property
+    def trunk(self) -> str | None:
+        """The tip of the default branch as teammates have it, or else as it is here."""
+        published = self.refs.remote_default or f"origin/{self.default}"
+        return self.refs.remote.get(published) or self.refs.local.get(self.default or "")
+
+    @cached_property
+    def logged(self) -> set[str]:
+        """Every commit that a reflog names."""
+        logs = (*self.head_logs.values(), *self.branch_logs.values())
+        return {entry.commit for log in logs for entry in log}
+
+    @cached_property
+    def made_in(self) -> dict[str, str]:
+        """The worktree in which each commit was made."""
+        logs = self.head_logs.items()
+        return {entry.commit: id_ for id_, log in logs for entry in log if entry.makes_commit}
+
+    @cached_property
+    def renames(self) -> list[tuple[int, str, str]]:
+        logs = (*self.head_logs.values(), *self.branch_logs.values())
+        entries = (entry for log in logs for entry in log if entry.message.startswith("Branch:"))
+        return [(entry.time, *names) for entry in entries if (names := entry.rename)]
+
+    def birth(self, branch: str) -> Entry | None:
+        """The entry that made the branch which has this name now."""
+        log = reversed(self.branch_logs.get(branch, ()))
+        return next((entry for entry in log if entry.created_from), None)

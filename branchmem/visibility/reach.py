@@ -1,0 +1,55 @@
+"""Which of a project's commits are ancestors of HEAD, kept up by walking only what changed."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from typing import NamedTuple
+
+from branchmem.git.ancestry import history
+from branchmem.git.commits import list_commits
+from branchmem.git.repository import Repository
+from branchmem.visibility.cache import CacheFile
+
+# A whole walk is exact, where a difference trusts commit dates. So a short history gets one.
+_SHORT_HISTORY = 2_000
+_MANY_NEW = 500
+
+
+class _Reach(NamedTuple):
+    head: str
+    length: int
+    inside: Set[str]
+    outside: Set[str]
+
+
+def reachable(repository: Repository, head: str, commits: Set[str], cache: CacheFile) -> Set[str]:
+    """Those of `commits` that are ancestors of `head`."""
+    saved = cache.load()
+    last = saved and _Reach(saved[0], saved[1], set(saved[2]), set(saved[3]))
+    new = commits - last.inside - last.outside if last else commits
+    if last and last.head == head and not new:
+        return last.inside & commits
+
+    inside = None
+    if last and last.length > _SHORT_HISTORY and len(new) < _MANY_NEW:
+        inside, length = _by_difference(repository, last, head, new), last.length
+    if inside is None:
+        walked = history(repository.folder, head)
+        inside, length = set(walked), len(walked)
+    inside = inside & commits
+    cache.save(_Reach(head, length, inside, commits - inside))
+    return inside
+
+
+def _by_difference(
+    repository: Repository, last: _Reach, head: str, new: Set[str]
+) -> Set[str] | None:
+    inside = set(last.inside)
+    present = set(list_commits(repository, {last.head, *new}, (), "--no-walk"))
+    if last.head not in present:
+        return None
+    if last.head != head:
+        for line in repository.git("rev-list", "--left-right", f"{last.head}...{head}").split():
+            (inside.add if line[0] == ">" else inside.discard)(line[1:])
+    unknown = (present & new) - inside
+    return inside | (unknown - set(list_commits(repository, unknown, [head])))

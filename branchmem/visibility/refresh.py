@@ -1,0 +1,126 @@
+"""Works out a new View: learn what git has to tell, store that, and apply the rule."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from branchmem.core.anchors import State
+from branchmem.core.errors import InputError, StoreError
+from branchmem.git.ancestry import resolve_commit
+from branchmem.git.commits import list_commits
+from branchmem.git.head import NOWHERE, BranchInfo, read_head
+from branchmem.git.repository import Repository
+from branchmem.store import anchors, evidence, projects
+from branchmem.store.database import Database
+from branchmem.store.projects import ProjectRef
+from branchmem.visibility import reach
+from branchmem.visibility.cache import CacheFile
+from branchmem.visibility.rule import Standpoint, follow_links, mask_of
+from branchmem.visibility.survey import Survey
+from branchmem.visibility.view import Progress, View
+
+_GLANCE = 2_000  # commits
+
+
+def refresh(
+    database: Database,
+    repository: Repository,
+    clone: str,
+    project: ProjectRef,
+    revision: str | None,
+    progress: Progress,
+) -> View:
+    """The view from HEAD or, for the viewer, from the tip of another branch."""
+    signature = repository.signature()
+    head = _head(repository, revision)
+    with database.reading() as session:
+        stored = (
+            anchors.of_project(session, project.id),
+            evidence.links_of(session, project.id),
+            evidence.steps_of(session, project.id),
+        )
+    key = (database.name, project.id, clone, repository.history_depth())
+    survey = Survey(repository, clone, *stored, CacheFile("survey", *key), progress)
+    survey.run()
+    # Refs and reflogs that were read while git was moving them may not fit together.
+    steady = repository.signature().digest == signature.digest
+    project, stored_anchors = _store(database, project, survey, steady)
+
+    inside: Set[str] = set()
+    if head.commit_sha and (commits := survey.tracked | {link.old for link in survey.links}):
+        inside = reach.reachable(repository, head.commit_sha, commits, CacheFile("reach", *key))
+    worktree = repository.worktree_id if revision is None else ""
+    branch = head.branch or (repository.rebasing() if revision is None else None)
+    standpoint = Standpoint(
+        clone=clone,
+        worktree=worktree,
+        branch=head.branch,
+        head=head.commit_sha,
+        reachable=inside,
+        unmerged=inside & survey.unmerged,
+        landed=follow_links(survey.links, inside),
+        on_line={id_ for id_, line in survey.lines.items() if line.includes(branch, worktree)},
+        unstored={
+            anchor.id: anchor._replace(origin=None)
+            for anchor in (*survey.borrowed, *(() if stored_anchors else survey.advanced))
+        },
+    )
+    digest = signature.digest if steady and signature.settled else None
+    return View(project, standpoint, mask_of(survey.anchors, standpoint), digest)
+
+
+def glance(database: Database, repository: Repository, clone: str, project: ProjectRef) -> View:
+    """What can be proven at once, from the newest commits and the links already stored."""
+    head = _head(repository, None)
+    with database.reading() as session:
+        found = anchors.of_project(session, project.id)
+        links = evidence.links_of(session, project.id)
+    tips = [head.commit_sha] if head.commit_sha else []
+    inside = set(list_commits(repository, tips, (), f"--max-count={_GLANCE}"))
+    here = (clone, repository.worktree_id, *head)
+    on_line = {
+        anchor.id
+        for anchor in found
+        if anchor.state is State.AHEAD
+        and (origin := anchor.origin)
+        and (origin.clone, origin.worktree, origin.branch, origin.base) == here
+    }
+    standpoint = Standpoint(*here, inside, set(), follow_links(links, inside), on_line, {})
+    return View(project, standpoint, mask_of(found, standpoint), complete=False)
+
+
+def _head(repository: Repository, revision: str | None) -> BranchInfo:
+    if revision is None:
+        return read_head(repository.folder) or NOWHERE
+    if tip := resolve_commit(repository.folder, f"refs/heads/{revision}"):
+        return BranchInfo(revision, tip)
+    if tip := resolve_commit(repository.folder, revision):
+        return BranchInfo(None, tip)
+    raise InputError(f"this clone has no branch or commit {revision!r}; `git branch -a` lists them")
+
+
+def _store(
+    database: Database, project: ProjectRef, survey: Survey, steady: bool
+) -> tuple[ProjectRef, bool]:
+    """Store what was learned.
+
+    Returns the project with the stamp that the new view holds for, and whether all was stored.
+    """
+    advanced = survey.advanced if steady else []
+    if advanced or survey.new_links or survey.new_steps:
+        try:
+            with database.writing() as session:
+                projects.lock(session, project.id)
+                alone = projects.with_id(session, project.id) == project
+                anchors.advance(session, advanced)
+                evidence.add_links(session, project.id, survey.new_links)
+                evidence.add_steps(session, project.id, survey.new_steps)
+                stamp = projects.restamp(session, project.id)
+        except StoreError:
+            # A reader that may not write still gets its answer, and learns the same next time.
+            return project, False
+        if alone:
+            project = project._replace(stamp=stamp)
+    if steady:
+        survey.remember()
+    return project, steady

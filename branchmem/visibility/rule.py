@@ -1,0 +1,99 @@
+"""The rule: an observation is visible where the work that it was part of is.
+
+This decides from facts that others have gathered, and knows neither git nor SQL. The numbers are
+those of the five rules in docs/visibility.md.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+
+from branchmem.core.anchors import Anchor, Link, Standing, State
+
+
+@dataclass(frozen=True)
+class Standpoint:
+    """What is known from one checkout's HEAD, about the commits that anchors and links name."""
+
+    clone: str
+    worktree: str
+    branch: str | None
+    head: str | None
+    # The ancestors of HEAD, and those of them that the default branch does not have yet.
+    reachable: Set[str]
+    unmerged: Set[str]
+    # For each commit whose change reached HEAD under another id, the next link on its way.
+    landed: Mapping[str, Link]
+    # The anchors, still ahead of a commit, whose line of work this checkout is on.
+    on_line: Set[int]
+    # What this clone has seen become of anchors and has not stored, such as a teammate's.
+    unstored: Mapping[int, Anchor]
+
+    def latest(self, anchor: Anchor) -> Anchor:
+        later = self.unstored.get(anchor.id)
+        return later._replace(origin=anchor.origin) if later else anchor
+
+    def way_in(self, commit: str | None) -> list[Link]:
+        """The links that lead from `commit` into HEAD's history."""
+        way = []
+        while commit in self.landed:
+            way.append(self.landed[commit])
+            commit = way[-1].new
+        return way
+
+    def holder(self, commit: str | None) -> str | None:
+        """The ancestor of HEAD that holds `commit`'s change, if one does."""
+        way = self.way_in(commit)
+        holder = way[-1].new if way else commit
+        return holder if holder in self.reachable else None
+
+
+def is_visible(anchor: Anchor | None, promotion: Anchor | None, at: Standpoint | None) -> bool:
+    if anchor is None or at is None:  # 1: it has no commit, or we are outside git
+        return True
+    candidates = (anchor, promotion) if promotion else (anchor,)  # 5: a person overruled
+    return any(standing(candidate, at) is not Standing.HIDDEN for candidate in candidates)
+
+
+def standing(anchor: Anchor, at: Standpoint) -> Standing:
+    state, commit, *_ = at.latest(anchor)
+    if state is State.COMMITTED or state is State.FALLEN_BACK:  # 3, and 4 for findings
+        if commit in at.reachable:
+            return Standing.OWN if commit in at.unmerged else Standing.SHARED
+        if commit in at.landed:
+            return Standing.OWN if at.holder(commit) in at.unmerged else Standing.LANDED
+    elif state is State.AHEAD:  # 2: only on its line of work, until a commit carries it
+        if anchor.id in at.on_line and at.holder(commit):
+            return Standing.OWN
+    elif state is State.UNPLACED:
+        origin = anchor.origin
+        if origin and origin.clone == at.clone and origin.worktree == at.worktree:
+            return Standing.OWN
+    elif state is State.EVERYWHERE:  # 5
+        return Standing.SHARED
+    return Standing.HIDDEN  # 4 for edits that were thrown away, and whatever is in doubt
+
+
+def follow_links(links: Iterable[Link], reachable: Set[str]) -> dict[str, Link]:
+    """Rule 3's chains: each commit whose change reached HEAD, by its shortest way."""
+    into: dict[str, list[Link]] = {}
+    for link in sorted(links):
+        into.setdefault(link.new, []).append(link)
+    landed: dict[str, Link] = {}
+    frontier = sorted(into.keys() & reachable)
+    for commit in frontier:
+        for link in into.get(commit, ()):
+            if link.old not in reachable and link.old not in landed:
+                landed[link.old] = link
+                frontier.append(link.old)
+    return landed
+
+
+def mask_of(anchors: Iterable[Anchor], at: Standpoint) -> bytes:
+    """The standing of every anchor, one byte at the position of its id."""
+    standings = {anchor.id: standing(anchor, at) for anchor in anchors}
+    mask = bytearray([Standing.HIDDEN]) * max(standings, default=1)
+    for anchor_id, value in standings.items():
+        mask[anchor_id - 1] = value
+    return bytes(mask)

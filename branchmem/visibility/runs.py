@@ -1,0 +1,107 @@
+"""Finds the stretch of a line of work that has a given fingerprint. No git and no SQL here.
+
+Fingerprints add up. So each commit gets a running total, and any stretch is the difference of two.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint, Step
+from branchmem.git.commits import closure
+
+Parents = Mapping[str, Sequence[str]]
+
+
+class Run:
+    """Steps that are joined to one another, such as the commits of a branch."""
+
+    def __init__(self, steps: Sequence[Step], parents: Parents) -> None:
+        self.steps = steps
+        self.commits = {step.commit for step in steps}
+        self.paths = {path for step in steps for path in step.paths}
+        self.earliest = min(step.authored for step in steps)
+        self._parents = parents
+
+    @property
+    def tips(self) -> set[str]:
+        return self.commits - {step.parent for step in self.steps}
+
+    def leading_to(self, tip: str) -> set[str]:
+        """`tip` and the commits of its line before it."""
+        return self._history(tip) & self._parents.keys()
+
+    def paths_of(self, commits: Iterable[str]) -> set[str]:
+        wanted = set(commits)
+        return {path for step in self.steps if step.commit in wanted for path in step.paths}
+
+    def stretches(self, fingerprint: Fingerprint, level: int) -> list[tuple[str, set[str]]]:
+        """The tip and the commits of each stretch that matches in that one of the three sums."""
+        wanted, totals = fingerprint[level], self._totals[level]
+        if not wanted or not totals:
+            return []
+        by_total = self._by_total[level]
+        return [
+            (tip, self.leading_to(tip) - self._history(base))
+            for tip in self.commits
+            for base in by_total.get((totals[tip] - wanted) % FINGERPRINT_MODULUS, ())
+            if base in self._history(tip)
+        ]
+
+    def _history(self, tip: str) -> set[str]:
+        return closure([tip], lambda sha: self._parents.get(sha, ()))
+
+    @cached_property
+    def _totals(self) -> list[dict[str, int]]:
+        return [self._total_up(level) for level in range(len(Fingerprint._fields))]
+
+    @cached_property
+    def _by_total(self) -> list[dict[int, list[str]]]:
+        found: list[dict[int, list[str]]] = [{} for _ in self._totals]
+        for by_total, totals in zip(found, self._totals, strict=True):
+            for commit, total in totals.items():
+                by_total.setdefault(total, []).append(commit)
+        return found
+
+    def _total_up(self, level: int) -> dict[str, int]:
+        moves: dict[str, list[tuple[str, int]]] = {}
+        for step in self.steps:
+            amount = step.fingerprint and step.fingerprint[level]
+            if amount is None:
+                return {}
+            moves.setdefault(step.parent, []).append((step.commit, amount))
+            moves.setdefault(step.commit, []).append((step.parent, -amount))
+        totals = {self.steps[0].parent: 0}
+        pending = list(totals)
+        for here in pending:
+            for there, amount in moves[here]:
+                if there not in totals:
+                    totals[there] = (totals[here] + amount) % FINGERPRINT_MODULUS
+                    pending.append(there)
+        return totals
+
+
+def parents_in(steps: Iterable[Step]) -> dict[str, list[str]]:
+    parents: dict[str, list[str]] = {}
+    for step in steps:
+        parents.setdefault(step.commit, []).append(step.parent)
+    return parents
+
+
+def runs_of(steps: Sequence[Step]) -> list[Run]:
+    """Branches that only start from the same commit are separate runs."""
+    parents = parents_in(steps)
+    own: dict[str, list[Step]] = {}
+    neighbours: dict[str, list[str]] = {}
+    for step in steps:
+        if step.fingerprint:
+            own.setdefault(step.commit, []).append(step)
+            if step.parent in parents:
+                neighbours.setdefault(step.commit, []).append(step.parent)
+                neighbours.setdefault(step.parent, []).append(step.commit)
+    runs = []
+    while own:
+        members = closure([next(iter(own))], lambda sha: neighbours.get(sha, ()))
+        runs.append(Run([step for sha in members for step in own.pop(sha, ())], parents))
+    return runs

@@ -1,0 +1,169 @@
+"""The part of the commit graph that a survey works on, kept up by reading only what is new."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any
+
+from branchmem.core.errors import GitError
+from branchmem.git.commits import (
+    Commit,
+    ancestors,
+    closure,
+    descendants,
+    loose_commits,
+    read_commits,
+    read_each,
+)
+from branchmem.git.repository import Repository
+from branchmem.visibility.journal import Journal
+
+# Commit dates narrow a search, and clocks differ. So it starts a day early, and always covers
+# the newest commits of the default branch.
+CLOCK_SLACK = 24 * 60 * 60
+_ALWAYS_SEARCHED = 64
+
+
+class Terrain:
+    """Every commit off the default branch, and those on it that have come into question."""
+
+    def __init__(self, repository: Repository, journal: Journal, saved: Any) -> None:
+        self._repository = repository
+        self._journal = journal
+        self._started = time.time()
+        self._last: dict[str, Any] = saved or {}
+        self.side: dict[str, Commit] = {
+            sha: Commit._make((sha, tuple(parents), *middle, tuple(sources)))
+            for sha, parents, *middle, sources in self._last.get("side", ())
+        }
+        self.known: dict[str, Commit] = dict(self.side)
+        # Commits that are new since the last survey, or new on the default branch.
+        self.arrived: set[str] = set()
+        # Commits that no ref or reflog names any more.
+        self.strays: set[str] = set(self._last.get("strays", ()))
+        self._searched_since = float("inf")
+
+    def update(self, new_commits: Collection[str], lost_since: float | None) -> None:
+        """Take in what has changed. Work that was recorded at `lost_since` has lost its refs."""
+        journal, last = self._journal, self._last
+        names = {*journal.refs.local, *journal.worktrees}
+        if lost_since is not None or not names.issuperset(last.get("names", [None])):
+            since = min(last.get("time", 0), lost_since or self._started) - 60
+            self.strays |= set(loose_commits(self._repository, since)) - journal.logged
+
+        trunk = [journal.trunk] if journal.trunk else []
+        seen = {*last.get("tips", ()), *last.get("logged", ()), *self.side}
+        tips = journal.refs.tips() - seen
+        loose_ends = {*journal.logged, *self.strays, *new_commits} - seen
+        old_trunk = last.get("trunk", [])
+        if old_trunk != trunk and not read_each(self._repository, old_trunk):
+            # There is nothing to compare with, so read everything again.
+            self.side.clear()
+            tips = journal.refs.tips()
+            loose_ends |= {*journal.logged, *self.strays, *self.known}
+            found = self._read(tips, loose_ends, trunk)
+            self.arrived = set(self._read(tips, (), last["tips"])) if last else set()
+        else:
+            found = self._read(
+                tips - {*trunk}, loose_ends - {*trunk}, [*trunk, *last.get("tips", ())]
+            )
+            self.arrived = found.keys() - self.side.keys() if last else set()
+            if old_trunk != trunk:
+                gained = self._read(trunk, (), old_trunk)
+                self.arrived |= gained.keys()
+                found |= self._read(old_trunk, (), trunk)
+                self.side = {sha: c for sha, c in self.side.items() if sha not in gained}
+        self.side |= found
+        self.strays &= self.side.keys()
+
+    def _read(
+        self, tips: Collection[str], loose_ends: Collection[str], without: Iterable[str]
+    ) -> dict[str, Commit]:
+        without = list(without)
+        try:
+            found = read_commits(self._repository, {*tips, *loose_ends}, without)
+        except GitError:
+            if not loose_ends:
+                raise
+            # Git keeps the history of its refs whole, but may have pruned part of the others'.
+            found = read_commits(self._repository, tips, without)
+        self.known |= found
+        return found
+
+    def fetch(self, shas: Iterable[str]) -> dict[str, Commit]:
+        """Those of `shas` that the clone has."""
+        wanted = set(shas)
+        self.known |= read_each(self._repository, wanted - self.known.keys())
+        return {sha: self.known[sha] for sha in wanted if sha in self.known}
+
+    def between(self, base: str, tip: str) -> list[Commit]:
+        """The commits that lead from `base` to `tip`, oldest first."""
+        chain = []
+        while tip != base and tip in self.known and self.known[tip].parents:
+            chain.append(self.known[tip])
+            tip = chain[-1].parents[0]
+        if tip != base:
+            start = chain[0].sha if chain else tip
+            chain = list(self._read((), [start], [base]).values())
+        return chain[::-1]
+
+    @cached_property
+    def recent(self) -> list[Commit]:
+        """The newest commits of the default branch."""
+        trunk = [self._journal.trunk] if self._journal.trunk else []
+        found = read_commits(self._repository, trunk, (), f"--max-count={_ALWAYS_SEARCHED}")
+        self.known |= found
+        return list(found.values())
+
+    def since(self, moment: float) -> set[str]:
+        """The commits, on any branch, that could hold work done at `moment`."""
+        start = max(0, int(moment - CLOCK_SLACK))
+        exhausted = len(self.recent) < _ALWAYS_SEARCHED or self.recent[-1].committed < start
+        if not exhausted and start < self._searched_since and self._journal.trunk:
+            trunk = [self._journal.trunk]
+            self.known |= read_commits(self._repository, trunk, (), f"--max-age={start}")
+            self._searched_since = start
+        return {sha for sha, commit in self.known.items() if self.could_hold(commit, moment)}
+
+    def could_hold(self, commit: Commit, moment: float) -> bool:
+        return commit.committed >= moment - CLOCK_SLACK or commit.sha in self._whatever_the_date
+
+    @cached_property
+    def _whatever_the_date(self) -> set[str]:
+        return {commit.sha for commit in self.recent} | self.local_default | self.arrived
+
+    @cached_property
+    def local_default(self) -> set[str]:
+        """What the default branch has here and not yet on origin."""
+        return ancestors(self.side, [self._journal.refs.local.get(self._journal.default or "", "")])
+
+    def is_ancestor(self, commit: Commit, of: str, parents: dict[str, list[str]]) -> bool:
+        """As far as the known commits, and `parents` for those that the clone lacks, can tell."""
+        if of in self.known and commit.committed > self.known[of].committed:
+            return False
+
+        def above(sha: str) -> Iterable[str]:
+            return self.known[sha].parents if sha in self.known else parents.get(sha, ())
+
+        return commit.sha in closure([of], above)
+
+    def related(self, commits: Iterable[str]) -> set[str]:
+        """The lines of work, off the default branch, that `commits` are on."""
+        own = [sha for sha in commits if sha in self.side]
+        return ancestors(self.side, own) | descendants(self.side, own) if own else set()
+
+    def to_cache(self, tracked: Iterable[str]) -> dict[str, Any]:
+        journal = self._journal
+        ends = {*journal.refs.tips(), *journal.logged, *self.related(tracked)}
+        kept = ancestors(self.side, ends)
+        return {
+            "time": self._started,
+            "names": [*journal.refs.local, *journal.worktrees],
+            "tips": journal.refs.tips(),
+            "logged": journal.logged,
+            "trunk": [journal.trunk] if journal.trunk else [],
+            "side": [commit for sha, commit in self.side.items() if sha in kept],
+            "strays": self.strays & kept,
+        }

@@ -1,0 +1,1 @@
+"""Real repositories, databases and processes for the tests."""
