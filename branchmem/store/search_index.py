@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from sqlalchemy import JSON, Connection, Integer, TableClause, Text, column, delete, select, table
 
 from branchmem.store.bulk import insert_rows
-from branchmem.store.search_terms import Entry, entry_for
+from branchmem.store.search_terms import Entry, entry_of
 
 _BATCH = 500
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
@@ -49,13 +49,7 @@ def catch_up(connection: Connection) -> None:
         claim = delete(_backlog).where(_backlog.c.id.in_(ids)).returning(_backlog.c.id)
         claimed = _observations.c.id.in_(connection.scalars(claim).all())
         rows = connection.execute(select(_observations).where(claimed).order_by("id"))
-        add(
-            connection,
-            (
-                (id_, entry_for(title, [subtitle, narrative, *(t for ts in lists for t in ts)]))
-                for id_, title, subtitle, narrative, *lists in rows
-            ),
-        )
+        add(connection, ((row.id, entry_of(row)) for row in rows))
 
 
 def compact(connection: Connection) -> None:

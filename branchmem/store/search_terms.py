@@ -9,11 +9,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sqlalchemy import Row
 from Stemmer import Stemmer
 
+from branchmem.core.records import Draft, Observation
 from branchmem.core.tokenizer import split
+
+Note = Draft | Observation | Row[Any]
 
 GAP = "|"  # a term between two fields, so that no phrase spans them
 
@@ -51,8 +55,14 @@ class Entry(NamedTuple):
     body: str
 
 
-def entry_for(title: str | None, texts: Iterable[str | None]) -> Entry:
-    heading, body = terms_of([title]), terms_of(texts)
+def details_of(note: Note) -> list[str]:
+    """All that is searched but the title."""
+    lists = (*note.facts, *note.concepts, *note.files_read, *note.files_modified)
+    return [text for text in (note.subtitle, note.narrative, *lists) if text]
+
+
+def entry_of(note: Note) -> Entry:
+    heading, body = terms_of([note.title or ""]), terms_of(details_of(note))
     if len(heading) + len(body) > _MAX_DISTINCT_BYTES // 4:
         body = _fitted(body, _MAX_DISTINCT_BYTES - len(heading.encode()))
     return Entry(heading, body)
@@ -67,13 +77,11 @@ def stem(word: str) -> str:
     return stemmed
 
 
-def terms_of(texts: Iterable[str | None]) -> str:
+def terms_of(texts: Iterable[str]) -> str:
     """The terms of all the texts, in the form that an Entry has them."""
-    fields = [text.split() for text in texts if text]
+    fields = [text.split() for text in texts]
     with _remembering:
-        if len(_terms) > _REMEMBERED:
-            _terms.clear()
-            _compounds.clear()
+        _terms.make_room()
         pieces = ["".join(map(_terms.__getitem__, chunks)) for chunks in fields]
         # After the rest, where they do not come between the words of a phrase.
         for chunks in fields:
@@ -81,8 +89,20 @@ def terms_of(texts: Iterable[str | None]) -> str:
     return " " + f"{GAP} ".join(pieces)
 
 
+def terms_by_chunk(chunks: Iterable[str]) -> list[str]:
+    """For each piece of a text its terms, and a space after each, to tell where a term stands."""
+    with _remembering:
+        _terms.make_room()
+        return [_terms[chunk] + _compounds.get(chunk, "") for chunk in chunks]
+
+
 class _Terms(dict[str, str]):
     """Text repeats its words, so nearly all of it is indexed by look-up alone."""
+
+    def make_room(self) -> None:
+        if len(self) > _REMEMBERED:
+            self.clear()
+            _compounds.clear()
 
     def __missing__(self, chunk: str) -> str:
         parts, compounds = split(chunk)

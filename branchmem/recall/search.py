@@ -1,0 +1,67 @@
+"""Finds the visible observations that best answer a query."""
+
+from __future__ import annotations
+
+from sqlalchemy.orm import Session
+
+from branchmem.core.records import Filters, Hit
+from branchmem.recall import matching
+from branchmem.recall.presenting import present
+from branchmem.recall.query import Query, parse
+from branchmem.recall.ranking import Weights, rank
+from branchmem.recall.snippets import snippet
+from branchmem.store import reading
+from branchmem.store import search as index
+from branchmem.store.selection import Selection
+from branchmem.store.sql import MAX_ID
+from branchmem.visibility.checkout import Checkout
+
+_STALE_SHARE = 0.6  # of its score, that a stale observation keeps
+_RESERVE = 10  # runners-up that are judged too, in case stale ones fall behind them
+
+
+def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list[Hit]:
+    parsed, view = parse(query), checkout.view()
+    if not (parsed.words and limit):
+        return []
+    selection = checkout.selection(filters, view)
+    wanted = min(limit + _RESERVE, MAX_ID)
+    index.ensure_complete(checkout.database)
+    with checkout.database.reading() as session:
+        scores, weights = _by_text(session, parsed, selection, wanted)
+        found = reading.by_ids(session, list(scores)[:wanted]) if scores else []
+
+    filtered = not (filters.all or filters.ancestry_only)
+    page = present(checkout, view, found[:limit], filtered=filtered)
+    if found[limit:] and any(observation.stale for observation in page):
+        page += present(checkout, view, found[limit:], filtered=filtered)
+    page.sort(key=lambda o: scores[o.id] * (_STALE_SHARE if o.stale else 1), reverse=True)
+    return [Hit(**vars(o), snippet=snippet(o, weights)) for o in page[:limit]]
+
+
+def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:
+    """How many observations on other branches match."""
+    selection = checkout.selection(filters, checkout.view())
+    index.ensure_complete(checkout.database)
+    with checkout.database.reading() as session:
+        plan = matching.settle(session, selection.project_id, parse(query))
+        if plan is None:
+            return 0
+        return index.count(session, plan.pattern, selection.hidden_conditions(session))
+
+
+def _by_text(
+    session: Session, query: Query, selection: Selection, limit: int
+) -> tuple[dict[int, float], Weights]:
+    """Scores by id, best first, and the weights of the words behind them."""
+    conditions = selection.conditions(session)
+
+    def scored(plan: matching.Plan) -> dict[int, float]:
+        batches = matching.candidates(session, plan, conditions, limit)
+        return rank(batches, plan.weights, plan.pairs, limit)
+
+    if (plan := matching.guess(query)) and (scores := scored(plan)):
+        return scores, plan.weights
+    if plan := matching.settle(session, selection.project_id, query):
+        return scored(plan), plan.weights
+    return {}, {}

@@ -1,0 +1,110 @@
+"""What a search looks for, as each database and Python itself can test it against terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, and_, cast, literal, literal_column, or_
+from sqlalchemy.types import UserDefinedType
+
+from branchmem.store.search_index import search_index
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Terms in a row. With `prefix`, the last may go on."""
+
+    terms: tuple[str, ...]
+    prefix: bool = False
+
+    @property
+    def needle(self) -> str:
+        """How it appears within an Entry."""
+        return f" {' '.join(self.terms)}{'' if self.prefix else ' '}"
+
+    def counts(self, texts: list[str]) -> list[int]:
+        needle = self.needle
+        return [text.count(needle) for text in texts]
+
+    def phrases(self) -> Iterator[Phrase]:
+        yield self
+
+
+@dataclass(frozen=True)
+class Group:
+    """All of its members, or any one."""
+
+    members: tuple[Pattern, ...]
+    needs_all: bool
+
+    def counts(self, texts: list[str]) -> list[int]:
+        each = (member.counts(texts) for member in self.members)
+        return list(map(min if self.needs_all else max, zip(*each, strict=True)))
+
+    def phrases(self) -> Iterator[Phrase]:
+        for member in self.members:
+            yield from member.phrases()
+
+
+Pattern = Phrase | Group
+
+
+def all_of(patterns: Iterable[Pattern]) -> Pattern:
+    return _grouped(patterns, needs_all=True)
+
+
+def any_of(patterns: Iterable[Pattern]) -> Pattern:
+    return _grouped(patterns, needs_all=False)
+
+
+def _grouped(patterns: Iterable[Pattern], needs_all: bool) -> Pattern:
+    members = tuple(dict.fromkeys(patterns))
+    return members[0] if len(members) == 1 else Group(members, needs_all)
+
+
+def matches(pattern: Pattern, *, sqlite: bool, in_title: bool = False) -> ColumnElement[bool]:
+    """The condition on `search_index`. A term holds no quote, backslash or wildcard."""
+    if not sqlite:
+        return _for_postgresql(pattern, in_title)
+    expression = f"{'title: ' if in_title else ''}({_for_sqlite(pattern)})"
+    return literal_column(search_index.name).bool_op("MATCH")(expression)
+
+
+def _for_sqlite(pattern: Pattern) -> str:
+    if isinstance(pattern, Phrase):
+        return f'"{" ".join(pattern.terms)}"{"*" if pattern.prefix else ""}'
+    operator = " AND " if pattern.needs_all else " OR "
+    return f"({operator.join(map(_for_sqlite, pattern.members))})"
+
+
+def _for_postgresql(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
+    indexed = search_index.c.document.bool_op("@@")(cast(literal(_tsquery(pattern)), _TsQuery()))
+    if not in_title and all(len(phrase.terms) == 1 for phrase in pattern.phrases()):
+        return indexed
+    # A tsvector's positions end at 16,383, so the order of terms is checked in the text itself.
+    return indexed & _in_text(pattern, in_title)
+
+
+def _tsquery(pattern: Pattern) -> str:
+    if isinstance(pattern, Phrase):
+        terms = " & ".join(f"'{term}'" for term in pattern.terms)
+        return f"({terms}{':*' if pattern.prefix else ''})"
+    return f"({(' & ' if pattern.needs_all else ' | ').join(map(_tsquery, pattern.members))})"
+
+
+def _in_text(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
+    if isinstance(pattern, Phrase):
+        columns = ("title",) if in_title else ("title", "body")
+        return or_(*(search_index.c[name].like(f"%{pattern.needle}%") for name in columns))
+    members = (_in_text(member, in_title) for member in pattern.members)
+    return and_(*members) if pattern.needs_all else or_(*members)
+
+
+class _TsQuery(UserDefinedType[str]):
+    """SQLAlchemy's own would import its PostgreSQL dialect for users of SQLite too."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_options: object) -> str:
+        return "TSQUERY"

@@ -1,0 +1,170 @@
+"""The one write path: every observation is checked, redacted, stored and indexed here."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
+from json.encoder import encode_basestring
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import Dialect, insert, select
+from sqlalchemy.orm import Session
+
+from branchmem.core.anchors import Anchor, State
+from branchmem.core.drafts import MAX_NAME, compute_observation_content_hash, prepare
+from branchmem.core.errors import NotFoundError
+from branchmem.core.records import Draft
+from branchmem.store import anchors, projects, search_index
+from branchmem.store.bulk import insert_rows
+from branchmem.store.models import observation_files, observations, sessions
+from branchmem.store.search_terms import entry_of
+from branchmem.store.sql import MAX_ID, one_of
+
+REPEAT_WINDOW = timedelta(seconds=30)
+
+_PLAIN = ("type", "checkout", "agent", "author", "title", "subtitle", "narrative")
+_LISTS = ("facts", "concepts", "files_read", "files_modified")
+_DERIVED = ("project_id", "uid", "session_id", "anchor_id", "created_at", "content_hash")
+_COLUMNS = (*_DERIVED, *_PLAIN, "branch", "commit_sha", "supersedes_id", *_LISTS)
+_plain_values = attrgetter(*_PLAIN, "branch", "commit_sha", "supersedes")
+_lists = attrgetter(*_LISTS)
+
+
+class Written(NamedTuple):
+    ids: list[int]  # one for each draft: its own, or that of the observation it repeats
+    added: int
+
+
+def write_observations(session: Session, project_id: int, drafts: Iterable[Draft]) -> Written:
+    """Store drafts, each once: by its uid where it has one, and else by content and time."""
+    prepared = [prepare(draft) for draft in drafts]
+    projects.lock(session, project_id)
+
+    ids = _ids_by_uid(session, project_id, [draft.uid for draft in prepared if draft.uid])
+    uids = [draft.uid or _new_uid() for draft in prepared]
+    new: dict[str, Draft] = {}
+    for uid, draft in zip(uids, prepared, strict=True):
+        if not draft.uid and (repeated := _repeated(session, project_id, draft)):
+            ids[uid] = repeated
+        elif uid not in ids:
+            new.setdefault(uid, draft)
+    if new:
+        ids |= _insert(session, project_id, new)
+    return Written([ids[uid] for uid in uids], len(new))
+
+
+def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[str, int]:
+    drafts = list(new.values())
+    _check_superseded(session, project_id, drafts)
+    session_ids = _session_ids(session, project_id, drafts)
+    anchor_ids = anchors.intern(session, project_id, [_anchor_of(draft) for draft in drafts])
+    connection = session.connection()
+    time_of = _time_for_driver(connection.dialect)
+    rows = [
+        (
+            project_id,
+            uid,
+            session_ids.get(draft.session),
+            anchor_id,
+            time_of(draft.created_at),
+            _hash_of(draft),
+            *_plain_values(draft),
+            *map(_as_json, _lists(draft)),
+        )
+        for (uid, draft), anchor_id in zip(new.items(), anchor_ids, strict=True)
+    ]
+    insert_rows(connection, observations.name, _COLUMNS, rows)
+    ids = _ids_by_uid(session, project_id, list(new))
+    files = [
+        (ids[uid], path)
+        for uid, draft in new.items()
+        for path in {path[:MAX_NAME] for path in (*draft.files_read, *draft.files_modified)}
+    ]
+    insert_rows(connection, observation_files.name, ("observation_id", "path"), files)
+    search_index.add(connection, ((ids[uid], entry_of(draft)) for uid, draft in new.items()))
+    return ids
+
+
+def _time_for_driver(dialect: Dialect) -> Callable[[Any], Any]:
+    column_type = observations.c.created_at.type.dialect_impl(dialect)
+    return column_type.bind_processor(dialect) or (lambda moment: moment)
+
+
+def _as_json(texts: Sequence[str]) -> str:
+    return f"[{', '.join(map(encode_basestring, texts))}]"
+
+
+def _hash_of(draft: Draft) -> str:
+    return compute_observation_content_hash(
+        draft.session, draft.branch, draft.title, draft.narrative
+    )
+
+
+def _anchor_of(draft: Draft) -> Anchor | None:
+    return draft.anchor or (Anchor(State.COMMITTED, draft.commit_sha) if draft.commit_sha else None)
+
+
+def _new_uid() -> str:
+    """Starts with the time, so that new entries gather at one end of the index."""
+    return f"{time.time_ns():016x}{os.urandom(6).hex()}"
+
+
+def _ids_by_uid(session: Session, project_id: int, uids: Sequence[str]) -> dict[str, int]:
+    if not uids:
+        return {}
+    query = select(observations.c.uid, observations.c.id).where(
+        observations.c.project_id == project_id, one_of(session, observations.c.uid, uids)
+    )
+    return dict(session.execute(query).tuples().all())
+
+
+def _repeated(session: Session, project_id: int, draft: Draft) -> int | None:
+    assert draft.created_at is not None
+    query = select(observations.c.id).where(
+        observations.c.project_id == project_id,
+        observations.c.created_at > draft.created_at - REPEAT_WINDOW,
+        observations.c.created_at < draft.created_at + REPEAT_WINDOW,
+        observations.c.content_hash == _hash_of(draft),
+        observations.c.checkout.is_not_distinct_from(draft.checkout),
+        observations.c.supersedes_id.is_not_distinct_from(draft.supersedes),
+    )
+    found: int | None = session.scalar(query.limit(1))
+    return found
+
+
+def _session_ids(
+    session: Session, project_id: int, drafts: Sequence[Draft]
+) -> dict[str | None, int]:
+    first = {draft.session: draft for draft in reversed(drafts) if draft.session}
+    if not first:
+        return {}
+    query = select(sessions.c.name, sessions.c.id).where(
+        sessions.c.project_id == project_id, one_of(session, sessions.c.name, first)
+    )
+    ids = dict(session.execute(query).tuples().all())
+    if new := [
+        {"project_id": project_id, "name": name, "agent": d.agent, "started_at": d.created_at}
+        for name, d in first.items()
+        if name not in ids
+    ]:
+        session.execute(insert(sessions), new)
+        ids = dict(session.execute(query).tuples().all())
+    return ids
+
+
+def _check_superseded(session: Session, project_id: int, drafts: Sequence[Draft]) -> None:
+    wanted = {draft.supersedes for draft in drafts if draft.supersedes is not None}
+    if not wanted:
+        return
+    query = select(observations.c.id).where(
+        observations.c.project_id == project_id,
+        one_of(session, observations.c.id, [id_ for id_ in wanted if 0 < id_ <= MAX_ID]),
+    )
+    if missing := wanted.difference(session.scalars(query)):
+        raise NotFoundError(
+            f"this project has no observation {min(missing)} to supersede; "
+            "`branchmem list --all` shows the ids"
+        )
