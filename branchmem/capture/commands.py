@@ -14,6 +14,8 @@ from branchmem.core.text import one_line
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
+SWITCHING = frozenset({"switch", "checkout"})
+
 # Programs that look around or shuffle files. That they ran tells the next agent nothing.
 _ROUTINE = {
     *("cat", "head", "tail", "nl", "less", "bat", "sed", "awk", "grep", "rg", "find", "fd", "ls"),
@@ -23,6 +25,8 @@ _ROUTINE = {
 _COMMITTED = re.compile(
     r"^\[(detached HEAD|\S+)(?: \(root-commit\))? ([0-9a-f]{7,64})\] (.*)", re.M
 )
+_NOT_COMMITTED = re.compile("nothing (?:added )?to commit|no changes added|Aborting commit|Failed")
+_MESSAGE = re.compile(r"""(?:-\w*m|--message)[ =]?["']?(?:\$\(cat <<.*\n)?([^"'\n&;]+)""")
 # Codex gives no exit status, and a pipe hides it from the others.
 _FAILED = re.compile(
     r"^(?:Exit [Cc]ode:? [1-9]|FAIL|--- FAIL|ERROR:|error(?:\[\w+\])?:|fatal:|panic:|Traceback \("
@@ -47,6 +51,10 @@ class Commit(NamedTuple):
     branch: str | None
     short_id: str
     subject: str
+
+    def __str__(self) -> str:
+        where = f"Committed {self.short_id} on {self.branch or 'a detached HEAD'}"
+        return f"{where}: {self.subject}" if self.subject else where
 
 
 @dataclass
@@ -74,12 +82,27 @@ class Run:
 
 
 def commits_of(event: Event) -> list[Commit]:
-    if not event.get("git") and "git" not in event.get("command", ""):
+    """The commits that a command made, as git announced them or, if it was quiet, as it seems."""
+    verbs, output = event.get("git", ()), _output_of(event)
+    if not verbs:
         return []
-    return [
-        Commit(None if branch == "detached HEAD" else branch, short_id, subject.strip())
-        for branch, short_id, subject in _COMMITTED.findall(_output_of(event))
-    ]
+    if announced := _COMMITTED.findall(output):
+        return [
+            Commit(None if branch == "detached HEAD" else branch, short_id, subject.strip())
+            for branch, short_id, subject in announced
+        ]
+    if "commit" not in verbs or commits_and_leaves(event) or not event["commit_sha"]:
+        return []
+    if event.get("failed") or _FAILED.search(output) or _NOT_COMMITTED.search(output):
+        return []
+    message = _MESSAGE.search(event["command"])
+    return [Commit(event["branch"], event["commit_sha"][:7], message[1] if message else "")]
+
+
+def commits_and_leaves(event: Event) -> bool:
+    """Whether a command went on to another branch after it committed."""
+    verbs = event.get("git", [])
+    return "commit" in verbs and not SWITCHING.isdisjoint(verbs[verbs.index("commit") :])
 
 
 def is_routine(event: Event) -> bool:

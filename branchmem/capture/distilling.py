@@ -50,13 +50,13 @@ class Distilled:
 
 def distil(events: list[Event]) -> list[Distilled]:
     """One observation for a turn. Several if it worked on several branches, none if it was idle."""
-    prompt = "\n\n".join(event["prompt"] for event in events if event["kind"] == PROMPT)
-    prompt = "" if prose.is_pleasantry(prompt) else prompt
+    start = next((event for event in events if event["kind"] == PROMPT), None)
+    prompt = start["prompt"] if start and not prose.is_pleasantry(start["prompt"]) else ""
     stop = next((event for event in events if event["kind"] == STOP), None)
     conclusion = stop["last_assistant_message"] if stop else ""
     calls = [event for event in events if event["kind"] in (TOOL, POSTED)]
 
-    pieces = split(calls, by_commit=not (prompt or conclusion))
+    pieces = split(calls, start, by_commit=not (prompt or conclusion))
     subjects = (
         [piece for piece in pieces if piece.modified]
         or [piece for piece in pieces if piece.commits]
@@ -124,10 +124,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     commits = [commit for event in calls for commit in commits_of(event)]
     facts = [
         *(str(run) for run in runs if run.cause is not None),
-        *(
-            f"Committed {commit.short_id} on {commit.branch or 'a detached HEAD'}: {commit.subject}"
-            for commit in commits
-        ),
+        *map(str, commits),
         *(_report(event) for event in calls if event["tool_name"] == SUBAGENT),
         *(str(run) for run in runs if run.cause is None),
     ]
@@ -177,6 +174,9 @@ def _steps(calls: list[Event], told: list[str]) -> list[str]:
     steps = []
     for event in calls:
         command = " ".join(event.get("command", "").split())
+        if event.get("edits") and (written := _written(event)):
+            names = ", ".join(map(os.path.basename, event["edits"]))
+            steps.append(f"Wrote in {names}: {one_line(written, 160)}")
         if event.get("edits") or event.get("read") or event["tool_name"] == SUBAGENT:
             continue
         if commits_of(event) or command == WITHHELD or any(each in command for each in told):
@@ -185,6 +185,12 @@ def _steps(calls: list[Event], told: list[str]) -> list[str]:
         result = one_line(last_line(event["tool_response"]), 200)
         steps.append(f"{action} ({result})" if result else action)
     return list(dict.fromkeys(steps))
+
+
+def _written(event: Event) -> str:
+    given = event.get("tool_input")
+    text = (given.get("new_string") or given.get("content")) if isinstance(given, dict) else None
+    return text if isinstance(text, str) else ""
 
 
 def _use(event: Event) -> str:

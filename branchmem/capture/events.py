@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _LABELS = ("contentSessionId", "platformSource", "agentId", "agentType", "project")
 _TEXTS = (*_LABELS, "cwd", "branch", "commit_sha", "tool_name", "prompt", "last_assistant_message")
+# In characters. What the store would refuse is refused here, while the sender can still be told.
+_LIMITS = {"cwd": 4096, "branch": 500, "commit_sha": 500, "project": 200}
 
 
 def accept(body: Event, kind: str = spool.POSTED) -> bool:
@@ -52,7 +54,9 @@ def begin(body: Event) -> Event:
     body = {**body, "project": body.get("project") or setting("PROJECT")}
     _check(body)
     cwd = os.path.realpath(body["cwd"]) if os.path.isabs(body.get("cwd") or "") else body.get("cwd")
-    event = {label: clean(body[label], 200) if body.get(label) else None for label in _LABELS}
+    event = {label: clean(body.get(label) or "", 200).strip() or None for label in _LABELS}
+    if not event["contentSessionId"]:
+        raise InputError("contentSessionId is missing; send the id of the agent's session")
     return event | {"cwd": cwd or ""} | _place(body, cwd or "")
 
 
@@ -81,14 +85,19 @@ def _check(body: Event) -> None:
     for field in _TEXTS:
         if not isinstance(body.get(field), (str, type(None))):
             raise InputError(f"{field} must be text or null")
-    if not body.get("contentSessionId"):
-        raise InputError("contentSessionId is missing; send the id of the agent's session")
-    if not body.get("project") and not os.path.isabs(body.get("cwd") or ""):
+    if not (body.get("project") or "").strip() and not os.path.isabs(body.get("cwd") or ""):
         raise InputError("cwd must be an absolute path; without one, send a project")
-    for field in "cwd", "branch", "commit_sha", "project":
+    for field, limit in _LIMITS.items():
         value = body.get(field) or ""
-        if len(value) > 4096 or "\0" in value:
-            raise InputError(f"{field} must have at most 4,096 characters, and no NUL")
+        if len(value) > limit or not _is_a_name(value):
+            raise InputError(f"{field} must be valid text of at most {limit:,} characters")
+
+
+def _is_a_name(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False
 
 
 def _place(body: Event, folder: str) -> Event:

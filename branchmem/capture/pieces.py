@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from branchmem.capture.changes import from_json
-from branchmem.capture.commands import Commit, commits_of
+from branchmem.capture.commands import SWITCHING, Commit, commits_and_leaves, commits_of, is_routine
 from branchmem.capture.places import is_under
 from branchmem.core.edits import Edit
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-_SWITCHING = {"switch", "checkout"}
 _SHELVING = {"stash", "reset", "restore"}
 _TOP_OF_FILE = frozenset({0})
 
@@ -41,7 +40,10 @@ class Piece:
     @property
     def did_something(self) -> bool:
         """More than to move about in git."""
-        return any(not _SWITCHING & set(event.get("git", ())) for event in self.events)
+        return any(
+            SWITCHING.isdisjoint(event.get("git", ())) or not is_routine(event)
+            for event in self.events
+        )
 
     def anchorage(self) -> tuple[Event, dict[str, Edit]]:
         """The event that says where the piece belongs, and the edits a commit has yet to carry.
@@ -82,8 +84,11 @@ def net_edits(events: list[Event]) -> dict[str, Edit]:
     }
 
 
-def split(calls: list[Event], *, by_commit: bool) -> list[Piece]:
-    """The pieces of a turn's tool calls, ordered by when each was last worked on."""
+def split(calls: list[Event], start: Event | None, *, by_commit: bool) -> list[Piece]:
+    """The pieces of a turn's tool calls, ordered by when each was last worked on.
+
+    `start` is where the turn began. `by_commit` keeps even one branch's commits apart.
+    """
     pieces: list[Piece] = []
     by_line: dict[Hashable, Piece] = {}
     latest: dict[Hashable, Piece] = {}
@@ -92,10 +97,12 @@ def split(calls: list[Event], *, by_commit: bool) -> list[Piece]:
         commit = event["commit_sha"] if by_commit or not event["branch"] else None
         line = (checkout, event["branch"], commit, event.get("git_failed"))
         before, made = latest.get(checkout), commits_of(event)
-        if made and made[-1].branch != event["branch"]:
+        if made[-1].branch != event["branch"] if made else commits_and_leaves(event):
             # It committed on one branch and left for another: none of that belongs where it ended.
             if before:
                 before.events.append(event | _place_of(before.events[-1]))
+            elif start and start.get("worktree") == event.get("worktree"):
+                pieces.append(Piece([event | _place_of(start) | {"time": start["time"]}]))
             continue
         if before and made and before.events[-1]["branch"] == event["branch"]:
             by_line[line] = before
@@ -113,7 +120,7 @@ def _carried_over(before: Piece, event: Event) -> list[Event]:
     committed = max((at + 1 for at, e in enumerate(before.events) if commits_of(e)), default=0)
     work = before.events[committed:]
     if (
-        _SWITCHING.isdisjoint(event.get("git", ()))
+        SWITCHING.isdisjoint(event.get("git", ()))
         or any(_SHELVING.intersection(each.get("git", ())) for each in (*work, event))
         or (event["commit_sha"] != before.events[-1]["commit_sha"] and not commits_of(event))
     ):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 import os
-import re
 
 from branchmem.core.redaction import redact, redact_spans
 
@@ -70,14 +70,20 @@ def clean_output(text: str) -> str:
     return WITHHELD if quotes_secrets(ends) else _shorten(text, OUTPUT)
 
 
-def clean_json(value: object, depth: int = _DEPTH) -> object:
-    """Any JSON value with each text in it cleaned, and with its size bounded."""
+def clean_json(value: object) -> object:
+    """Any JSON value with each text in it cleaned. One that is still too large becomes a text."""
+    cleaned = _clean_value(value, _DEPTH)
+    text = json.dumps(cleaned, ensure_ascii=False)
+    return cleaned if len(text) <= 4 * OUTPUT else _shorten(text, OUTPUT)
+
+
+def _clean_value(value: object, depth: int) -> object:
     if isinstance(value, str):
         return clean(value, OUTPUT >> (_DEPTH - depth))
     if isinstance(value, (dict, list)) and not depth:
         return "…"
     if isinstance(value, list):
-        return [clean_json(item, depth - 1) for item in value[:_ITEMS]]
+        return [_clean_value(item, depth - 1) for item in value[:_ITEMS]]
     if isinstance(value, dict):
         items = list(value.items())[:_ITEMS]
         return {clean(name, 100): _clean_member(name, item, depth - 1) for name, item in items}
@@ -90,26 +96,22 @@ def _clean_member(name: str, value: object, depth: int) -> object:
         bare = f'"{value[:200]}"'
         if redact(f"{name}={bare}") != f"{name}={redact(bare)}":
             return WITHHELD
-    return clean_json(value, depth)
+    return _clean_value(value, depth)
 
 
 def _shorten(text: str, limit: int) -> str:
     half, length = limit // 2, len(text)
     reach = half + _MARGIN
     if length > 2 * reach:
-        # Searching all of a huge text would hold the agent up. A word cut in two is let go whole.
-        head = redact(re.sub(r"\A\S*", "", text[reach::-1])[::-1]) or _opening(text, half)
-        tail = redact(re.sub(r"\A\S*", "", text[-reach:]))
+        # Searching all of a huge text would hold the agent up. What lies near these first cuts is
+        # let go, since half a secret may not look like one.
+        head = redact(text[:reach])[: -_MARGIN // 2]
+        tail = redact(text[-reach:])[_MARGIN // 2 :]
     else:
         head = tail = redact(text)
         if len(head) <= limit:
             return head
     return f"{head[:half]}\n[… trimmed from {length:,} characters …]\n{tail[-half:]}"
-
-
-def _opening(text: str, length: int) -> str:
-    """The start of a text without spaces. A secret that begins there is masked to the cut."""
-    return redact(text[: length + _MARGIN])[:length]
 
 
 def _without_injected(text: str) -> str:

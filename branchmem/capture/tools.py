@@ -28,6 +28,7 @@ _UNINFORMATIVE = {
     *("TaskGet", "EnterPlanMode", "update_plan", "write_todos"),
 }
 _PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "path")
+_SEPARATORS = str.maketrans("=(),;:|&<>`", " " * 11)
 _TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
 
 
@@ -60,12 +61,9 @@ def describe(body: Event, cwd: str) -> Event | None:
             return None
         if script.prints_environment():
             response = WITHHELD
-        call |= _effects(
-            script, _resolve(cwd, str(fields.get("workdir") or fields.get("dir_path") or ""))
-        )
-        words = [word.rpartition("=")[2] for words in script.commands for word in words]
-        secret = any(map(holds_secrets, words)) or any(map(leads_to_secrets, call["read"]))
-        secret = secret or ".env'" in line or '.env"' in line
+        start = fields.get("workdir") or fields.get("dir_path")
+        call |= _effects(script, _resolve(cwd, start) if _is_path(start) else cwd)
+        secret = _touches_secrets(script) or any(map(leads_to_secrets, call["read"]))
         call["command"] = WITHHELD if secret else clean(line, 1000)
         given = {**fields, "command": line}
 
@@ -103,8 +101,19 @@ def _edits(fields: Event, patch: str, paths: list[str], response: object, cwd: s
     }
 
 
+def _touches_secrets(script: Script) -> bool:
+    """Whether any word names a secret file, also within a quoted program such as `sh -c` takes."""
+    words = (
+        word
+        for command in script.commands
+        if command[:2] != ["git", "commit"]  # its message may speak of one
+        for word in command
+    )
+    return any(map(holds_secrets, " ".join(words).translate(_SEPARATORS).split()))
+
+
 def _effects(script: Script, cwd: str) -> Event:
-    folder = _resolve(cwd, script.folder())
+    folder = _resolve(cwd, script.folder()) if _is_path(script.folder()) else cwd
     if not os.path.isdir(folder):
         folder = cwd
 
@@ -142,6 +151,6 @@ def _resolve(cwd: str, path: object) -> str:
     """Links among its folders are followed, as they are in the path of a worktree."""
     if not os.path.isabs(cwd):  # it is another system's, or was not sent
         return str(path).replace("\\", "/").removeprefix(cwd.replace("\\", "/").rstrip("/") + "/")
-    whole = os.path.normpath(os.path.join(cwd, os.path.expanduser(str(path).replace("\0", ""))))
+    whole = os.path.normpath(os.path.join(cwd, os.path.expanduser(str(path))))
     folder, name = os.path.split(whole)
     return os.path.join(os.path.realpath(folder), name)

@@ -87,6 +87,29 @@ def test_a_look_around_before_branching_goes_with_the_branch(agent):
     assert draft.facts[0].endswith("on tax: Tax")
 
 
+def test_a_quiet_commit_is_noticed_and_its_message_may_speak_of_secret_files(agent, shop):
+    agent.writes(".gitignore", ".env").runs('git add . && git commit -qm "Ignore .env"')
+    agent.ran("git commit -qm Again", "nothing to commit, working tree clean")
+    head = sh(shop, "git rev-parse HEAD")[:7]
+    assert drafts()[0].facts == [f"Committed {head} on main: Ignore .env"]
+
+
+def test_work_that_was_committed_quietly_stays_on_its_branch(agent):
+    agent.runs("git switch -c tax").writes("tax.py", "a")
+    agent.runs("git add . && git commit -qm Tax && git switch main").writes("b.py", "b")
+    assert [(d.branch, d.files_modified) for d in drafts()] == [
+        ("tax", ["tax.py"]),
+        ("main", ["b.py"]),
+    ]
+
+
+def test_a_turn_that_only_commits_and_leaves_belongs_to_the_branch_it_left(agent, shop):
+    sh(shop, "git switch -c tax")
+    agent.asked("Commit that").runs("git commit --allow-empty -m Tax && git switch main")
+    agent.says("The tax rate is committed.")
+    assert [draft.branch for draft in drafts()] == ["tax"]
+
+
 def test_what_is_said_of_each_branch_stays_on_it(agent):
     agent.asked("Keep it small. Add tax on one branch, and add coupons on another.")
     agent.runs("git switch -c tax").writes("tax.py", "a").runs("git add . && git commit -m Rate")

@@ -138,7 +138,7 @@ def test_an_event_that_cannot_be_processed_blocks_no_other(agent, shop):
     agent.reads("README.md").reads("shop/cart.py").says("The cart is sound.")
     with open(spool.path_of(spool.names()[0]), "w") as file:
         file.write("{")
-    Agent(shop, "s" * 10).send(spool.TOOL, tool_name="Read", branch="b" * 600).says("Too long.")
+    spool.add(spool.STOP, {"contentSessionId": "lacks its other fields", "cwd": str(shop)})
     assert drained().set_aside == 2
     assert [o.files_read for o in recalled(shop)] == [("shop/cart.py",)]
     assert (health().waiting, len(health().failures)) == (0, 2)

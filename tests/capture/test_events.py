@@ -3,11 +3,15 @@
 import os
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from branchmem.capture import spool
 from branchmem.capture.changes import from_json
+from branchmem.capture.distilling import distil
 from branchmem.capture.events import accept
 from branchmem.capture.switch import switch
+from branchmem.core.drafts import prepare
 from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError
 from tests.capture.agents import CART, Agent, make_shop, sh, spool_bytes, spooled
@@ -61,6 +65,34 @@ def test_a_malformed_body_is_refused_by_the_name_of_its_field(shop, field, value
     with pytest.raises(InputError, match=field):
         post(shop, **{field: value})
     assert spooled() == []
+
+
+FIELDS = ("file_path", "command", "content", "old_string", "new_string", "edits", "workdir")
+RESULTS = ("originalFile", "returnDisplay", "newContent", "stdout", "error")
+odd_text = st.lists(
+    st.sampled_from(
+        [*"a ~/\\\n\0\ud800'\"|>é", "cd ", "git ", "commit ", "cat ", "*** Add File: "]
+    ),
+    max_size=6,
+).map("".join)
+odd_json = st.recursive(
+    st.none() | st.integers() | odd_text,
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(FIELDS + RESULTS), inner),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(["Bash", "Edit", "Read", "apply_patch", "Subagent", " "]),
+    st.dictionaries(st.sampled_from(FIELDS), odd_text) | odd_json,
+    odd_json,
+)
+def test_whatever_a_tool_sends_can_be_spooled_and_stored(shop, name, sent, response):
+    assert post(shop, tool_name=name, tool_input=sent, tool_response=response)
+    events = spooled()
+    spool.remove(spool.names()[0])
+    assert [prepare(piece.draft).branch for piece in distil(events)] == ["main"]
 
 
 def test_a_repository_that_cannot_be_read_is_told_from_none(shop, tmp_path):
@@ -134,8 +166,8 @@ def test_our_own_calls_and_briefings_are_not_captured(agent):
 def test_part_of_a_line_is_recorded_as_a_change_to_the_whole_line(agent, shop):
     fixed = CART.replace("- discount", "* discount")
     (shop / "shop/cart.py").write_text(fixed)
-    given = {"file_path": "shop/cart.py", "old_string": "- discount", "new_string": "* discount"}
-    agent.uses("Edit", given, {"originalFile": CART}).uses("Edit", given, "no original")
+    call = {"file_path": "shop/cart.py", "old_string": "- discount", "new_string": "* discount"}
+    agent.uses("Edit", call, {"originalFile": CART}).uses("Edit", call, "no original")
     edits = [from_json(hashes) for event in spooled() for hashes in event["edits"].values()]
     assert edits == [Edit.between(CART, fixed)] * 2
 
