@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from branchmem.capture import log, sealing, spool
 from branchmem.capture.checkouts import checkout_of, placed
 from branchmem.capture.distilling import Distilled, distil
+from branchmem.capture.haste import drain_deadline
 from branchmem.capture.lock import SpoolLock
 from branchmem.capture.switch import switched_off
 from branchmem.core.errors import GitError, StoreError
@@ -35,16 +36,15 @@ class Drained:
     problem: str | None = None
 
 
-def drain(database: Database, *, wait: float = BRIEFLY, patience: float | None = None) -> Drained:
+def drain(database: Database, *, wait: float = BRIEFLY) -> Drained:
     """Store every finished turn. What goes wrong is logged and reported, never raised.
 
-    `wait` is how long to wait for another drain. `patience` bounds that and the work together:
-    once it has run out, no further turn is begun.
+    `wait` is how long to wait for another drain. In a start hook there is less time for both.
     """
     if database.name != shown(resolve_url(None)):
         # A store that a program opened for its own ends must not swallow the agents' turns.
         return Drained(problem="turns are stored only in the configured database")
-    run = _Drain(database, None if patience is None else time.monotonic() + patience)
+    run, patience = _Drain(database), _seconds_left()
     try:
         with SpoolLock(wait if patience is None else min(wait, patience)) as locked:
             if locked:
@@ -67,9 +67,9 @@ def drafts_for(piece: Distilled, *, first_try: bool) -> list[Draft]:
 
 
 class _Drain:
-    def __init__(self, database: Database, deadline: float | None) -> None:
+    def __init__(self, database: Database) -> None:
         self.result = Drained()
-        self._database, self._deadline = database, deadline
+        self._database = database
         # Folders where git has failed, which is not asked again in this drain.
         self._unreadable: set[str] = set()
 
@@ -78,7 +78,7 @@ class _Drain:
         try:
             for turn, first_try in _turns():
                 self._take(turn, first_try)
-                if self._deadline is not None and time.monotonic() > self._deadline:
+                if _seconds_left() == 0:
                     if spool.has_finished_turns():
                         self.result.problem = "there was no time for all turns"
                     return
@@ -112,8 +112,7 @@ class _Drain:
             self.result.turns += 1
 
     def _store(self, piece: Distilled, uid: str, first_try: bool) -> None:
-        patience = None if self._deadline is None else max(0, self._deadline - time.monotonic())
-        checkout = checkout_of(piece.place, self._database, patience)
+        checkout = checkout_of(piece.place, self._database, _seconds_left())
         # The hook cannot know a clone that was made since its project was switched off.
         if (off := switched_off()) and checkout.project().name in off:
             return
@@ -132,6 +131,11 @@ class _Drain:
             for number, draft in enumerate(drafts_for(piece, first_try=first_try))
         ]
         self.result.observations += len(checkout.record(drafts))
+
+
+def _seconds_left() -> float | None:
+    deadline = drain_deadline.get()
+    return None if deadline is None else max(0, deadline - time.monotonic())
 
 
 def _turns() -> Iterator[tuple[spool.Entry, bool]]:

@@ -5,29 +5,34 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from branchmem.capture import log
 
-# Seconds from the hook's start: when reads stop waiting for git, and when we stop for anything.
-_PATIENCE = 1.2
+# In seconds: for the drain that comes before the read, for git after that, and for everything.
+_DRAINING = 0.8
+GIT_PATIENCE = 0.7
 _LIMIT = 1.7
 
+# By the monotonic clock, when a drain on this thread is to begin no further turn.
+drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
+
 _CLOSING = "</branchmem-notes>"
-_CHECKING = "More notes are still being checked; search branchmem in a moment to see them."
+_CHECKING = "More is being checked; ask again shortly."
 
 
-def brief_in_time(cwd: str, read: Callable[[Callable[[], float]], tuple[str, bool]]) -> str:
+def brief_in_time(cwd: str, read: Callable[[], tuple[str, bool]]) -> str:
     """The briefing, or as much as is proven in time, with the rest left to a background process.
 
-    `read` is told how to ask for the seconds that are left. It returns the briefing, and whether
-    anything is still unchecked. It may be abandoned at any point, which is as safe as a kill.
+    `read` returns the briefing, and whether anything is still unchecked. It may be abandoned at
+    any point, which is as safe as a kill.
     """
-    started = time.monotonic()
     outcome: list[tuple[str, bool]] = []
 
     def work() -> None:
+        drain_deadline.set(time.monotonic() + _DRAINING)
         try:
-            outcome.append(read(lambda: max(0.05, started + _PATIENCE - time.monotonic())))
+            outcome.append(read())
         except Exception as error:
             log.failure("briefing", error)
             outcome.append(("", False))
@@ -42,6 +47,6 @@ def brief_in_time(cwd: str, read: Callable[[Callable[[], float]], tuple[str, boo
     from branchmem.capture import background
 
     background.start("drain", "--refresh", cwd)
-    if "being checked" in text:
+    if _CHECKING in text:
         return text
     return f"{text.rstrip().removesuffix(_CLOSING)}{_CHECKING}\n{_CLOSING}"

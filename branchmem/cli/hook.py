@@ -6,10 +6,6 @@ import json
 import os
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 
 def run(arguments: list[str]) -> None:
     """Handle the payload on stdin, and end the process with status 0."""
@@ -31,13 +27,13 @@ def run(arguments: list[str]) -> None:
 
 
 def _brief(cwd: str) -> str:
-    from branchmem.capture.haste import brief_in_time
+    from branchmem.capture.haste import GIT_PATIENCE, brief_in_time
 
-    def read(seconds_left: Callable[[], float]) -> tuple[str, bool]:
+    def read() -> tuple[str, bool]:
         from branchmem.capture.spool import has_finished_turns
         from branchmem.memory import Memory
 
-        with Memory.open(cwd=cwd, patience=seconds_left()) as memory:
+        with Memory.open(cwd=cwd, patience=GIT_PATIENCE) as memory:
             return memory.context(), memory.checking or has_finished_turns()
 
     return brief_in_time(cwd, read)

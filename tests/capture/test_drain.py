@@ -197,15 +197,24 @@ def test_every_acknowledged_event_counts_once_under_random_kills(shop):
             if number % 70 == 0:
                 pause_turns()
 
-    Database.open().close()
+    def keep_draining():
+        with closing(Database.open()) as database:
+            while True:
+                drain(database)
+                time.sleep(0.01)
+
+    # The forks then start with all that they need imported, and are killed at work.
+    Agent(shop, "first").reads("README.md").says("The readme is bare.")
+    drained()
     while bytes(states).count(2) < 1000:
-        running = [processes.Process(target=work) for work in (send, drained, drained)]
+        running = [processes.Process(target=work) for work in (send, keep_draining, keep_draining)]
         for process in running:
             process.start()
         for process in running:
-            time.sleep(chance.uniform(0, 0.06))
+            time.sleep(chance.uniform(0, 0.15))
             process.kill()
             process.join()
+    assert health().waiting < 1000, "the drains that were killed got nothing done"
     pause_turns()
 
     counts = Counter(path for o in recalled(shop) for path in o.files_read)

@@ -120,12 +120,16 @@ def test_the_next_prompt_tells_of_a_change_of_branch_once(shop):
     assert hook("gemini", prompt) == ""
 
 
-def test_the_start_hook_leaves_slow_work_to_the_background(agent, shop):
+def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(agent, shop):
     agent.reads("README.md").says("The readme is bare.")
+    assert len(recalled(shop)) == 1
+    agent.reads("shop/cart.py").says("The cart is sound.")
     with SpoolLock(0):
-        assert "being checked" in hook("claude", payload(shop, "SessionStart"))
+        briefing = hook("claude", payload(shop, "SessionStart"))
+    assert "being checked" in briefing
+    assert "The readme is bare." in briefing
     wait_for_drain()
-    assert "being checked" not in hook("claude", payload(shop, "SessionStart"))
+    assert "The cart is sound." in hook("claude", payload(shop, "SessionStart"))
 
 
 def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, tmp_path):
