@@ -33,7 +33,7 @@ def briefing(checkout: Checkout, filters: Filters, budget: int) -> str:
     """At most `budget` bytes of UTF-8, counting a final newline that the caller may add."""
     if budget < LEAST_BUDGET:
         raise InputError(
-            f"no briefing fits in {budget} bytes; give a budget from {LEAST_BUDGET} to {MOST_BUDGET}"
+            f"no briefing fits in {budget} bytes; give a budget of {LEAST_BUDGET} or more"
         )
     budget = min(budget, MOST_BUDGET)
     view = checkout.view()
@@ -104,9 +104,9 @@ def _fit(chosen: Chosen, room: int) -> tuple[list[str], int]:
         section = min(used, key=lambda each: used[each] / each.share)
         own = lines[section]
         heading = [] if own else _heading(section)
-        widths = (_FULL, _BRIEF, _BARE) if len(own) < _BEST_FEW else (_BRIEF,)
+        widths = [_FULL, _BRIEF, _BARE] if len(own) < _BEST_FEW else [_BRIEF]
         # Of a small budget, no one line takes all.
-        widths = (*(width for width in widths[:-1] if width * 3 < room), widths[-1])
+        widths = [width for width in widths if width * 3 < room or width == widths[-1]]
         forms = (_line(section, chosen[section][len(own)], width) for width in widths)
         if line := next((form for form in forms if _size([*heading, form]) <= room), None):
             own.append(line)
