@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import Branch
@@ -13,44 +14,59 @@ from branchmem.visibility.checkout import Checkout
 from branchmem.visibility.rule import Standpoint, is_visible
 
 
+class Work(NamedTuple):
+    """Observations of one branch that share a verdict, with the anchors that decide it."""
+
+    group: Group
+    anchor: Anchor | None
+    promotion: Anchor | None
+
+    def shows(self, at: Standpoint | None) -> bool:
+        return is_visible(self.anchor, self.promotion, at)
+
+
 def lines_of_work(checkout: Checkout) -> list[Branch]:
     """The current branch first, then the most recently used."""
     view = checkout.view()
-    with checkout.database.reading() as session:
-        groups = reading.groups(session, view.project.id)
-        by_id = {anchor.id: anchor for anchor in anchors.of_project(session, view.project.id)}
-    by_name: dict[str | None, list[Group]] = {}
-    for group in sorted(groups, key=lambda group: group.last_at, reverse=True):
-        by_name.setdefault(group.branch, []).append(group)
     refs = read_refs(checkout.repository) if checkout.repository else None
-    found = [_sum_up(name, its, by_id, view.standpoint, refs) for name, its in by_name.items()]
+    by_branch = work_by_branch(checkout, view.project.id)
+    found = [sum_up(name, work, view.standpoint, refs) for name, work in by_branch.items()]
     return sorted(found, key=lambda branch: branch.state != "here")
 
 
-def _sum_up(
-    name: str | None,
-    groups: Sequence[Group],
-    by_id: Mapping[int, Anchor],
-    at: Standpoint | None,
-    refs: Refs | None,
+def work_by_branch(checkout: Checkout, project_id: int) -> dict[str | None, list[Work]]:
+    """The branches, and the work on each, newest first."""
+    with checkout.database.reading() as session:
+        groups = reading.groups(session, project_id)
+        by_id = {anchor.id: anchor for anchor in anchors.of_project(session, project_id)}
+    found: dict[str | None, list[Work]] = {}
+    for group in sorted(groups, key=lambda group: group.last_at, reverse=True):
+        work = Work(group, by_id.get(group.anchor_id or 0), by_id.get(group.promotion_id or 0))
+        found.setdefault(group.branch, []).append(work)
+    return found
+
+
+def sum_up(
+    name: str | None, work: Sequence[Work], at: Standpoint | None, refs: Refs | None
 ) -> Branch:
-    anchored = [(g, by_id.get(g.anchor_id or 0), by_id.get(g.promotion_id or 0)) for g in groups]
-    shown = [group for group, anchor, promotion in anchored if is_visible(anchor, promotion, at)]
     # Its newest work speaks for a branch. A finding that fell back is visible, but never landed.
-    newest, anchor, promotion = anchored[0]
-    fell_back = anchor is not None and anchor.state is State.FALLEN_BACK
-    unpushed = bool(at and anchor and anchor.origin and anchor.origin.clone != at.clone)
-    exists = bool(name and refs and (name in refs.local or refs.namesakes(name)))
+    newest, anchor, promotion = work[0]
+    visible = sum(each.group.size for each in work if each.shows(at))
+    fell_back = anchor is not None and anchor.state is State.FALLEN_BACK and not promotion
 
     landed_as = None
-    if at is None or (name == at.branch) or (name is None and shown):
+    if at is None or (name == at.branch) or (name is None and visible):
         state = "here"
-    elif newest in shown and anchor and anchor.state is State.AHEAD and not promotion:
+    elif work[0].shows(at) and anchor and anchor.state is State.AHEAD and not promotion:
         state = "here"
-    elif newest in shown and not fell_back:
+    elif work[0].shows(at) and not fell_back:
         state = "landed"
-        landed_as = at.holder(anchor and anchor.commit) or at.holder(promotion and promotion.commit)
+        carried = anchor is not None and anchor.state is State.COMMITTED
+        landed_as = at.holder(anchor.commit) if anchor and carried else None
+        landed_as = landed_as or at.holder(promotion and promotion.commit)
     else:
+        unpushed = anchor and anchor.origin and anchor.origin.clone != at.clone
+        exists = name and refs and (name in refs.local or refs.namesakes(name))
         state = "open" if exists or unpushed else "gone"
-    sizes = (sum(group.size for group in some) for some in (groups, shown))
-    return Branch(name, state, next(sizes), next(sizes), newest.last_at, landed_as)
+    total = sum(each.group.size for each in work)
+    return Branch(name, state, total, visible, newest.last_at, landed_as)

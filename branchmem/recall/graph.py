@@ -1,0 +1,155 @@
+"""Lays a project's observations on its branch graph, as one checkout sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from branchmem.core.records import Filters
+from branchmem.git.refs import Refs, read_refs
+from branchmem.recall import listing
+from branchmem.recall.shapes import Landing, Shapes
+from branchmem.store.browsing import newest_on
+from branchmem.visibility.branches import Work, work_by_branch
+from branchmem.visibility.checkout import Checkout
+from branchmem.visibility.rule import Standpoint
+from branchmem.visibility.vantage import Vantages
+from branchmem.visibility.view import View
+
+_DOTS = 6
+_TRUNK_DOTS = 12
+
+
+@dataclass(frozen=True)
+class Dot:
+    """An observation on a line."""
+
+    id: int
+    headline: str
+    visible: bool
+    # Places on the trunk are given as depths: the number of commits back from its tip.
+    depth: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """A line of work, with the newest of its observations, oldest first."""
+
+    name: str | None
+    state: str  # trunk, landed, open or gone; loose for no branch; unknown without a clone
+    observations: int = 0
+    visible: int = 0
+    dots: Sequence[Dot] = ()
+    fork: int | None = None
+    landing: Landing | None = None
+    here: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Graph:
+    """A page of lines of work, the most recently used first."""
+
+    project: str
+    # None where this machine has no clone, so that nothing is filtered.
+    clone: str | None
+    branch: str | None
+    head: str | None
+    # The trunk's depth at HEAD, where no other line is the one that HEAD is on.
+    head_depth: int | None = None
+    observations: int
+    visible: int
+    trunk: Line | None = None
+    lines: Sequence[Line]
+    total_lines: int
+    # What can be asked for as a revision.
+    branches: Sequence[str]
+
+
+def graph(checkout: Checkout, known: Vantages, offset: int, limit: int) -> Graph:
+    view, repository = checkout.view(), checkout.repository
+    at, refs = view.standpoint, read_refs(repository) if repository else None
+    shapes = Shapes(checkout, known, refs, at) if refs and at and at.head else None
+    work = work_by_branch(checkout, view.project.id)
+    names = [name for name in work if not (shapes and shapes.name and name == shapes.name)]
+    page = names[offset : offset + limit]
+    drawing = _Drawing(checkout, view, work, shapes)
+    found = Graph(
+        project=view.project.name,
+        clone=str(repository.folder) if repository else None,
+        branch=at.branch if at else None,
+        head=at.head if at else None,
+        observations=sum(each.group.size for line in work.values() for each in line),
+        visible=listing.count(checkout, Filters()),
+        lines=[drawing.line(name) for name in page],
+        total_lines=len(names),
+        branches=_choices(refs) if refs else [],
+    )
+    if not (shapes and refs and at):
+        return found
+    # An older page shows the trunk as it was then.
+    until = work[page[0]][0].group.last_at if offset and page else None
+    return drawing.with_head(replace(found, trunk=drawing.trunk(until)), at, refs)
+
+
+@dataclass
+class _Drawing:
+    checkout: Checkout
+    view: View
+    work: dict[str | None, list[Work]]
+    shapes: Shapes | None
+
+    def line(self, name: str | None) -> Line:
+        if name is None or self.shapes is None:
+            return self._counted(name, "loose" if name is None else "unknown", _DOTS)
+        state, landing = self.shapes.state(name, self.work[name])
+        fork = self.shapes.fork(name, self.work[name], landing)
+        return replace(self._counted(name, state, _DOTS), fork=fork, landing=landing)
+
+    def trunk(self, until: datetime | None) -> Line:
+        name = self.shapes.name if self.shapes else None
+        if not name or name not in self.work:
+            return Line(name=name, state="trunk")
+        return self._counted(name, "trunk", _TRUNK_DOTS, until)
+
+    def with_head(self, found: Graph, at: Standpoint, refs: Refs) -> Graph:
+        """Marks the line that HEAD is on, which is drawn on every page, even if it is empty."""
+        assert self.shapes is not None and at.head is not None
+        remote = (name.partition("/")[2] for name, tip in refs.remote.items() if tip == at.head)
+        depth = self.shapes.trunk.depth(at.head)
+        name = at.branch or (next(remote, at.head[:7]) if depth is None else self.shapes.name)
+        if name == self.shapes.name:
+            return replace(found, head_depth=self.shapes.fork_of(at.head) or 0)
+        if name in self.work:
+            line = next((line for line in found.lines if line.name == name), None) or self.line(
+                name
+            )
+        else:
+            line = Line(name=name, state="open", fork=self.shapes.fork_of(at.head))
+        others = [line for line in found.lines if line.name != name]
+        return replace(found, lines=[replace(line, here=True), *others])
+
+    def _counted(
+        self, name: str | None, state: str, most: int, until: datetime | None = None
+    ) -> Line:
+        work, view, shapes = self.work[name], self.view, self.shapes
+        with self.checkout.database.reading() as session:
+            newest = newest_on(session, view.project.id, name, most, until or work[0].group.last_at)
+        verdicts = self.checkout.verdicts(newest, view, filtered=False)
+        dots = [
+            Dot(o.id, o.headline[:200], verdict.visible, shapes.depth(anchor) if shapes else None)
+            for (o, anchor, _), verdict in zip(newest, verdicts, strict=True)
+        ]
+        return Line(
+            name=name,
+            state=state,
+            observations=sum(each.group.size for each in work),
+            visible=sum(each.group.size for each in work if each.shows(view.standpoint)),
+            dots=dots,
+        )
+
+
+def _choices(refs: Refs) -> list[str]:
+    """Local branches, then the remote ones that would show something else."""
+    remote = (n for n, tip in refs.remote.items() if refs.local.get(n.partition("/")[2]) != tip)
+    return [*refs.local, *remote]

@@ -1,0 +1,61 @@
+"""The queries behind the viewer: pages, the notes on a line of work, and signs of change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from sqlalchemy import BigInteger, cast, func, literal, select, tuple_
+from sqlalchemy.orm import Session
+
+from branchmem.store.models import clones, fingerprints, observations
+from branchmem.store.reading import NEWEST_FIRST, STORED, Stored, by_ids, to_stored
+from branchmem.store.selection import Selection
+
+_c = observations.c
+
+
+def clone_paths(session: Session, project_id: int, machine: str) -> list[str]:
+    here = (clones.c.project_id == project_id, clones.c.machine == machine)
+    return sorted(set(session.scalars(select(clones.c.path).where(*here))))
+
+
+def page(
+    session: Session, selection: Selection, limit: int, after: tuple[datetime, int] | None
+) -> list[Stored]:
+    """Newest first, from just past the observation with the time and id `after`."""
+    query = STORED.where(*selection.conditions(session)).order_by(*NEWEST_FIRST).limit(limit)
+    if after:
+        mark = tuple_(literal(after[0], _c.created_at.type), literal(after[1]))
+        query = query.where(tuple_(_c.created_at, _c.id) < mark)
+    return list(map(to_stored, session.execute(query)))
+
+
+def newest_on(
+    session: Session, project_id: int, branch: str | None, limit: int, until: datetime
+) -> list[Stored]:
+    """A branch's newest up to a time, oldest first."""
+    # By the branch's index. The one on time would be read to its end for a small, old branch.
+    own = select(_c.id, _c.created_at).where(_c.branch == branch, _c.project_id == project_id)
+    mine = own.cte().prefix_with("MATERIALIZED")
+    query = select(mine.c.id).where(mine.c.created_at <= until).limit(limit)
+    ids = session.scalars(query.order_by(mine.c.created_at.desc(), mine.c.id.desc())).all()
+    return by_ids(session, ids[::-1])
+
+
+def recorded_parents(session: Session, project_id: int) -> dict[str, str]:
+    """A parent of each fingerprinted commit, which git itself may have collected since."""
+    query = select(fingerprints.c.commit_sha, fingerprints.c.parent_sha)
+    rows = session.execute(query.where(fingerprints.c.project_id == project_id))
+    return {commit: parent for commit, parent in rows}
+
+
+def tally(session: Session, project_id: int) -> Iterable[object]:
+    """Figures that change when an observation is added, promoted or forgotten."""
+    query = select(
+        func.count(),
+        func.max(_c.id),
+        func.max(_c.created_at),
+        func.sum(cast(_c.id, BigInteger) * _c.promotion_id),
+    )
+    return tuple(session.execute(query.where(_c.project_id == project_id)).one())

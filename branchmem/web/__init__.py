@@ -1,0 +1,1 @@
+"""The HTTP worker and the viewer: parse, call Memory, render."""

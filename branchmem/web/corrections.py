@@ -1,0 +1,55 @@
+"""Routes by which a person overrules a verdict, or erases observations."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StrictInt
+
+from branchmem.web.places import Known, Place, Text
+
+router = APIRouter(prefix="/api", tags=["correct"])
+
+Ids = Annotated[list[StrictInt], Field(max_length=10_000)]
+
+
+class Choice(Place):
+    ids: Ids = []
+    branch: Text | None = Field(None, description="All that was stored on this branch.")
+
+
+class Promotion(Choice):
+    commit: Text | None = Field(None, description="By default `revision`, or else HEAD.")
+    everywhere: bool = False
+
+
+class Erasure(Place):
+    ids: Ids = Field(min_length=1)
+
+
+class Changed(BaseModel):
+    ids: list[int]
+
+
+@router.post("/promote")
+def promote(asked: Promotion, known: Known) -> Changed:
+    """Make observations visible from a commit on, or everywhere."""
+    commit = asked.commit or (None if asked.everywhere else asked.revision)
+    ids = asked.memory(known).promote(
+        *asked.ids, branch=asked.branch, commit=commit, everywhere=asked.everywhere
+    )
+    return Changed(ids=ids)
+
+
+@router.post("/undo-promotion")
+def undo_promotion(asked: Choice, known: Known) -> Changed:
+    """Leave the verdict on observations to the evidence again."""
+    return Changed(ids=asked.memory(known).undo_promotion(*asked.ids, branch=asked.branch))
+
+
+@router.post("/forget")
+def forget(asked: Erasure, known: Known) -> Changed:
+    """Erase observations from the store and every file that we keep."""
+    asked.memory(known).forget(*asked.ids)
+    return Changed(ids=asked.ids)

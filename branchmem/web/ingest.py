@@ -1,0 +1,89 @@
+"""Routes that take an agent's events. Each is in the spool before its answer leaves."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StringConstraints
+
+from branchmem.capture import events, sessions, spool
+from branchmem.core.drafts import MAX_NAME
+from branchmem.core.errors import InputError
+from branchmem.visibility.vantage import NO_FOLDER
+
+router = APIRouter(prefix="/api/sessions", tags=["capture"])
+
+# What the store would refuse is refused here, while the sender can still hear of it.
+Name = Annotated[str, StringConstraints(max_length=MAX_NAME)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME)]
+
+
+class Event(BaseModel):
+    """Fields that we do not know are passed over, so that a hook's body can be sent as it is."""
+
+    contentSessionId: Label = Field(min_length=1, description="The id of the agent's session.")
+    cwd: str | None = Field(None, max_length=4096, description="The agent's working folder.")
+    project: Label | None = Field(None, description="For a sender on another machine.")
+    branch: Name | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
+    commit_sha: Name | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
+    platformSource: Label | None = Field(None, description="The client, such as `claude`.")
+    agentId: Label | None = None
+    agentType: Label | None = None
+
+
+class ToolCall(Event):
+    tool_name: Label = Field(min_length=1)
+    tool_input: Any = None
+    tool_response: Any = None
+    failed: bool = False
+
+
+class Prompt(Event):
+    prompt: str
+
+
+class Stop(Event):
+    last_assistant_message: str | None = None
+
+
+class Receipt(BaseModel):
+    captured: bool = Field(
+        description="False for an agent's own housekeeping, and where capture is switched off."
+    )
+    context: str | None = Field(
+        None, description="For the agent to read: its checkout has moved to another branch."
+    )
+
+
+@router.post("/observations", status_code=202)
+def post_tool_call(call: ToolCall) -> Receipt:
+    """Take a tool call. Its work is listed within ten seconds, even if no turn ends."""
+    return Receipt(captured=events.accept(_body_of(call), spool.POSTED), context=None)
+
+
+@router.post("/prompt", status_code=202)
+def post_prompt(prompt: Prompt) -> Receipt:
+    """Begin a turn with what the person asked."""
+    body = _body_of(prompt)
+    captured = events.accept(body, spool.PROMPT)
+    return Receipt(captured=captured, context=sessions.note_branch(events.begin(body)))
+
+
+@router.post("/stop", status_code=202)
+def post_stop(stop: Stop) -> Receipt:
+    """End a turn with what the agent concluded."""
+    return Receipt(captured=events.accept(_body_of(stop), spool.STOP), context=None)
+
+
+def _body_of(event: Event) -> dict[str, Any]:
+    """Only the fields that were sent, since a null means something that an absence does not."""
+    body = {name: getattr(event, name) for name in event.model_fields_set}
+    cwd = event.cwd or ""
+    if os.path.isabs(cwd) and (event.project or os.path.isdir(cwd)):
+        return body
+    if event.project:
+        # A relative path would be read from the server's folder, which is not the sender's.
+        return body | {"cwd": NO_FOLDER}
+    raise InputError("cwd must be the absolute path of a folder on this machine; or send a project")

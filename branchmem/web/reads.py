@@ -1,0 +1,126 @@
+"""Routes that mirror the reads of Memory."""
+
+from __future__ import annotations
+
+from typing import Annotated, cast
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
+from branchmem.memory import Memory, Narrowing
+from branchmem.status import Status
+from branchmem.web.places import Known, Place, Text
+
+router = APIRouter(prefix="/api", tags=["recall"])
+
+MAX_LIMIT = 10_000
+Limit = Annotated[int, Field(ge=0, le=MAX_LIMIT)]
+Texts = Annotated[list[Text], Field(max_length=100)]
+
+
+class Read(Place):
+    all: bool = Field(False, description="Include every branch of the project.")
+    ancestry_only: bool = Field(False, description="Judge by commit ancestry alone.")
+    branch: Texts = Field([], description="Stored on one of these branches.")
+    commit: Texts = Field([], description="Stored at one of these commits.")
+    type: Texts = Field([], description="Of one of these types.")
+    file: Texts = Field([], description="About one of these files or folders.")
+    session: Texts = Field([], description="From one of these sessions.")
+    since: Text = Field("", description="From a date, a time or an age such as 7d.")
+    until: Text = Field("", description="Up to a date, a time or an age.")
+
+    @property
+    def narrowing(self) -> Narrowing:
+        names = Read.model_fields.keys() - Place.model_fields.keys()
+        return cast(Narrowing, self.model_dump(include=names))
+
+
+class Listing(Read):
+    limit: Limit = 20
+
+
+class Search(Read):
+    query: Text
+    limit: Limit = 10
+
+
+class Counting(Read):
+    query: Text = Field("", description="Count the matches of a search, and not a list.")
+
+
+class Around(Read):
+    before: Limit = 5
+    after: Limit = 5
+
+
+class Budgeted(Read):
+    budget: int = Field(4_000, ge=0, le=1_000_000, description="In bytes.")
+
+
+class Briefing(BaseModel):
+    context: str
+
+
+class Hidden(BaseModel):
+    hidden: int
+
+
+@router.get("/observations")
+def list_observations(asked: Annotated[Listing, Query()], known: Known) -> list[Observation]:
+    """The newest observations that belong to a checkout."""
+    return asked.memory(known).list(asked.limit, **asked.narrowing)
+
+
+@router.get("/observations/{id}")
+def show(id: int, asked: Annotated[Place, Query()], known: Known) -> Observation:
+    """An observation, even a hidden one, with its verdict."""
+    return asked.memory(known).show(id)[0]
+
+
+@router.get("/observations/{id}/why")
+def why(id: int, asked: Annotated[Place, Query()], known: Known) -> Verdict:
+    """Whether an observation is visible, and the evidence."""
+    return asked.memory(known).why(id)
+
+
+@router.get("/observations/{id}/timeline")
+def timeline(id: int, asked: Annotated[Around, Query()], known: Known) -> list[Observation]:
+    """An observation among its visible neighbours in time, oldest first."""
+    return asked.memory(known).timeline(id, asked.before, asked.after, **asked.narrowing)
+
+
+@router.get("/search")
+def search(asked: Annotated[Search, Query()], known: Known) -> list[Hit]:
+    """The visible observations that best answer a query."""
+    return asked.memory(known).search(asked.query, asked.limit, **asked.narrowing)
+
+
+@router.get("/hidden")
+def count_hidden(asked: Annotated[Counting, Query()], known: Known) -> Hidden:
+    """How many more a list or a search would find on other branches."""
+    return Hidden(hidden=asked.memory(known).count_hidden(asked.query or None, **asked.narrowing))
+
+
+@router.get("/context")
+def context(asked: Annotated[Budgeted, Query()], known: Known) -> Briefing:
+    """The briefing: what an agent should know on starting in a checkout."""
+    return Briefing(context=asked.memory(known).context(asked.budget, **asked.narrowing))
+
+
+@router.get("/branches")
+def branches(asked: Annotated[Place, Query()], known: Known) -> list[Branch]:
+    """Each line of work that holds observations, with its count and state."""
+    return asked.memory(known).branches()
+
+
+@router.get("/projects")
+def projects(known: Known) -> list[Project]:
+    """Every project in the store, with its clones on this machine."""
+    return Memory(known.home).projects()
+
+
+@router.get("/status")
+def status(asked: Annotated[Place, Query()], known: Known) -> Status:
+    """The state of the store and a checkout, and any problem with its cure."""
+    return asked.memory(known).status()

@@ -1,0 +1,56 @@
+"""Listens on loopback, and runs the application until it is told to stop."""
+
+from __future__ import annotations
+
+import errno
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import quote
+
+import uvicorn
+
+from branchmem.core.errors import InputError
+from branchmem.memory import Memory
+from branchmem.web.app import create_app
+from branchmem.web.draining import draining
+from branchmem.web.token import load_token
+
+_HOST = "127.0.0.1"
+_GOODBYE = 5  # seconds that requests get to finish
+
+
+def run(memory: Memory, port: int, announce: Callable[[str], None]) -> None:
+    """Serve `memory`. What is announced is a link that logs a browser in."""
+    token = load_token()
+    config = uvicorn.Config(
+        create_app(memory, token),
+        log_level="warning",
+        access_log=False,  # the link holds the token
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_GOODBYE,
+    )
+    with _listen(port) as listener, draining(memory.checkout.database):
+        link = f"http://{_HOST}:{listener.getsockname()[1]}/?token={quote(token, safe='')}"
+        announce(f"Serving until Ctrl+C. Open the viewer at {link}")
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    # Unless the protocol is named, asyncio leaves Nagle's delay on: 40 ms for each answer.
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        if os.name == "posix":  # on Windows this would share a port that is in use
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((_HOST, port))
+        listener.listen()
+    except OSError as error:
+        listener.close()
+        taken = error.errno == errno.EADDRINUSE
+        cause = "is taken by another program" if taken else f"cannot be used: {error.strerror}"
+        raise InputError(f"port {port} {cause}; choose another with --port") from error
+    return listener

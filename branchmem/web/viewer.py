@@ -1,0 +1,68 @@
+"""The viewer's page, and the routes that only it needs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import BaseModel, Field
+
+from branchmem.recall.feed import Page, page, version
+from branchmem.recall.graph import Graph, graph
+from branchmem.web.places import Known, Place, Text
+
+router = APIRouter(tags=["viewer"])
+
+# Not from `mimetypes`, which on Windows answers what any program has put in the registry.
+_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript"}
+_TYPES[".svg"] = "image/svg+xml"
+_FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+
+
+class Lines(Place):
+    offset: int = Field(0, ge=0, le=1_000_000, description="Lines of work to pass over.")
+    limit: int = Field(8, ge=1, le=100)
+
+
+class Paging(Place):
+    all: bool = Field(False, description="Include every branch of the project.")
+    branch: Text = Field("", description="Stored on this branch.")
+    after: Text = Field("", description="The `next` of the page before.")
+    limit: int = Field(50, ge=1, le=1000)
+
+
+class Version(BaseModel):
+    version: str
+
+
+@router.get("/", include_in_schema=False)
+def index() -> Response:
+    return static("index.html")
+
+
+@router.get("/static/{name}", include_in_schema=False)
+def static(name: str) -> Response:
+    if name not in _FILES:
+        raise HTTPException(404)
+    return Response(_FILES[name].read_bytes(), media_type=_TYPES.get(_FILES[name].suffix))
+
+
+@router.get("/api/graph")
+def get_graph(asked: Annotated[Lines, Query()], known: Known) -> Graph:
+    """The most recent lines of work: where each forked and landed, and what is recalled of it."""
+    checkout = asked.memory(known).checkout
+    return graph(checkout, known, asked.offset, asked.limit)
+
+
+@router.get("/api/feed")
+def get_feed(asked: Annotated[Paging, Query()], known: Known) -> Page:
+    """Observations strictly newest first, a page at a time."""
+    checkout = asked.memory(known).checkout
+    return page(checkout, asked.limit, asked.after, branch=asked.branch, all=asked.all)
+
+
+@router.get("/api/version")
+def get_version(asked: Annotated[Place, Query()], known: Known) -> Version:
+    """A value that changes whenever the project's observations or its clone's refs do."""
+    return Version(version=version(asked.memory(known).checkout))
