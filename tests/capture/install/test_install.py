@@ -1,0 +1,290 @@
+"""`install` and `uninstall`, on settings files as people keep them."""
+
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+
+import pytest
+import tomlkit
+
+from branchmem.capture import spool
+from branchmem.capture.clients import CLIENTS
+from branchmem.capture.install import command, install, installed_clients, uninstall
+from branchmem.core.errors import InputError
+from tests.capture.agents import payload
+from tests.support.commands import run
+
+HOOKS = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+}
+SETTINGS = """\
+// Mine
+{
+  "theme": "dark", /* for the night */
+  "hooks": {
+    "SessionStart": [
+      {"matcher": "startup", "hooks": [{"type": "command", "command": "echo branchmem"}]} // hi
+    ]
+  },
+  "mcpServers": {"docs": {"url": "https://example.com//mcp"}}
+}
+"""
+CONFIG = """\
+# Mine
+model = "small"  # cheap
+
+[mcp_servers.docs]
+command = "docs"
+
+# Trusted
+[projects."/src/shop"]
+trust_level = "trusted"
+"""
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes, links and shell")
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def hooks_of(user, client):
+    return json.loads((user / HOOKS[client]).read_text("utf-8"))["hooks"]
+
+
+def hook_line(user, client):
+    return hooks_of(user, client)["SessionStart"][0]["hooks"][0]["command"]
+
+
+def run_as_client(line, folder, sent="", **env):
+    """With neither our settings nor our folder on its PATH."""
+    env = {"PATH": os.path.dirname(shutil.which("git")), "HOME": os.environ["HOME"], **env}
+    options = {"cwd": folder, "env": env, "capture_output": True, "text": True}
+    return subprocess.run(line, shell=isinstance(line, str), input=sent, **options)
+
+
+@pytest.mark.parametrize(
+    ("client", "events", "timeout"),
+    [
+        (
+            "claude",
+            "UserPromptSubmit PostToolUse PostToolUseFailure SubagentStart SubagentStop Stop",
+            10,
+        ),
+        ("codex", "UserPromptSubmit PostToolUse Stop", 10),
+        ("gemini", "BeforeAgent AfterTool AfterAgent", 10_000),
+    ],
+)
+def test_each_client_gets_its_own_events(user, client, events, timeout):
+    install(client)
+    hooks = hooks_of(user, client)
+    assert list(hooks) == ["SessionStart", *events.split(), "SessionEnd"]
+    assert hooks["SessionStart"][0]["hooks"][0]["timeout"] == timeout
+    assert installed_clients() == [client]
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_install_repeats_and_uninstall_gives_every_byte_back(user, client, mark, newline):
+    for name in [*HOOKS.values(), ".claude.json"]:
+        write(user / name, mark + SETTINGS.replace("\n", newline))
+    write(user / ".codex/config.toml", mark + CONFIG.replace("\n", newline))
+    before = contents(user)
+
+    assert len(install(client).changes) == 2
+    installed = contents(user)
+    for path, data in installed.items():
+        assert data.count(b"\n") == data.count(newline.encode())
+        assert data.startswith(before[path][:8])
+    assert install(client).changes == []
+    assert contents(user) == installed
+
+    uninstall(client)
+    assert contents(user) == before
+    assert installed_clients() == []
+
+
+@posix
+@pytest.mark.parametrize("client", CLIENTS)
+def test_the_hook_runs_off_the_path_and_imports_nothing_from_the_project(
+    user, shop, client, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("BRANCHMEM_HOME", str(user / "my memory"))
+    (user / "my env").symlink_to(sys.prefix)
+    python = user / "my env" / os.path.relpath(sys.executable, sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(python))
+    install(client)
+    for name in "json.py", "branchmem.py", "sitecustomize.py":
+        write(shop / name, "raise SystemExit('the project was imported')")
+
+    sent = json.dumps(payload(shop, "UserPromptSubmit", prompt="Fix the cart"))
+    done = run_as_client(hook_line(user, client), shop, sent, PYTHONPATH=str(shop))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [spool.read(entry.name)["prompt"] for entry in spool.entries()] == ["Fix the cart"]
+
+
+@posix
+def test_gemini_is_not_blocked_once_our_python_is_gone(user):
+    install("gemini")
+    line = hook_line(user, "gemini").replace(sys.executable, "/gone/python")
+    assert run_as_client(line, user).returncode == 1
+
+
+def test_settings_reach_the_server_and_the_environment_overrules_them(user, repo, monkeypatch):
+    monkeypatch.setenv("BRANCHMEM_DATABASE_URL", f"sqlite:///{user / 'saved.db'}")
+    install("claude")
+    server = json.loads((user / ".claude.json").read_text("utf-8"))["mcpServers"]["branchmem"]
+    assert server["args"][-1] == "mcp"
+    status = [server["command"], *server["args"][:-1], "status"]
+    assert "saved.db" in run_as_client(status, repo.path, BRANCHMEM_DATABASE_URL="").stdout
+    live = f"sqlite:///{user / 'live.db'}"
+    assert "live.db" in run_as_client(status, repo.path, BRANCHMEM_DATABASE_URL=live).stdout
+
+
+@posix
+def test_a_password_lies_in_one_private_file_until_the_last_client_goes(
+    user, home, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("BRANCHMEM_DATABASE_URL", "postgresql://dev:hunter2@127.0.0.1/memory")
+    monkeypatch.setenv("BRANCHMEM_PROJECT", "shop")
+    assert "hunter2" not in run(user, "install", "codex", "--dry-run").stdout
+    for client in CLIENTS:
+        install(client)
+    saved = home / "agents.env"
+    assert [path for path, data in contents(tmp_path).items() if b"hunter2" in data] == [saved]
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+    assert "PROJECT" not in saved.read_text()
+    for client in CLIENTS:
+        assert saved.exists()
+        uninstall(client)
+    assert not saved.exists()
+
+
+@posix
+def test_a_linked_file_stays_linked_and_keeps_its_mode(user):
+    real = write(user / "dotfiles/claude.json", "{}\n")
+    real.chmod(0o664)
+    (user / ".claude").mkdir()
+    (user / HOOKS["claude"]).symlink_to("../dotfiles/claude.json")
+    install("claude")
+    assert (user / HOOKS["claude"]).is_symlink()
+    assert "hook claude" in real.read_text()
+    assert stat.S_IMODE(real.stat().st_mode) == 0o664
+    assert stat.S_IMODE((user / ".claude.json").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("client", "variable", "names"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", {"settings.json", ".claude.json"}),
+        ("codex", "CODEX_HOME", {"hooks.json", "config.toml"}),
+        ("gemini", "GEMINI_CLI_HOME", {".gemini/settings.json"}),
+    ],
+)
+def test_a_client_is_found_where_its_variable_says(user, monkeypatch, client, variable, names):
+    monkeypatch.setenv(variable, str(user / "elsewhere"))
+    install(client)
+    assert set(contents(user)) == {user / "elsewhere" / name for name in names}
+    assert installed_clients() == [client]
+
+
+@pytest.mark.parametrize(
+    ("client", "name", "text", "cause"),
+    [
+        ("claude", ".claude.json", '{\n  "a": 1\n  "b": 2\n}', "line 3, column 3"),
+        ("claude", ".claude.json", '{"mcpServers": []}', "mcpServers is not an object"),
+        ("claude", HOOKS["claude"], '{"hooks": {"Stop": {}}}', "hooks.Stop is not a list"),
+        ("gemini", HOOKS["gemini"], "[]", "not an object"),
+        ("gemini", HOOKS["gemini"], "{}".encode("utf-16"), "not UTF-8"),
+        ("codex", ".codex/config.toml", "model = \n", "not TOML"),
+        ("codex", ".codex/config.toml", "mcp_servers = 1\n", "not a table"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_is_refused_and_none_changes(user, client, name, text, cause):
+    path = write(user / name, text)
+    before = contents(user)
+    with pytest.raises(InputError, match=cause) as refusal:
+        install(client)
+    assert str(path) in str(refusal.value)
+    assert contents(user) == before
+
+
+def test_a_hook_written_by_hand_is_updated_and_its_neighbour_stays(user):
+    theirs = {"type": "command", "command": "notify-send done"}
+    by_hand = {"type": "command", "command": "/old/bin/branchmem hook claude", "timeout": 30}
+    groups = [{"hooks": [by_hand, theirs]}, {"matcher": "*", "hooks": [by_hand]}]
+    write(user / HOOKS["claude"], json.dumps({"hooks": {"Stop": groups}}))
+    install("claude")
+    updated = by_hand | {"command": hook_line(user, "claude")}
+    assert hooks_of(user, "claude")["Stop"] == [{"hooks": [updated, theirs]}]
+    uninstall("claude")
+    assert hooks_of(user, "claude") == {"Stop": [{"hooks": [theirs]}]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'model = "small"',
+        'mcp_servers = { docs = { command = "docs" } }\n',
+        'mcp_servers.docs.command = "docs"\n',
+        '[mcp_servers]\ndocs = { command = "docs" }\n',
+        'note = """\n[mcp_servers.branchmem]\nis = "text"\n"""\n',
+    ],
+)
+def test_any_form_of_toml_takes_the_server_and_gives_it_up(user, text):
+    path = write(user / ".codex/config.toml", text)
+    before = tomlkit.parse(text).unwrap()
+    install("codex")
+    server = tomlkit.parse(path.read_text())["mcp_servers"]["branchmem"]
+    assert server["command"] == sys.executable
+    assert "BRANCHMEM_DATABASE_URL" in server["env_vars"]
+    uninstall("codex")
+    assert tomlkit.parse(path.read_text()).unwrap() == before
+
+
+def test_what_follows_our_table_survives_an_update_and_its_removal(user):
+    ours = '\n[mcp_servers.branchmem]\ncommand = "branchmem"\nenabled = false\n'
+    following = '\n# About the profile\n[profiles.fast]\nmodel = "small"\n'
+    path = write(user / ".codex/config.toml", CONFIG + ours + following)
+    install("codex")
+    server = tomlkit.parse(path.read_text())["mcp_servers"]["branchmem"]
+    assert (server["command"], server["enabled"]) == (sys.executable, False)
+    uninstall("codex")
+    assert path.read_text() == CONFIG + following
+
+
+def test_a_dry_run_shows_the_lines_and_writes_nothing(user, home):
+    printed = run(user, "install", "codex", "--dry-run").stdout
+    assert f"Would change {user / '.codex/config.toml'}" in printed.replace("/", os.sep)
+    assert "+[mcp_servers.branchmem]" in printed
+    assert list(user.iterdir()) == []
+    assert not home.exists()
+
+
+def test_the_person_is_told_what_is_left_to_do(user):
+    assert "approve the hooks with /hooks" in run(user, "install", "codex").stdout
+    write(user / HOOKS["claude"], '{"disableAllHooks": true}')
+    assert "remove disableAllHooks" in run(user, "install", "claude").stdout
+
+
+def test_uninstalling_what_is_not_installed_makes_no_file(user):
+    assert run(user, "uninstall", "gemini").stdout == "Not installed for gemini.\n"
+    assert list(user.iterdir()) == []
+
+
+def test_powershell_gets_a_call_with_its_own_quoting():
+    words = [r"C:\Users\O'Neil\python.exe", *command.launcher()[1:4], "hook", "codex"]
+    line = command.for_shell(words, powershell=True)
+    assert line.startswith(r"& 'C:\Users\O''Neil\python.exe' '-I' '-c' 'from ")
+    assert command.is_our_hook(line)
