@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from branchmem.capture.clients import CLIENTS
-from branchmem.cli.options import open_memory
 from branchmem.core.text import printable
 
 if TYPE_CHECKING:
@@ -57,7 +56,7 @@ def mcp() -> None:
     """
     from branchmem.mcp.server import serve
 
-    serve(open_memory())
+    serve()
 
 
 def _report(outcome: Outcome, dry_run: bool, unchanged: str) -> None:

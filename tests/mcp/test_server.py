@@ -1,0 +1,143 @@
+"""The MCP tools, as a client sees them."""
+
+import json
+import subprocess
+
+import anyio
+import pytest
+from mcp import Client
+from mcp.types import ListRootsResult, Root
+
+from branchmem import Memory
+from branchmem.mcp.render import LIMIT
+from branchmem.mcp.server import build
+from tests.support.commands import BRANCHMEM
+
+
+@pytest.fixture(autouse=True)
+def memory(sqlite_url, repo, monkeypatch):
+    monkeypatch.chdir(repo.path)
+    with Memory.open() as opened:
+        yield opened
+
+
+def call(tool, fails=False, **arguments):
+    async def ask():
+        async with Client(build()) as client:
+            return await client.call_tool(tool, arguments)
+
+    result = anyio.run(ask)
+    [content] = result.content
+    assert result.is_error == fails, content.text
+    return content.text
+
+
+def test_five_tools_are_described_in_few_words():
+    tools = anyio.run(build().list_tools)
+    assert [tool.name for tool in tools] == ["search", "get", "timeline", "remember", "why"]
+    assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["remember"]
+    shown = json.dumps([[tool.name, tool.description, tool.input_schema] for tool in tools])
+    assert len(shown) < 800 * 3  # JSON takes about a token for each three or four characters
+
+
+def test_what_is_remembered_is_found_and_read(repo):
+    said = call("remember", title="Totals are in cents", narrative="Floats drift.", type="decision")
+    assert said == "Remembered as #1."
+    assert "decision: Totals are in cents" in call("search", query="floats")
+    stored = json.loads(call("get", ids=[1]))
+    assert (stored["narrative"], stored["commit_sha"]) == ("Floats drift.", repo.head)
+    assert call("why", id=1).startswith("#1 is visible: ")
+
+
+def test_a_correction_takes_the_place_of_what_it_supersedes():
+    call("remember", title="Retries wait one second")
+    call("remember", title="Retries back off", supersedes=1)
+    assert "one second" not in call("search", query="retries")
+    assert json.loads(call("get", ids=[1])) == {
+        "id": 1,
+        "hidden": "observation 2 supersedes it here",
+    }
+
+
+def test_no_tool_gives_text_from_another_branch_until_it_lands(repo, memory):
+    memory.store("Carts are empty at first")
+    repo.branch("oauth")
+    repo.commit("auth.py")
+    memory.store("Tokens rotate hourly", "Kept in the vault.", facts=["vault is sealed"])
+    repo.switch("main")
+    memory.store("Carts hold tokens too")
+
+    def answers():
+        return [
+            call("search", query="tokens hourly vault"),
+            call("get", ids=[1, 2]),
+            call("timeline", id=1),
+            call("timeline", id=2),
+        ]
+
+    for answer in [*answers(), call("why", id=2), call("search", query="hourly")]:
+        assert not any(word in answer for word in ("rotate", "hourly", "vault"))
+    assert call("search", query="hourly").endswith("on other branches: 1 observation.")
+    repo.squash("oauth")
+    assert all("Tokens rotate hourly" in answer for answer in answers())
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_each_call_is_answered_for_the_root_that_the_client_has_then(repo, memory, mode):
+    other = repo.worktree("my tree", "-b", "oauth")
+    other.commit("auth.py")
+    memory.at(other.path).store("Tokens rotate hourly")
+    folders = [repo.path, other.path]
+
+    async def roots(_context):
+        return ListRootsResult(roots=[Root(uri=folders.pop(0).as_uri())])
+
+    async def ask():
+        async with Client(build(), list_roots_callback=roots, mode=mode) as client:
+            return [(await client.call_tool("why", {"id": 1})).content[0].text for _ in range(2)]
+
+    first, second = anyio.run(ask)
+    assert first.startswith("#1 is hidden")
+    assert second.startswith("#1 is visible")
+
+
+def test_results_are_bounded_however_long_the_observations(memory):
+    for number in range(50):
+        facts = [f'"fact" {each}' for each in range(300)]
+        memory.store(f"cart {number} " + "long " * 500, "cart text\n" * 1000, facts=facts)
+    got = call("get", ids=list(range(1, 21)))
+    assert [json.loads(line)["id"] for line in got.splitlines()] == list(range(1, 21))
+    assert all(json.loads(line)["trimmed"] for line in got.splitlines())
+    listed = call("search", query="cart", limit=50), call("timeline", id=25, before=25, after=25)
+    assert max(map(len, [got, *listed])) <= LIMIT
+
+
+def test_bad_input_gets_its_cause():
+    assert "there is no observation 7" in call("get", fails=True, ids=[7])
+    assert "the title is empty" in call("remember", fails=True, title=" ")
+    assert "limit" in call("search", fails=True, query="cart", limit=1000)
+
+
+def test_the_server_answers_while_the_store_is_unusable(monkeypatch):
+    monkeypatch.setenv("BRANCHMEM_DATABASE_URL", "not a url")
+    assert "URL cannot be read" in call("why", fails=True, id=1)
+
+
+def test_the_command_speaks_on_stdio_and_ends_with_its_client(memory):
+    memory.store("Totals are in cents")
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    client["clientInfo"] = {"name": "codex-mcp-client", "version": "1"}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*BRANCHMEM, "mcp"], encoding="utf-8", **pipes) as server:
+
+        def send(method, **message):
+            print(json.dumps({"jsonrpc": "2.0", "method": method, **message}), file=server.stdin)
+            server.stdin.flush()
+            return json.loads(server.stdout.readline())["result"] if "id" in message else None
+
+        assert send("initialize", id=1, params=client)["serverInfo"]["name"] == "branchmem"
+        send("notifications/initialized")
+        result = send("tools/call", id=2, params={"name": "get", "arguments": {"ids": [1]}})
+        assert "Totals are in cents" in result["content"][0]["text"]
+        assert server.communicate(timeout=20) == ("", "")
+    assert server.returncode == 0
