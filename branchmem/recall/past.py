@@ -15,6 +15,7 @@ from branchmem.visibility.cache import CacheFile
 # Commits read on first sight of a checkout. After that, only the way that HEAD moved is read.
 _REVERT_REACH = 2_000
 _TIME_REACH = 1_000
+_TIME_STEP = 30
 _MOST_REMEMBERED = 50_000
 
 Versions = dict[tuple[str, str], bytes]
@@ -44,6 +45,19 @@ class Past:
 
     @cached_property
     def _line(self) -> list[tuple[int, str]]:
+        cache = CacheFile("first-parents", self.repository.git_dir, self._depth)
+        known: list[tuple[int, str]] = cache.load() or []
+        if not known or known[0][1] != self.head:
+            known = self._line_given(known)[:_TIME_REACH]
+            cache.save(known)
+        return known
+
+    def _line_given(self, known: list[tuple[int, str]]) -> list[tuple[int, str]]:
+        places = {commit: at for at, (_, commit) in enumerate(known[:_TIME_STEP])}
+        newest = first_parents(self.repository, self.head, _TIME_STEP) if known else []
+        for at, (_, commit) in enumerate(newest):
+            if commit in places:
+                return newest[:at] + known[places[commit] :]
         return first_parents(self.repository, self.head, _TIME_REACH)
 
     def commit_at(self, moment: float, *, before: str | None = None) -> str | None:
@@ -64,7 +78,7 @@ class Past:
         found |= read_versions(self.repository, [pair for pair in wanted if pair not in found])
         if len(remembered) > _MOST_REMEMBERED:
             remembered.clear()
-            self.conclusions.clear()
+            self.conclusions = {}
         remembered.update(found)
         return found
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import URL, bindparam, delete, exists, inspect, select, update
 from sqlalchemy.orm import Session
 
+from branchmem.core.errors import StoreError
 from branchmem.core.records import Filters
 from branchmem.store import models, projects, search_index
 from branchmem.store.backups import backups_of
@@ -112,6 +113,11 @@ def erase_in_backups(store: Path, doomed: Collection[Doomed], whole: int | None)
             with database.writing() as session:
                 erase(session, doomed, whole)
             scrub(database)
+        except StoreError as error:
+            cause = str(getattr(error.__cause__, "orig", error.__cause__)).partition("\n")[0]
+            raise StoreError(
+                f"cannot erase from {backup}: {cause}; delete that backup, and try again"
+            ) from error
         finally:
             database.close()
 
