@@ -64,6 +64,7 @@ class Memory:
 
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
+        self._has_adopted = False
 
     @classmethod
     def open(
@@ -283,7 +284,15 @@ class Memory:
         return self.checkout.checking
 
     def _in(self, project: str | None) -> Checkout:
-        return self.at(project=project).checkout if project else self.checkout
+        """The checkout to work in, once it has the imported notes that were waiting for it."""
+        if project:
+            return self.at(project=project).checkout
+        if not self._has_adopted:
+            from branchmem.transfer.adoption import adopt_waiting
+
+            adopt_waiting(self.checkout)
+            self._has_adopted = True
+        return self.checkout
 
     def _reader(self, project: str | None = None) -> Checkout:
         """The checkout to read from, once the turns that agents have finished are stored."""

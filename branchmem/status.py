@@ -34,8 +34,8 @@ def status_of(checkout: Checkout) -> Status:
         status = replace(
             status,
             project=view.project.name,
-            branch=view.standpoint and view.standpoint.branch,
-            commit_sha=view.standpoint and view.standpoint.head,
+            branch=view.standpoint.branch if view.standpoint else None,
+            commit_sha=view.standpoint.head if view.standpoint else None,
             observations=listing.count(checkout, Filters(all=True)),
             visible=listing.count(checkout, Filters()),
             hidden=listing.count(checkout, Filters(), hidden=True),

@@ -104,10 +104,14 @@ class Change:
         return Fingerprint(blobs, pairs % FINGERPRINT_MODULUS, lines % FINGERPRINT_MODULUS)
 
     @cached_property
-    def lines(self) -> set[bytes]:
-        """The lines that it added or removed, blank ones aside."""
-        patches = (self._patches or {}).values()
-        return {line for p in patches for line, count in p.lines.items() if count and line.strip()}
+    def lines(self) -> set[tuple[str, bool, bytes]]:
+        """Each line that it changed, blank ones aside: the path, whether added, and the text."""
+        return {
+            (path, count > 0, line)
+            for path, patch in (self._patches or {}).items()
+            for line, count in patch.lines.items()
+            if count and line.strip()
+        }
 
     @property
     def is_distinctive(self) -> bool:

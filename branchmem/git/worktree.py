@@ -9,6 +9,7 @@ from pathlib import Path
 
 from branchmem.core.edits import Edit
 from branchmem.git import runner
+from branchmem.git.blobs import read_blobs
 from branchmem.git.repository import Repository
 
 _LARGEST = 4_000_000  # bytes; a larger file's edit is recorded without its content
@@ -36,12 +37,13 @@ def uncommitted_edits(repository: Repository, paths: Collection[str]) -> dict[st
     """How each of `paths`, or each file in one that is a folder, differs from HEAD."""
     if not paths or repository.top is None:
         return {}
-    changed = [path for path in changed_paths(repository, paths) if "\n" not in path][:_MOST_FILES]
+    changed = changed_paths(repository, paths)[:_MOST_FILES]
+    now = {path: read_text(repository.top / path) for path in changed}
+    committed = read_blobs(repository, (f"HEAD:{p}" for p, text in now.items() if text is not None))
     edits = {}
-    for path, before in zip(changed, _committed_texts(repository, changed), strict=True):
-        after = read_text(repository.top / path)
-        known = before is not None and after is not None
-        edits[path] = Edit.between(before or "", after or "") if known else Edit()
+    for path, after in now.items():
+        before = _as_text(committed.get(f"HEAD:{path}", b"\0"))
+        edits[path] = Edit() if before is None or after is None else Edit.between(before, after)
     return edits
 
 
@@ -68,21 +70,6 @@ def author(repository: Repository) -> str | None:
     """Who git would say made a commit here, as "Name <email>"."""
     found = re.match(r".*>", repository.ask("var", "GIT_AUTHOR_IDENT") or "")
     return found[0] if found else None
-
-
-def _committed_texts(repository: Repository, paths: list[str]) -> list[str | None]:
-    if not paths:
-        return []
-    names = (f"HEAD:{path}" for path in paths)
-    output = runner.attempt(repository.folder, "cat-file", "--batch", stdin=names).stdout
-    texts: list[str | None] = []
-    start = 0
-    while (end := output.find(b"\n", start)) >= 0:
-        header = re.fullmatch(rb"[0-9a-f]+ \w+ (\d+)", output[start:end])
-        size = int(header[1]) if header else -1
-        texts.append(_as_text(output[end + 1 : end + 1 + size]) if size <= _LARGEST else None)
-        start = end + size + 2
-    return texts + [None] * (len(paths) - len(texts))
 
 
 def _as_text(content: bytes) -> str | None:

@@ -28,7 +28,7 @@ def intern(session: Session, project_id: int, wanted: Sequence[Anchor | None]) -
     query = select(anchors.c.key, anchors.c.id).where(
         anchors.c.project_id == project_id, one_of(session, anchors.c.key, by_key)
     )
-    ids = dict(session.execute(query).tuples().all())
+    ids = dict(map(tuple, session.execute(query)))
     if new := [
         {
             "project_id": project_id,
@@ -42,7 +42,7 @@ def intern(session: Session, project_id: int, wanted: Sequence[Anchor | None]) -
     ]:
         session.execute(insert(anchors), new)
         projects.restamp(session, project_id)
-        ids = dict(session.execute(query).tuples().all())
+        ids = dict(map(tuple, session.execute(query)))
     return [ids[key] if key else None for key in keys]
 
 

@@ -36,7 +36,7 @@ class Clone(NamedTuple):
 
 def _find(session: Session, condition: ColumnElement[bool]) -> ProjectRef | None:
     row = session.execute(select(projects).where(condition)).first()
-    return row and ProjectRef(*row)
+    return ProjectRef._make(row) if row else None
 
 
 def named(session: Session, name: str) -> ProjectRef | None:
@@ -57,7 +57,7 @@ _OF_CLONE = select(projects).join(clones)
 
 def of_clone(session: Session, clone_id: str) -> ProjectRef | None:
     row = session.execute(_OF_CLONE.where(clones.c.id == clone_id)).first()
-    return row and ProjectRef(*row)
+    return ProjectRef._make(row) if row else None
 
 
 def require(session: Session, name: str) -> ProjectRef:
@@ -80,7 +80,7 @@ def create(session: Session, wanted_name: str) -> ProjectRef:
 def _create(session: Session, name: str) -> ProjectRef | None:
     values = {"name": clean_name("project", name), "stamp": _new_stamp()}
     row = session.execute(insert_new(session, projects).values(values).returning(projects)).first()
-    return row and ProjectRef(*row)
+    return ProjectRef._make(row) if row else None
 
 
 def lock(session: Session, project_id: int) -> None:
@@ -127,7 +127,7 @@ def keys_of_kind(session: Session, kind: str) -> dict[str, int]:
 
 def find_clone(session: Session, clone_id: str) -> Clone | None:
     row = session.execute(select(clones).where(clones.c.id == clone_id)).first()
-    return row and Clone(*row)
+    return Clone._make(row) if row else None
 
 
 def save_clone(session: Session, clone: Clone) -> None:

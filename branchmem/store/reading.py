@@ -36,8 +36,18 @@ class Group(NamedTuple):
 
 
 _promotions = anchors.alias("promotions")
-_PLAIN = ("id", "type", "title", "subtitle", "narrative", "branch", "commit_sha", "created_at")
-_PLAIN += ("agent", "author")
+_PLAIN = (
+    "id",
+    "type",
+    "title",
+    "subtitle",
+    "narrative",
+    "branch",
+    "commit_sha",
+    "created_at",
+    "agent",
+    "author",
+)
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
 
 STORED: Select[Any] = select(
@@ -69,7 +79,8 @@ def to_stored(row: Row[Any]) -> Stored:
         project=next(values),
         session=next(values),
     )
-    anchor, promotion = row[-8:-4], row[-4:]
+    rest = list(values)
+    anchor, promotion = rest[:4], rest[4:]
     return Stored(
         observation,
         from_columns(*anchor) if anchor[0] else None,

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from branchmem.core.anchors import Link, Step
-from branchmem.git.commits import Commit, list_commits
+from branchmem.git.commits import Commit
+from branchmem.git.containment import Trial, contained
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.patches import Change
 from branchmem.git.renames import EarlierNames
@@ -16,7 +17,7 @@ from branchmem.visibility.terrain import Terrain
 
 _LOOSE = 2  # the level of a fingerprint that leaves out paths and places
 _SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a branch
-_MERGES_FOR_A_TIP = 3
+_TRIALS_FOR_A_TIP = 3
 
 
 def steps_for(commits: Iterable[Commit], terrain: Terrain, diffs: Diffs) -> list[Step]:
@@ -68,12 +69,12 @@ class Landings:
                 is_news = commit.sha in terrain.arrived or run in fresh
                 if not is_news or not terrain.could_hold(commit, run.earliest):
                     continue
+                is_soon = commit.committed < run.earliest + _SOON or commit.sha in terrain.arrived
                 shared = sum(not run.paths.isdisjoint(some) for some in names)
                 if shared == len(names):
                     within.append((run, commit))
-                elif shared == len(run.paths) and len(names) <= 2 * shared + 3:
-                    if commit.committed < run.earliest + _SOON or commit.sha in terrain.arrived:
-                        around.append((run, commit))
+                elif shared == len(run.paths) and len(names) <= 2 * shared + 3 and is_soon:
+                    around.append((run, commit))
 
         # A commit of a run can hold an earlier stretch of it only in odd histories.
         within = [(run, commit) for run, commit in within if commit.sha not in run.commits]
@@ -85,7 +86,7 @@ class Landings:
             for link in self._by_fingerprint(run, commit, changes[commit.pair], parents)
         ]
         done = {*linked, *(link.old for link in links if link.new not in terrain.side)}
-        return links + self._by_merging(within + around, done)
+        return links + self._by_containment(within + around, done)
 
     def _by_fingerprint(
         self, run: Run, commit: Commit, change: Change, parents: dict[str, list[str]]
@@ -119,7 +120,7 @@ class Landings:
             return original.identity == commit.identity
         return any(step.commit == sha and step.authored == commit.authored for step in run.steps)
 
-    def _by_merging(self, suspects: Sequence[tuple[Run, Commit]], done: Set[str]) -> list[Link]:
+    def _by_containment(self, suspects: Sequence[tuple[Run, Commit]], done: Set[str]) -> list[Link]:
         """For a squash that holds more than the branch, or less since some was there already."""
         side = self.terrain.side
         open_tips = {run: (run.tips & side.keys()) - done for run, _ in suspects}
@@ -146,21 +147,16 @@ class Landings:
             if shared and 2 * shared >= min(len(theirs), len(lines[run])):
                 ranked.setdefault(run, []).append((-shared / len(theirs | lines[run]), commit))
         trials = {
-            (tip, commit): run
+            Trial(run.base_of(tip, side), tip, commit.sha): run
             for run, best in ranked.items()
-            for _, commit in sorted(best)[:_MERGES_FOR_A_TIP]
+            for _, commit in sorted(best)[:_TRIALS_FOR_A_TIP]
             for tip in sorted(open_tips[run])
+            if self._follows(commit, tip, run, {})
         }
-        if not trials:
-            return []
-
-        from branchmem.git.merges import absorbed
-
-        present = set(list_commits(self.repository, {tip for tip, _ in trials}, (), "--no-walk"))
         return [
-            Link(sha, commit.sha, "squash")
-            for tip, commit in absorbed(self.repository, [t for t in trials if t[0] in present])
-            for sha in trials[tip, commit].leading_to(tip) & side.keys()
+            Link(sha, trial.commit, "squash")
+            for trial in contained(self.repository, self.diffs, list(trials))
+            for sha in trials[trial].leading_to(trial.tip) & side.keys()
         ]
 
     def backports(self, tracked: Set[str]) -> Iterator[Step]:
@@ -179,5 +175,7 @@ class Landings:
             yield from steps_for(sources, terrain, self.diffs)
 
 
-def _lines_of(pairs: Iterable[Pair], changes: Mapping[Pair, Change]) -> set[bytes]:
+def _lines_of(
+    pairs: Iterable[Pair], changes: Mapping[Pair, Change]
+) -> set[tuple[str, bool, bytes]]:
     return {line for pair in pairs if pair in changes for line in changes[pair].lines}

@@ -179,14 +179,13 @@ def _holder(
     old: Commit, news: Sequence[Commit], changes: Mapping[Pair, Change], share: float
 ) -> Commit | None:
     """The first of `news` by which that share of the old commit's lines has been made again."""
-    missing = {path: set(edit.substance) for path, edit in changes[old.pair].edits.items()}
-    total = sum(map(len, missing.values()))
-    for new in news if total else ():
-        theirs = changes[new.pair].edits
-        for path in missing.keys() & theirs.keys():
-            wrote = changes[old.pair].edits[path].added
-            missing[path] -= theirs[path].added if wrote else theirs[path].removed
-        if total - sum(map(len, missing.values())) >= share * total:
+    lines = changes[old.pair].lines
+    # What it removed must not make up a share: any rival change removes the same.
+    missing = {line for line in lines if line[1] or share == 1} or set(lines)
+    allowed = (1 - share) * len(missing)
+    for new in news if missing else ():
+        missing -= changes[new.pair].lines
+        if len(missing) <= allowed:
             return new
     return None
 

@@ -37,7 +37,7 @@ class Standpoint:
     def way_in(self, commit: str | None) -> list[Link]:
         """The links that lead from `commit` into HEAD's history."""
         way = []
-        while commit in self.landed:
+        while commit and commit in self.landed:
             way.append(self.landed[commit])
             commit = way[-1].new
         return way

@@ -5,7 +5,7 @@ Fingerprints add up. So each commit gets a running total, and any stretch is the
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint, Step
@@ -32,9 +32,12 @@ class Run:
         """`tip` and the commits of its line before it."""
         return self._history(tip) & self._parents.keys()
 
-    def paths_of(self, commits: Iterable[str]) -> set[str]:
-        wanted = set(commits)
-        return {path for step in self.steps if step.commit in wanted for path in step.paths}
+    def base_of(self, tip: str, unmerged: Container[str]) -> str:
+        """The commit of the default branch that the work up to `tip` is a change to."""
+        below = {step.commit: step.parent for step in self.steps}
+        while tip in below and tip in unmerged:
+            tip = below[tip]
+        return tip
 
     def stretches(self, fingerprint: Fingerprint, level: int) -> list[tuple[str, set[str]]]:
         """The tip and the commits of each stretch that matches in that one of the three sums."""
