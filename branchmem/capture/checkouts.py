@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from branchmem.capture.places import project_folder
 from branchmem.capture.switch import switch
+from branchmem.core.anchors import Anchor, State
 from branchmem.core.errors import NotFoundError
 from branchmem.core.settings import home
 from branchmem.visibility import identity, projects
@@ -40,10 +41,13 @@ def placed(piece: Distilled, checkout: Checkout) -> Draft:
     """A piece's plain draft, with its anchor."""
     draft = checkout.place(piece.draft, piece.edits, bool(piece.place.get("git_failed")))
     anchor = draft.anchor
-    if anchor and anchor.origin and not _worktree_remains(piece.place):
-        # The clone's main worktree only stands in for it, and must not take the work for its own.
-        return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))
-    return draft
+    if not anchor or not anchor.origin or _worktree_remains(piece.place):
+        return draft
+    if piece.closing_commit and anchor.state is State.AHEAD:
+        # The reflog that would lead to the commit went with the worktree.
+        return replace(draft, anchor=Anchor(State.COMMITTED, piece.closing_commit))
+    # The clone's main worktree only stands in for it, and must not take the work for its own.
+    return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))
 
 
 def switch_project(checkout: Checkout, *, on: bool) -> str:

@@ -39,6 +39,8 @@ _MOMENTS = {
 def moment_of(payload: Event) -> str | None:
     """What a payload tells of, or None if it is of no use to us."""
     name = payload.get("hook_event_name")
+    if not name:
+        raise InputError("the payload has no hook_event_name")
     # The client's own background agents, which suggest prompts and the like, have no type.
     if payload.get("is_interrupt") or (name == "SubagentStop" and not payload.get("agent_type")):
         return None

@@ -36,13 +36,15 @@ _FAILED = re.compile(
     re.M,
 )
 _PASSED = re.compile(r"^OK\b|^(?![^\n]*(?:[1-9] failed|[1-9] error))[^\n]{0,80}\b\d+ passed", re.M)
+_TALLY = re.compile(r"\b\d+ (?:passed|passing|failed|failing)\b")
 # Lines that say why, from the most telling down.
 _CAUSES = (
     re.compile(r"^(?:E +)?[\w.]{0,80}(?:Error|Exception)\b.{0,20}?: \S"),
     re.compile(r"^E  +\S|\berror(?:\[\w+\]| \w+)?: |^(?:fatal|panic): "),
+    re.compile(r"^\S{1,200}_test\.go:\d+: |^Received: "),
     re.compile(r"(?i)fail|error|not found|no such|denied|cannot"),
 )
-_FAILING_TEST = re.compile(r"^(?:FAIL:|FAILED|ERROR:|--- FAIL:) (\S*(?i:test)\S*)", re.M)
+_FAILING_TEST = re.compile(r"^(?: ?FAIL:?|FAILED|ERROR:|--- FAIL:) +(\S*(?i:test)\S*)", re.M)
 _FRAMING = re.compile(r"</?untrusted_context>|Process Group PGID|Exit [Cc]ode|\(empty\)|[\W_]*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -122,15 +124,17 @@ def runs_of(events: list[Event]) -> list[Run]:
         run.failing = bool(
             event.get("failed") or (_FAILED.search(output) and not _PASSED.search(output[-400:]))
         )
-        run.result = _cause(output) if run.failing else last_line(output)
+        run.result = _cause(output) if run.failing else outcome(output)
         if run.failing and run.cause is None:
             run.cause = run.result
     fresh = (run for run in runs.values() if run.fresh)
     return sorted(fresh, key=lambda run: (not run.mended, not run.failing))
 
 
-def last_line(output: str) -> str:
-    return next(reversed(_lines(output)), "")
+def outcome(output: str) -> str:
+    """The line that sums an output up: a count of tests near its end, or else its last."""
+    ending = _lines(output)[:-6:-1]
+    return next((line for line in ending if _TALLY.search(line)), ending[0] if ending else "")
 
 
 def _essence(command: str) -> str:
@@ -151,7 +155,7 @@ def _lines(output: str) -> list[str]:
 def _cause(output: str) -> str:
     lines = _lines(output)
     found = (line for pattern in _CAUSES for line in lines if pattern.search(line))
-    cause = re.sub("^E +", "", next(found, None) or last_line(output))
+    cause = re.sub("^E +", "", next(found, None) or outcome(output))
     test = _FAILING_TEST.search(output)
     return f"{test[1]}: {cause}" if test and test[1] not in cause else cause
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from branchmem.capture import prose
 from branchmem.capture.clients import SUBAGENT
-from branchmem.capture.commands import commits_of, last_line, runs_of
+from branchmem.capture.commands import commits_of, outcome, runs_of
 from branchmem.capture.pieces import Piece, split
 from branchmem.capture.places import is_under
 from branchmem.capture.privacy import WITHHELD
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _SUBTITLE = 200
 _FACTS = 12
+_SEARCHES = ("Grep", "Glob", "grep_search", "glob")
 _SUBJECT_FIELDS = ("pattern", "query", "url", "plan", "prompt", "description")
 # Words of branch names, paths and commit subjects that any sentence might use.
 _COMMON = prose.words_of(
@@ -42,6 +43,7 @@ class Distilled:
     # The event whose checkout and project it is stored in, and the edits a commit must carry.
     place: Event
     edits: dict[str, Edit]
+    closing_commit: str | None
     # All redacted, and narrowed to this piece.
     prompt: str
     conclusion: str
@@ -134,7 +136,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     title = (
         prose.headline(conclusion)
         or (commits[-1].subject if commits else None)
-        or prose.headline(prompt)
+        or prose.exchange(prompt, conclusion)
         or one_line(activity or next(iter(steps), "") or conclusion or prompt, 140)
         or f"Used {place.get('tool_name')}"
     )
@@ -149,7 +151,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     draft = Draft(
         type="bugfix" if mended else "change" if changed else DEFAULT_TYPE,
         title=title,
-        subtitle=f"Asked: {one_line(prompt, _SUBTITLE)}" if prompt else None,
+        subtitle=f"Asked: {one_line(prompt, _SUBTITLE)}" if prompt not in title else None,
         narrative="\n\n".join(filter(None, narrative)) or None,
         facts=facts[:_FACTS],
         files_read=read,
@@ -161,7 +163,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
         created_at=datetime.fromtimestamp(place["time"], timezone.utc),
     )
     edits = dict(zip(_relative(edits, roots, unique=False), edits.values(), strict=True))
-    return Distilled(draft, place, edits, prompt, conclusion, calls)
+    return Distilled(draft, place, edits, piece.closing_commit(), prompt, conclusion, calls)
 
 
 def _report(event: Event) -> str:
@@ -182,8 +184,9 @@ def _steps(calls: list[Event], told: list[str]) -> list[str]:
         if commits_of(event) or command == WITHHELD or any(each in command for each in told):
             continue
         action = f"Ran `{one_line(command, 160)}`" if command else _use(event)
-        result = one_line(last_line(event["tool_response"]), 200)
-        steps.append(f"{action} ({result})" if result else action)
+        # The last of a search's matches tells nothing.
+        result = "" if event["tool_name"] in _SEARCHES else outcome(event["tool_response"])
+        steps.append(f"{action} ({one_line(result, 200)})" if result else action)
     return list(dict.fromkeys(steps))
 
 

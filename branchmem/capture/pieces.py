@@ -58,7 +58,19 @@ class Piece:
         if commits_of(last):
             return last, {}  # one command wrote a file and committed it
         pending = net_edits([e for e in edited if e["commit_sha"] == last["commit_sha"]])
-        return last, {path: edit for path, edit in pending.items() if path in lasting}
+        # Edits that went along to a new branch, and are still uncommitted, now belong to that.
+        end = self.events[-1]
+        moved = end["branch"] != last["branch"] and end["commit_sha"] == last["commit_sha"]
+        return end if moved else last, {path: pending[path] for path in pending if path in lasting}
+
+    def closing_commit(self) -> str | None:
+        """The last commit that it made, unless it went on to edit."""
+        for event in reversed(self.events):
+            if commits_of(event) and not commits_and_leaves(event):
+                return str(event["commit_sha"])
+            if event.get("edits"):
+                break
+        return None
 
 
 def net_edits(events: list[Event]) -> dict[str, Edit]:

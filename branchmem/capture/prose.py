@@ -20,7 +20,10 @@ _PLEASANTRIES = frozenset(
 # Openings that say that the agent has finished, and not what it found or did.
 _PREAMBLE = re.compile(
     r"(?i)(?:here(?:'s| is| are)|let me|you're (?:absolutely )?right"
-    r"|(?:good|great) (?:question|catch)"
+    r"|(?:good|great) (?:question|catch)|(?:committed|pushed)(?: it| this)? (?:as|to|on)\b"
+    r"|(?:want me to|would you like|shall i|should i)\b|.{0,60}\bthe following\b.{0,20}:$"
+    r"|(?:i(?:'ve| have)? )?(?:found|see|fixed) "
+    r"(?:it|the (?:root )?(?:cause|issue|problem|bug))\W*$"
     r"|i (?:now )?have (?:a|the|all|everything)\b.{0,30}(?:picture|need|understanding))"
     r"|(?:all |the )?(?:\d+ )?(?:tests? (?:now )?(?:pass|are passing|is passing)\w*(?: now)?)\W*$"
 )
@@ -46,11 +49,19 @@ def headline(text: str) -> str | None:
         if interjection := _INTERJECTION.match(title):
             title = title[interjection.end() :]
         for sentence in sentences[1:]:
-            if len(title) + len(sentence) >= _TITLE:
+            if len(title) + len(sentence) >= _TITLE or _PREAMBLE.match(sentence):
                 break
             title += f" {sentence}"
         return one_line(title.rstrip(":"), _TITLE)
     return None
+
+
+def exchange(prompt: str, answer: str) -> str | None:
+    """A title from the prompt, for an answer such as "Yes." that says little without it."""
+    asked = headline(prompt)
+    if not asked or not answer or (is_pleasantry(answer) and not asked.endswith("?")):
+        return asked
+    return one_line(f"{asked}{'' if asked[-1] in '.?!' else ':'} {answer}", _TITLE)
 
 
 def words_of(text: str) -> set[str]:

@@ -69,7 +69,7 @@ _ASSIGNMENT = (
     r"(?i)(?:(?P<password>pass(?:word|wd|phrase)|_pass|_pwd|(?<=;)pwd)|secret|token|credentials?"
     r"|_auth|(?:api|access|secret|private|account|auth|signing|encryption|master|license)[_ -]?key"
     r"(?:_base)?)"
-    r"""(?:\\?['"]\]?)?(?P<sign>: ?\w{1,20} = |[ \t]{0,40}(?::=|=>|[:=](?![=:]))[ \t]{0,40}"""
+    r"""(?:\\?['"]\]?)?(?P<sign>: ?\w{1,20} = |[ \t]{0,40}(?::=|=>|[:=](?![=:]|//))[ \t]{0,40}"""
     r"| is | )"
 )
 _QUOTED = r"""[bru]?(\\?['"`])((?:\\.|[^\\\n]){0,4000}?)\1"""

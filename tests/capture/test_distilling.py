@@ -38,11 +38,20 @@ def test_an_instruction_without_tools_is_kept(agent):
             "Moved the tax out.",
         ),
         ("Done: totals use cents, e.g. 1800.", "totals use cents, e.g. 1800."),
+        ("I found the cause. Here's why:\n\nIt is called twice.", "It is called twice."),
+        ("I've made the following changes:\n- Cached the total", "Cached the total"),
+        ("It is slow. Want me to fix it?", "It is slow."),
+        ("Committed as `abc1234`.", None),
         ("Yes.", None),
     ],
 )
 def test_a_title_is_the_first_thing_said_that_tells_something(message, title):
     assert headline(message) == title
+
+
+def test_a_short_answer_is_titled_with_its_question(agent):
+    agent.asked("Are prices in cents?").reads("shop/cart.py").says("Yes.")
+    assert [(d.title, d.subtitle) for d in drafts()] == [("Are prices in cents? Yes.", None)]
 
 
 def test_a_command_is_known_again_under_another_pipe(agent):
@@ -62,7 +71,7 @@ def test_a_command_is_known_again_under_another_pipe(agent):
 def test_a_turn_without_words_tells_what_was_done(agent):
     agent.uses("Grep", {"pattern": "discount"}, "shop/cart.py").reads("shop/cart.py")
     [draft] = drafts()
-    assert (draft.title, draft.narrative) == ("Read shop/cart.py", "Grep: discount (shop/cart.py)")
+    assert (draft.title, draft.narrative) == ("Read shop/cart.py", "Grep: discount")
 
 
 def test_undone_edits_and_scratch_files_are_no_changes(agent):

@@ -52,6 +52,11 @@ def test_branch_and_commit_are_those_at_capture(agent, shop):
     assert [(o.branch, o.commit_sha) for o in recalled(shop, all=True)] == [("tax", commit)]
 
 
+def test_a_turn_is_stored_in_either_database(agent, shop, url):
+    agent.asked("Add\0 a tax \ud800").writes("tax.py", "RATE = 19").says("The rate is a constant.")
+    assert titles(shop) == ["The rate is a constant."]
+
+
 def test_a_turn_on_two_branches_is_recalled_apart(agent, shop):
     for name in "tax", "coupons":
         agent.runs(f"git switch -c {name} main").writes(f"{name}.py", f"{name} = 1")
@@ -71,7 +76,7 @@ def test_the_rest_of_a_paused_turn_is_neither_lost_doubled_nor_leaked(agent, sho
     agent.reads("README.md").says("The rate is a constant.")
     parts = {(o.title, o.subtitle, o.files_modified, o.files_read) for o in recalled(shop)}
     assert parts == {
-        ("Add a tax rate", "Asked: Add a tax rate", ("tax.py",), ()),
+        ("Add a tax rate", None, ("tax.py",), ()),
         ("The rate is a constant.", "Asked: Add a tax rate", (), ("README.md",)),
     }
     assert recalled(tmp_path / "side") == []
@@ -86,6 +91,21 @@ def test_a_worktree_may_be_gone_by_the_time_of_the_drain(shop, tmp_path):
     assert recalled(shop) == []
     sh(shop, "git merge --squash side && git commit -m Squashed && git branch -D side")
     assert [o.files_modified for o in recalled(shop)] == [("tax.py",)]
+
+
+def test_a_turn_may_land_its_branch_and_remove_every_trace_of_it(agent, shop, tmp_path):
+    sh(shop, "git worktree add -b sibling ../sibling")
+    agent.asked("Add a tax rate").runs("git worktree add -b side ../side")
+    agent.writes("../side/tax.py", "RATE = 19").runs("cd ../side && git add . && git commit -m Tax")
+    agent.runs("git merge --squash side && git commit -m Squashed")
+    agent.runs("git worktree remove ../side && git branch -D side").says("The rate is a constant.")
+    assert titles(shop) == ["Squashed", "The rate is a constant."]
+    assert titles(tmp_path / "sibling") == []
+
+
+def test_uncommitted_edits_go_along_to_a_new_branch(agent, shop):
+    agent.writes("tax.py", "RATE = 19").runs("git switch -c tax").says("The rate is a constant.")
+    assert [o.branch for o in recalled(shop)] == ["tax"]
 
 
 def test_an_event_from_a_broken_repository_waits_and_then_shows_only_there(agent, shop, tmp_path):

@@ -52,7 +52,7 @@ def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client,
     assert (health().failures, list(health().last_event)) == ((), [client])
 
 
-@pytest.mark.parametrize("data", [b"", b"{", b"[]", b"\xff", b'{"hook_event_name": "Stop"}'])
+@pytest.mark.parametrize("data", [b"", b"{", b"[]", b"{}", b"\xff", b'{"hook_event_name": "Stop"}'])
 def test_bad_input_is_logged_and_nothing_else(data):
     assert hook("claude", data) == ""
     assert len(health().failures) == 1
