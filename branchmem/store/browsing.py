@@ -47,7 +47,7 @@ def recorded_parents(session: Session, project_id: int) -> dict[str, str]:
     """A parent of each fingerprinted commit, which git itself may have collected since."""
     query = select(fingerprints.c.commit_sha, fingerprints.c.parent_sha)
     rows = session.execute(query.where(fingerprints.c.project_id == project_id))
-    return {commit: parent for commit, parent in rows}
+    return {row.commit_sha: row.parent_sha for row in rows}
 
 
 def tally(session: Session, project_id: int) -> Iterable[object]:

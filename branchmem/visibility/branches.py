@@ -52,14 +52,14 @@ def sum_up(
     # Its newest work speaks for a branch. A finding that fell back is visible, but never landed.
     newest, anchor, promotion = work[0]
     visible = sum(each.group.size for each in work if each.shows(at))
+    shows = work[0].shows(at)
+    ahead = anchor is not None and anchor.state is State.AHEAD and not promotion
     fell_back = anchor is not None and anchor.state is State.FALLEN_BACK and not promotion
 
     landed_as = None
-    if at is None or (name == at.branch) or (name is None and visible):
+    if at is None or name == at.branch or (name is None and visible) or (ahead and shows):
         state = "here"
-    elif work[0].shows(at) and anchor and anchor.state is State.AHEAD and not promotion:
-        state = "here"
-    elif work[0].shows(at) and not fell_back:
+    elif shows and not fell_back:
         state = "landed"
         carried = anchor is not None and anchor.state is State.COMMITTED
         landed_as = at.holder(anchor.commit) if anchor and carried else None

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictInt
 
+from branchmem.forgetting import Forgotten
 from branchmem.web.places import Known, Place, Text
 
 router = APIRouter(prefix="/api", tags=["correct"])
@@ -15,7 +16,7 @@ Ids = Annotated[list[StrictInt], Field(max_length=10_000)]
 
 
 class Choice(Place):
-    ids: Ids = []
+    ids: Ids = Field([])
     branch: Text | None = Field(None, description="All that was stored on this branch.")
 
 
@@ -49,7 +50,6 @@ def undo_promotion(asked: Choice, known: Known) -> Changed:
 
 
 @router.post("/forget")
-def forget(asked: Erasure, known: Known) -> Changed:
+def forget(asked: Erasure, known: Known) -> Forgotten:
     """Erase observations from the store and every file that we keep."""
-    asked.memory(known).forget(*asked.ids)
-    return Changed(ids=asked.ids)
+    return asked.memory(known).forget(*asked.ids)

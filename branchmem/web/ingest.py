@@ -9,28 +9,25 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
 from branchmem.capture import events, sessions, spool
-from branchmem.core.drafts import MAX_NAME
 from branchmem.core.errors import InputError
 from branchmem.visibility.vantage import NO_FOLDER
 
 router = APIRouter(prefix="/api/sessions", tags=["capture"])
 
-# What the store would refuse is refused here, while the sender can still hear of it.
-Name = Annotated[str, StringConstraints(max_length=MAX_NAME)]
-Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 class Event(BaseModel):
     """Fields that we do not know are passed over, so that a hook's body can be sent as it is."""
 
     contentSessionId: Label = Field(min_length=1, description="The id of the agent's session.")
-    cwd: str | None = Field(None, max_length=4096, description="The agent's working folder.")
+    cwd: str | None = Field(None, description="The agent's working folder.")
     project: Label | None = Field(None, description="For a sender on another machine.")
-    branch: Name | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
-    commit_sha: Name | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
-    platformSource: Label | None = Field(None, description="The client, such as `claude`.")
-    agentId: Label | None = None
-    agentType: Label | None = None
+    branch: str | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
+    commit_sha: str | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
+    platformSource: str | None = Field(None, description="The client, such as `claude`.")
+    agentId: str | None = None
+    agentType: str | None = None
 
 
 class ToolCall(Event):

@@ -7,6 +7,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, Field
 
+from branchmem.capture.drain import drain
+from branchmem.core.errors import NotFoundError
 from branchmem.memory import Memory
 from branchmem.visibility.vantage import Vantages
 
@@ -30,4 +32,10 @@ class Place(BaseModel):
     revision: Text = Field("", description="Read as on this branch or commit, and not HEAD.")
 
     def memory(self, known: Vantages) -> Memory:
-        return Memory(known.checkout(self.project or None, self.cwd or None, self.revision or None))
+        place = (self.project or None, self.cwd or None, self.revision or None)
+        try:
+            return Memory(known.checkout(*place))
+        except NotFoundError:
+            # The project's first turn may still be in the spool.
+            drain(known.home.database)
+            return Memory(known.checkout(*place))

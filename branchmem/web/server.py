@@ -31,16 +31,17 @@ def run(memory: Memory, port: int, announce: Callable[[str], None]) -> None:
         proxy_headers=False,
         server_header=False,
         ws="none",
+        lifespan="off",
         timeout_graceful_shutdown=_GOODBYE,
     )
-    with _listen(port) as listener, draining(memory.checkout.database):
+    with listen(port) as listener, draining(memory.checkout.database):
         link = f"http://{_HOST}:{listener.getsockname()[1]}/?token={quote(token, safe='')}"
         announce(f"Serving until Ctrl+C. Open the viewer at {link}")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
 
-def _listen(port: int) -> socket.socket:
+def listen(port: int) -> socket.socket:
     # Unless the protocol is named, asyncio leaves Nagle's delay on: 40 ms for each answer.
     listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:

@@ -1,37 +1,27 @@
-"""A real `branchmem serve` in a process of its own, and a plain client for it."""
+"""Real servers on loopback, and a plain client for them."""
 
 import json
 import re
 import subprocess
+import threading
 import time
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import unquote, urlencode
 
+import uvicorn
+
+from branchmem.web.app import create_app
+from branchmem.web.draining import draining
+from branchmem.web.server import listen
 from tests.support.commands import BRANCHMEM
 
 
-class Server:
-    def __init__(self, cwd, *arguments):
-        self.process = subprocess.Popen(
-            [*BRANCHMEM, "serve", "--port", "0", *arguments],
-            cwd=cwd,
-            stdout=subprocess.PIPE,
-            encoding="utf-8",
-        )
-        found = re.search(r"(http://127.0.0.1:(\d+))/\?token=(\S+)", self.process.stdout.readline())
-        self.link, self.url, self.port = found[0], found[1], int(found[2])
-        self.token = unquote(found[3])
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
+class Client:
+    def __init__(self, port, token):
+        self.port, self.token = port, token
+        self.url = f"http://127.0.0.1:{port}"
+        self.link = f"{self.url}/?token={token}"
 
     def connect(self):
         return HTTPConnection("127.0.0.1", self.port, timeout=60)
@@ -59,6 +49,55 @@ class Server:
 
     def titles(self, route="observations", **parameters):
         return {found["title"] for found in self.get(route, **parameters)}
+
+
+class Server(Client):
+    """The command itself, in a process of its own."""
+
+    def __init__(self, cwd, port=0):
+        self.process = subprocess.Popen(
+            [*BRANCHMEM, "serve", "--port", str(port)], cwd=cwd, stdout=subprocess.PIPE, text=True
+        )
+        found = re.search(r"http://127.0.0.1:(\d+)/\?token=(\S+)", self.process.stdout.readline())
+        super().__init__(int(found[1]), unquote(found[2]))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+@contextmanager
+def serving(memory):
+    """The same application in a thread, which spares each test the imports."""
+    app = create_app(memory, "secret")
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+    with listen(0) as listener, draining(memory.checkout.database):
+        client = Client(listener.getsockname()[1], "secret")
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield client
+        finally:
+            server.should_exit = server.force_exit = True
+            thread.join()
+
+
+def tool_call(repo, name="app.py", session="s1", **fields):
+    return {
+        "contentSessionId": session,
+        "cwd": str(repo.path),
+        "tool_name": "Read",
+        "tool_input": {"file_path": name},
+        "tool_response": "its text",
+        **fields,
+    }
 
 
 def _json(response, status):

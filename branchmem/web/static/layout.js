@@ -32,7 +32,7 @@ export function layOut(graph, need, width) {
   const below = stack(lines.filter((each) => !each.to), HEAD_ROOM);
   const trunkY = graph.trunk ? MARGIN + 14 + above * ROW : -4;
   for (const each of lines) each.y = trunkY + (each.to ? -each.row : each.row + 0.15) * ROW;
-  const height = trunkY + (below ? below + 0.15 : 0.4) * ROW + MARGIN;
+  const height = trunkY + (below ? below + 0.15 : 0.4) * ROW + MARGIN - 8;
   return { lines, stops, trunkY, width: whole, height };
 }
 

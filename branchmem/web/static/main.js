@@ -40,8 +40,10 @@ const actions = {
 
 function correct(route, observation, more) {
   return attempt(async () => {
-    await post(route, { ...place(), ids: [observation.id], ...more });
+    const { retained } = await post(route, { ...place(), ids: [observation.id], ...more });
     await load({ keep: true });
+    $("retained").hidden = !retained;
+    $("retained").textContent = `Forgotten. ${retained}`;
     if (!reveal(observation.id)) $("list").focus({ preventScroll: true });
   });
 }

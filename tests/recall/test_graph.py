@@ -1,0 +1,126 @@
+import pytest
+
+from branchmem import Memory
+from branchmem.recall.graph import graph
+from branchmem.recall.shapes import Landing
+from branchmem.visibility.vantage import Vantages
+from tests.support.repos import Repo
+
+
+@pytest.fixture
+def shop(sqlite_url, repo):
+    with Memory.open(cwd=repo.path) as opened:
+        yield opened
+
+
+def drawn(memory, revision=None, offset=0, limit=8):
+    known = Vantages(memory.checkout)
+    found = graph(known.checkout(revision=revision), known, offset, limit)
+    return found, {line.name: line for line in found.lines}
+
+
+def work_on(memory, repo, branch, start="main"):
+    repo.branch(branch, start)
+    for number in 1, 2:
+        repo.commit(f"{branch}.py", number)
+        note = memory.store(f"{branch} {number}")
+    repo.switch("main")
+    return note
+
+
+def test_each_line_forks_and_lands_where_git_says(memory, repo):
+    memory.store("on main")
+    for branch in "squashed", "merged", "open", "dropped":
+        work_on(memory, repo, branch)
+    squash = repo.squash("squashed")
+    repo.git("merge", "-q", "--no-ff", "merged")
+    merge = repo.head
+    work_on(memory, repo, "forward")
+    repo.git("merge", "-q", "--ff-only", "forward")
+    repo.git("branch", "-D", "dropped")
+
+    found, lines = drawn(memory)
+    assert {name: (line.state, line.fork, line.landing) for name, line in lines.items()} == {
+        "squashed": ("landed", 4, Landing("squash", squash, 3)),
+        "merged": ("landed", 4, Landing("merge", merge, 2)),
+        "forward": ("landed", 2, Landing("fast-forward", repo.head, 0)),
+        "open": ("open", 4, None),
+        "dropped": ("gone", 4, None),
+    }
+    assert (found.trunk.name, found.head_depth) == ("main", 0)
+    assert [(dot.headline, dot.depth) for dot in found.trunk.dots] == [("on main", 4)]
+    assert (found.visible, found.observations) == (7, 11)
+
+
+def test_another_branch_sees_the_same_shapes_with_other_dots_lit(shop, repo):
+    work_on(shop, repo, "landed")
+    work_on(shop, repo, "open")
+    repo.squash("landed")
+    (_, on_main), (found, on_open) = drawn(shop), drawn(shop, "open")
+    assert on_open["landed"].landing == on_main["landed"].landing
+    assert [dot.visible for dot in on_main["landed"].dots] == [True, True]
+    assert [dot.visible for dot in on_open["landed"].dots] == [False, False]
+    assert (on_open["open"].here, on_open["open"].visible, found.head_depth) == (True, 2, None)
+
+
+def test_a_line_keeps_its_fork_once_git_has_collected_its_commits(shop, repo):
+    work_on(shop, repo, "old")
+    repo.commit("later.py")
+    repo.squash("old")
+    repo.git("branch", "-D", "old")
+    repo.collect_garbage()
+    line = drawn(shop)[1]["old"]
+    assert (line.fork, line.landing) == (2, Landing("squash", repo.head, 0))
+
+
+def test_work_that_landed_on_the_chosen_branch_alone_joins_that(shop, repo):
+    work_on(shop, repo, "part")
+    repo.branch("release")
+    squash = repo.squash("part")
+    lines = drawn(shop)[1]
+    assert lines["part"].landing == Landing("squash", squash, None)
+    assert (lines["release"].here, lines["release"].observations) == (True, 0)
+    assert drawn(shop, "main")[1]["part"].state == "open"
+
+
+def test_a_promotion_is_not_passed_off_as_a_merge(shop, repo):
+    work_on(shop, repo, "by-hand")
+    repo.commit("resolved.py")
+    shop.promote(branch="by-hand")
+    assert drawn(shop)[1]["by-hand"].landing == Landing("promotion", repo.head, 0)
+
+
+def test_a_landing_that_was_fetched_and_not_pulled_is_drawn_ahead_of_head(shop, repo):
+    origin = repo.publish()
+    work_on(shop, repo, "pushed")
+    repo.git("push", "-q", "origin", "pushed")
+    squash = origin.host_squashes("pushed")
+    repo.git("fetch", "-q", "--prune")
+    found, lines = drawn(shop)
+    assert (lines["pushed"].landing, lines["pushed"].visible) == (Landing("squash", squash, 0), 0)
+    assert found.head_depth == 1
+    assert found.branches == ["main", "pushed", "origin/main"]
+
+
+def test_pages_hold_the_newest_lines_first_and_always_the_chosen_one(shop, repo):
+    for branch in "abc":
+        work_on(shop, repo, branch)
+    assert list(drawn(shop, limit=2)[1]) == ["c", "b"]
+    assert list(drawn(shop, offset=2, limit=2)[1]) == ["a"]
+    assert list(drawn(shop, "a", limit=2)[1]) == ["a", "c", "b"]
+
+
+def test_a_branch_in_a_worktree_is_read_in_that_worktree(shop, repo):
+    other = repo.worktree("side")
+    shop.at(other.path).store("not committed yet")
+    found, lines = drawn(shop, "side")
+    assert (found.clone, lines["side"].visible) == (str(other.path.resolve()), 1)
+    assert drawn(shop)[1]["side"].visible == 0
+
+
+def test_an_empty_repository_and_a_plain_folder_have_no_trunk(shop, tmp_path):
+    (tmp_path / "plain").mkdir()
+    for folder in Repo.init(tmp_path / "empty").path, tmp_path / "plain":
+        shop.at(folder).store("a start")
+        found, _ = drawn(shop.at(folder))
+        assert (found.trunk, found.visible, len(found.lines)) == (None, 1, 1)
