@@ -21,7 +21,7 @@ OPENING, CLOSING = "<branchmem-notes>", "</branchmem-notes>"
 LEAST_BUDGET, MOST_BUDGET = 200, 9_500
 
 _ROOMY = 1_000  # a smaller budget gets the short wording around the notes
-_SHORTEST_LINE = 50
+_SHORT_LINE = 60  # bytes
 # Characters of text: for the best few of each section, for the others, and where room is short.
 _FULL, _BRIEF, _BARE = 320, 140, 60
 _BEST_FEW = 2
@@ -40,9 +40,9 @@ def briefing(checkout: Checkout, filters: Filters, budget: int) -> str:
     surroundings = Surroundings(checkout.repository, view)
     selection = checkout.selection(filters, view)
     with checkout.database.reading() as session:
-        pool = Pool(session, selection)
-        total, hidden = pool.sizes()
-        sections = shortlist(pool, view, surroundings, budget // _SHORTEST_LINE)
+        pool = Pool(session, selection, budget // _SHORT_LINE)
+        total, hidden = pool.counts()
+        sections = shortlist(pool, view, surroundings)
         found = reading.by_ids(session, (id_ for ids in sections.values() for id_ in ids))
     page = present(checkout, view, found, filtered=not (filters.all or filters.ancestry_only))
     page.sort(key=lambda observation: observation.stale is not None)

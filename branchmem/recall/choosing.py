@@ -40,15 +40,13 @@ _HALF_WORTH_AFTER = 20
 _OWN_ANCHORS = 400
 
 
-def shortlist(
-    pool: Pool, view: View, surroundings: Surroundings, size: int
-) -> dict[Section, list[int]]:
-    """The ids of about `size` observations that do not repeat each other, the best first."""
+def shortlist(pool: Pool, view: View, surroundings: Surroundings) -> dict[Section, list[int]]:
+    """The ids of up to `pool.size` observations that do not repeat each other, the best first."""
     own = _own_anchors(view.mask or b"")
     default = surroundings.default_branch
     found = [*pool.newest(), *pool.of_type("decision"), *pool.of_type("summary", limit=1)]
     found += pool.anchored_at(own[-_OWN_ANCHORS:])
-    landed = pool.recent_from_other_than([default]) if default else []
+    landed = pool.recent_from_other_than(default) if default else []
     in_hand = pool.about(surroundings.files_in_hand())
 
     in_hand_ids = {candidate.id for candidate in in_hand}
@@ -56,7 +54,7 @@ def shortlist(
     for candidate in _newest_first({*found, *landed, *in_hand}):
         sections[_section_of(candidate, view, default, in_hand_ids)].append(candidate)
     distinct = _without_repeats(sections)
-    return _shared_out({s: _by_worth(each, in_hand_ids) for s, each in distinct.items()}, size)
+    return _shared_out({s: _by_worth(each, in_hand_ids) for s, each in distinct.items()}, pool.size)
 
 
 def _own_anchors(mask: bytes) -> list[int]:

@@ -25,10 +25,10 @@ def line_of(observation: Observation, width: int, *, with_type: bool = True) -> 
     o = observation
     branch = f" ({one_line(o.branch, 60)})" if o.branch else ""
     kind = f" {one_line(o.type, 20)}" if with_type else ""
-    marks = " [hidden here]" if o.visible is False else ""
-    marks += f" [stale: {o.stale}]" if o.stale else ""
-    label = f"#{o.id} {o.created_at.date().isoformat()}{branch}{kind}{marks}"
-    return inert(f"{label}: {_text_of(o, width)}")
+    hidden = " [hidden here]" if o.visible is False else ""
+    stale = f" [stale: {o.stale}]" if o.stale else ""
+    label = f"#{o.id} {o.created_at.date().isoformat()}{branch}{kind}{hidden}"
+    return inert(f"{label}: {_text_of(o, width)}{stale}")
 
 
 def _text_of(observation: Observation, width: int) -> str:

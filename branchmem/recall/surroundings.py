@@ -19,31 +19,34 @@ _MOST_FILES = 300
 
 
 class Surroundings:
-    """Asks git for the changed files in the background, while the store is being read."""
+    """`git status` takes as long as all the rest, so it runs while the store is being read."""
 
     def __init__(self, repository: Repository | None, view: View) -> None:
         self.default_branch: str | None = None
-        self._paths: list[str] = []
-        self._asking = threading.Thread(target=self._ask, args=(repository, view), daemon=True)
-        self._asking.start()
-        if repository:
-            self.default_branch = _default(repository, view.digest or object())[0]
+        self._uncommitted: list[str] = []
+        self._committed: list[str] = []
+        self._asking: threading.Thread | None = None
+        if repository is None or (at := view.standpoint) is None:
+            return
+        # The view from the tip of another branch has no worktree.
+        if at.worktree:
+            self._asking = threading.Thread(target=self._ask, args=[repository], daemon=True)
+            self._asking.start()
+        with suppress(GitError):
+            self.default_branch, tips = _default(repository, view.digest or object())
+            if at.head and tips and at.head not in tips:
+                self._committed = _changed_on_branch(repository, at.head, tips)
 
     def files_in_hand(self) -> set[str]:
         """The files that are uncommitted or that this branch changed, and their folders."""
-        self._asking.join(_PATIENCE)
-        paths = self._paths[:_MOST_FILES]
+        if self._asking:
+            self._asking.join(_PATIENCE)
+        paths = [*self._uncommitted[:_MOST_FILES], *self._committed[:_MOST_FILES]]
         return {*paths, *(str(up) for path in paths for up in PurePosixPath(path).parents[:-1])}
 
-    def _ask(self, repository: Repository | None, view: View) -> None:
-        if repository is None or view.standpoint is None:
-            return
+    def _ask(self, repository: Repository) -> None:
         with suppress(GitError):
-            if view.standpoint.worktree:
-                self._paths += changed_paths(repository)
-            _, tips = _default(repository, view.digest or object())
-            if (head := view.standpoint.head) and tips and head not in tips:
-                self._paths += _changed_on_branch(repository, head, tips)
+            self._uncommitted = changed_paths(repository)
 
 
 @lru_cache(maxsize=16)
