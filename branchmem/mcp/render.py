@@ -18,7 +18,8 @@ _LEFT_OUT = ("author", "visible", "reason")
 
 def lines(observations: Sequence[Observation]) -> str:
     """A line for each, and under a search hit the passage that matched."""
-    shown, room = [], LIMIT - _LINE
+    shown: list[str] = []
+    room = LIMIT - _LINE
     for text in (_line(each) for each in observations if each.visible):
         room -= len(text) + 1
         if room < 0:

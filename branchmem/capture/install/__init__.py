@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from branchmem.capture.clients import CLIENTS
 from branchmem.capture.install import command, hooks
-from branchmem.capture.install.files import Change, read
+from branchmem.capture.install.files import Change, has_mark, read
 from branchmem.capture.install.jsonc import Document
 from branchmem.capture.install.targets import Target, target_for
 from branchmem.core import saved_settings
@@ -85,13 +86,22 @@ def _saving(settings: dict[str, str]) -> Change:
 
 def _advice(target: Target, document: Document) -> list[str]:
     advice = [target.advice]
-    if target.off_switch:
-        keys, off = target.off_switch
-        if document.get(keys) is off:
-            advice.append(f"No hook will run until you remove {'.'.join(keys)} in {document.path}.")
+    advice += (
+        f"The client will run no hook until you remove {obstacle} from {document.path}."
+        for obstacle in _obstacles(target, document)
+    )
     if setting("PROJECT"):
         advice.append("BRANCHMEM_PROJECT is not saved: it applies where the client starts with it.")
     return [*advice, "After a prompt or two, `branchmem status` shows whether events arrive."]
+
+
+def _obstacles(target: Target, document: Document) -> Iterator[str]:
+    if target.off_switch and document.get(target.off_switch[0]) is target.off_switch[1]:
+        yield ".".join(target.off_switch[0])
+    if document.has_comments and not target.takes_comments:
+        yield "the comments"
+    if has_mark(document.path) and not target.takes_mark:
+        yield "the byte order mark"
 
 
 def _carry_out(planned: list[Change], dry_run: bool) -> list[Change]:

@@ -51,7 +51,7 @@ class Change:
         mode, mark = 0o600, b""
         if target.exists() and not self.secret:
             mode = stat.S_IMODE(target.stat().st_mode)
-            mark = BOM_UTF8 if target.read_bytes().startswith(BOM_UTF8) else b""
+            mark = BOM_UTF8 if has_mark(target) else b""
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(str(target), mark + self.after.encode(), mode=mode, durable=True)
         target.chmod(mode)  # the umask may have taken from it
@@ -69,6 +69,11 @@ def read(path: Path) -> str:
         raise InputError(
             f"cannot read {path}: {error.strerror}; make it a readable file"
         ) from error
+
+
+def has_mark(path: Path) -> bool:
+    """Whether a file starts with a byte order mark."""
+    return path.exists() and path.read_bytes().startswith(BOM_UTF8)
 
 
 def newline_of(text: str) -> str:

@@ -36,6 +36,10 @@ class Document:
             text += f"{self._newline if text.strip() else ''}{{}}{self._newline}"
         self._load(text)
 
+    @property
+    def has_comments(self) -> bool:
+        return self.text != self._plain
+
     def get(self, keys: Keys, kind: type = object) -> Any:
         """The value at `keys`, or None. It must be a `kind`, and lie within objects."""
         value = self._value

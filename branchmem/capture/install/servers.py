@@ -20,6 +20,10 @@ Options = dict[str, object]
 _NAME = "branchmem"
 _IN_JSON = ("mcpServers", _NAME)
 _IN_TOML = "mcp_servers"
+# Codex begins a turn without any server that takes over a second to start, as the SDK may.
+# Marking ours as required would make it wait too, but stop Codex for good if we went missing.
+_GRACE, _MARK = "mcp_optional_startup_grace_ms", "  # added by branchmem"
+_OUR_GRACE = re.compile(rf"^{_GRACE} = 5000{_MARK}\r?\n", re.MULTILINE)
 # From the line break before a heading of ours to the last value under it.
 _OUR_TABLE = re.compile(
     rf"(?:\r?\n|\A)\[{_IN_TOML}\.{_NAME}[].].*\n"
@@ -32,7 +36,7 @@ def add(target: Target, text: str, words: Sequence[str]) -> str:
     path = target.server_file
     start: Options = {"command": words[0], "args": [*words[1:]]}
     if path.suffix == ".toml":
-        return _add_to_toml(path, text, start, target.server_options)
+        return _with_grace(_add_to_toml(path, text, start, target.server_options))
     document = Document(path, text)
     present = document.get(_IN_JSON, dict) or {}
     for key, value in (start | _missing(target.server_options, present)).items():
@@ -42,7 +46,7 @@ def add(target: Target, text: str, words: Sequence[str]) -> str:
 
 def remove(target: Target, text: str) -> str:
     if target.server_file.suffix == ".toml":
-        return _remove_from_toml(target.server_file, text)
+        return _remove_from_toml(target.server_file, _OUR_GRACE.sub("", text))
     document = Document(target.server_file, text)
     if document.get(_IN_JSON) is None:
         return text
@@ -69,6 +73,14 @@ def _add_to_toml(path: Path, text: str, start: Options, options: Options) -> str
     # At the very end, it comes between no comment and the table that the comment is about.
     table = tomlkit.dumps({_IN_TOML: {_NAME: start | options}})
     return text + (f"\n{table}" if text else table).replace("\n", newline_of(text))
+
+
+def _with_grace(text: str) -> str:
+    if _GRACE in tomlkit.parse(text):
+        return text
+    # Editors look for a schema on the first line.
+    at = text.find("\n") + 1 if text.startswith("#:schema") else 0
+    return f"{text[:at]}{_GRACE} = 5000{_MARK}{newline_of(text)}{text[at:]}"
 
 
 def _remove_from_toml(path: Path, text: str) -> str:

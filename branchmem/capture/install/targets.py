@@ -30,6 +30,9 @@ class Target:
     ending: str = ""
     # The keys and the value of a setting in `hooks_file` that keeps every hook from running.
     off_switch: tuple[tuple[str, ...], bool] | None = None
+    # Whether the client still loads `hooks_file` with comments, or a byte order mark, in it.
+    takes_comments: bool = False
+    takes_mark: bool = True
     server_file: Path
     server_options: dict[str, object]
     advice: str
@@ -63,6 +66,7 @@ def _codex() -> Target:
     return Target(
         hooks_file=folder / "hooks.json",
         events=("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"),
+        takes_mark=False,
         server_file=folder / "config.toml",
         server_options={
             "env_vars": [*_PASSED_ON, "XDG_DATA_HOME"],
@@ -81,6 +85,7 @@ def _gemini() -> Target:
         # It takes any status above 1 for a refusal, such as the shell's once our Python is gone.
         ending=" || exit 1",
         off_switch=(("hooksConfig", "enabled"), False),
+        takes_comments=True,
         server_file=settings,
         server_options={"env": {name: f"${{{name}:-}}" for name in _PASSED_ON}},
         advice="Restart Gemini CLI, and trust the folders that you work in when it asks.",

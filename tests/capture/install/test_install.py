@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -103,9 +104,9 @@ def test_install_repeats_and_uninstall_gives_every_byte_back(user, client, mark,
 
     assert len(install(client).changes) == 2
     installed = contents(user)
-    for path, data in installed.items():
+    for data in installed.values():
         assert data.count(b"\n") == data.count(newline.encode())
-        assert data.startswith(before[path][:8])
+        assert data.startswith(mark.encode())
     assert install(client).changes == []
     assert contents(user) == installed
 
@@ -264,6 +265,17 @@ def test_what_follows_our_table_survives_an_update_and_its_removal(user):
     assert path.read_text() == CONFIG + following
 
 
+@pytest.mark.parametrize(
+    ("text", "grace"), [(CONFIG, 5000), ("mcp_optional_startup_grace_ms = 0\n", 0)]
+)
+def test_codex_waits_for_the_server_unless_the_person_chose_how_long(user, text, grace):
+    path = write(user / ".codex/config.toml", text)
+    install("codex")
+    assert tomlkit.parse(path.read_text())["mcp_optional_startup_grace_ms"] == grace
+    uninstall("codex")
+    assert path.read_text() == text
+
+
 def test_a_dry_run_shows_the_lines_and_writes_nothing(user, home):
     printed = run(user, "install", "codex", "--dry-run").stdout
     assert f"Would change {user / '.codex/config.toml'}" in printed.replace("/", os.sep)
@@ -274,8 +286,20 @@ def test_a_dry_run_shows_the_lines_and_writes_nothing(user, home):
 
 def test_the_person_is_told_what_is_left_to_do(user):
     assert "approve the hooks with /hooks" in run(user, "install", "codex").stdout
-    write(user / HOOKS["claude"], '{"disableAllHooks": true}')
-    assert "remove disableAllHooks" in run(user, "install", "claude").stdout
+
+
+@pytest.mark.parametrize(
+    ("client", "text", "obstacles"),
+    [
+        ("claude", '{"disableAllHooks": true}', ["disableAllHooks"]),
+        ("claude", "\ufeff{} // mine", ["the comments"]),
+        ("codex", "\ufeff{} // mine", ["the comments", "the byte order mark"]),
+        ("gemini", '{"hooksConfig": {"enabled": false}} // mine', ["hooksConfig.enabled"]),
+    ],
+)
+def test_what_keeps_the_client_from_running_hooks_is_named(user, client, text, obstacles):
+    write(user / HOOKS[client], text)
+    assert re.findall("until you remove (.*) from", "\n".join(install(client).advice)) == obstacles
 
 
 def test_uninstalling_what_is_not_installed_makes_no_file(user):
