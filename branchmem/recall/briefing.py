@@ -23,7 +23,7 @@ LEAST_BUDGET, MOST_BUDGET = 200, 9_500
 _ROOMY = 1_000  # a smaller budget gets the short wording around the notes
 _SHORT_LINE = 60  # bytes
 # Characters of text: for the best few of each section, for the others, and where room is short.
-_FULL, _BRIEF, _BARE = 320, 140, 60
+_FULL, _BRIEF, _BARE = 280, 150, 60
 _BEST_FEW = 2
 
 Chosen = Mapping[Section, Sequence[Observation]]
@@ -130,6 +130,8 @@ def _heading(section: Section) -> list[str]:
 
 
 def _line(section: Section, observation: Observation, width: int) -> str:
+    if width == _FULL and observation.type == "summary":
+        width *= 2  # it stands for a whole session
     return line_of(observation, width, with_type=section is not Section.DECISIONS)
 
 

@@ -12,6 +12,7 @@ _LEAST_GIST = 30
 _ASKED = "Asked: "
 _CLOSING_TAG = re.compile(r"<(?=[^\w<]*(?:/|branchmem))", re.IGNORECASE)
 _MARKUP = re.compile(r"^ *(?:[#|].*|(?:[-*>•]|\d+\.) +)|\*\*", re.MULTILINE)
+_PARTING_QUESTION = re.compile(r"(?:^| )(?:Want|Would you|Do you|Shall I|Should I) [^?]{0,200}\?$")
 _SENTENCE_END = re.compile(r"[.!?](?= )|[。\uff01\uff1f]")
 
 
@@ -55,10 +56,15 @@ def _gist_of(observation: Observation, title: str) -> str:
         rest = narrative[at + len(title) :]
         if title[-1] in ".!?。" or not rest or rest[0] in ".:":
             narrative = rest.lstrip(".: ")
-    facts = [one_line(fact[:_READ]) for fact in observation.facts[:3]]
-    # What was asked matters less than what was found.
-    asked = subtitle.startswith(_ASKED)
-    parts = [narrative, subtitle, *facts] if asked else [subtitle, narrative, *facts]
+    # Facts mostly say again what a narrative does.
+    parts = [narrative] if narrative else [one_line(f[:_READ]) for f in observation.facts[:3]]
+    if subtitle.startswith(_ASKED):
+        # A turn: what was asked matters least, and the agent's parting offer not at all.
+        changed = ", ".join(observation.files_modified[:3])
+        changed = f"Changed {changed}" if changed and changed not in title else ""
+        parts = [*(_PARTING_QUESTION.sub("", part) for part in parts), changed, subtitle]
+    else:
+        parts.insert(0, subtitle)
     distinct = dict.fromkeys(part for part in parts if part and part != title)
     return " ".join(part if part[-1] in ".!?…。" else f"{part}." for part in distinct)
 

@@ -126,11 +126,14 @@ def test_a_line_adds_the_conclusion_without_repeating_the_title(memory):
     turn = (
         f"Done!\n\n**{title}** It now sums integers:\n```py\nsum(cents)\n```\n- Old carts migrate."
     )
-    said = text_of(memory, title=title, subtitle="Asked: why?", narrative=turn)
-    assert said == f"{title} | It now sums integers: Old carts migrate. Asked: why?"
+    asked = {"subtitle": "Asked: why?", "files_modified": ["cart.py"]}
+    said = text_of(memory, title=title, narrative=f"{turn}\n\nWant me to commit it?", **asked)
+    assert (
+        said == f"{title} | It now sums integers: Old carts migrate. Changed cart.py. Asked: why?"
+    )
 
-    said = text_of(memory, subtitle="Pool size", narrative="It is ten.", facts=["Set in db.js"])
-    assert said == "Pool size. It is ten. Set in db.js."
+    assert text_of(memory, subtitle="Pool size", narrative="It is ten.") == "Pool size. It is ten."
+    assert text_of(memory, title="Pool", facts=["Set in db.js"]) == "Pool | Set in db.js."
     said = text_of(memory, title="Redis", narrative="Redis is optional")
     assert said == "Redis | Redis is optional."
 

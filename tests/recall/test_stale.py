@@ -210,7 +210,6 @@ def test_a_note_with_no_commit_goes_by_time_and_by_its_old_paths(memory, repo):
 
 
 def test_a_blobless_clone_can_tell_and_a_shallow_one_claims_nothing_false(memory, repo):
-    repo.git("config", "uploadpack.allowFilter", "true")
     origin = repo.publish()
     origin.git("config", "uploadpack.allowFilter", "true")
     changed = memory.store("Changed", files_read=["app.py"])
@@ -224,6 +223,24 @@ def test_a_blobless_clone_can_tell_and_a_shallow_one_claims_nothing_false(memory
     assert stale(treeless, same) is None
     shallow = memory.at(origin.clone("shallow", "--depth=2").path)
     assert (stale(shallow, changed), stale(shallow, same)) == (APP_CHANGED, None)
+
+
+def test_a_commit_that_a_partial_clone_never_had_spoils_no_other_answer(memory, repo):
+    origin = repo.publish()
+    origin.git("config", "uploadpack.allowFilter", "true")
+    for number in range(4):
+        repo.branch(f"feature-{number}")
+        repo.commit(f"{number}.py")
+        memory.store(f"Note {number}", files_read=["app.py"])
+        repo.switch("main")
+        repo.squash(f"feature-{number}")
+    repo.commit("app.py")
+    repo.git("push", "-q")
+    memory.refresh()
+
+    teammate = memory.at(origin.clone("blobless", "--filter=blob:none").path)
+
+    assert [note.stale for note in teammate.list()] == [APP_CHANGED] * 4
 
 
 def test_a_page_costs_one_look_at_files_and_a_second_read_none(memory, repo, monkeypatch):
