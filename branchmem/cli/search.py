@@ -9,16 +9,22 @@ import click
 
 from branchmem.cli import render
 from branchmem.cli.options import filter_options, limit_option, open_memory, reading_options
-from branchmem.core.text import one_line
+from branchmem.core.text import counted, one_line
 
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @limit_option(10)
+@click.option("--embed", is_flag=True, help="For semantic search: first make all missing vectors.")
 @filter_options
 @reading_options
 def search(
-    words: tuple[str, ...], limit: int, project: str | None, as_json: bool, **narrowing: Any
+    words: tuple[str, ...],
+    limit: int,
+    embed: bool,
+    project: str | None,
+    as_json: bool,
+    **narrowing: Any,
 ) -> None:
     """Find this checkout's observations, best first.
 
@@ -31,6 +37,10 @@ def search(
     """
     query = " ".join(words)
     memory = open_memory(project)
+    if embed:
+        from branchmem.recall.search import embed_all
+
+        render.note(f"Embedded {counted(embed_all(memory.checkout), 'observation')}.")
     hits = memory.search(query, limit, **narrowing)
     if as_json:
         render.print_json(hits)

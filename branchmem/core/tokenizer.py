@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from typing import NamedTuple
 
 MAX_WORD = 64  # characters; the rest of a longer word is ignored
 
@@ -27,44 +26,41 @@ _HUMP = re.compile(
 _NUMBERED = re.compile(r"([A-Za-z]{2,})([0-9]+)")
 
 
-class Words(NamedTuple):
-    """`getUser_id` has the parts get, user and id, and the compound getuser."""
-
-    parts: list[str]
-    compounds: list[str]
+def split(text: str) -> list[str]:
+    """The words of `text`, in lower case and without accents."""
+    return [word for run in runs_of(text) for word in words_of(run)]
 
 
-def split(text: str) -> Words:
-    """The words of `text`, in lower case and without accents.
+def runs_of(text: str) -> list[str]:
+    """What stands between spaces and punctuation, without accents.
 
-    An emoji is a word, and so is each character of a script that is written without spaces.
+    An emoji is a run by itself, and so is each character of a script written without spaces.
     """
     if not text.isascii():
         text = _simplified(text)
     if "'" in text:
         text = _APOSTROPHE.sub("", text)
-    words = Words([], [])
-    for run in _RUN.findall(text):
-        parts = _parts_of(run)
-        words.parts.extend(part.casefold()[:MAX_WORD] for part in parts)
-        if len(parts) > 1:
-            words.compounds.append(run.casefold()[:MAX_WORD])
-    return words
+    return _RUN.findall(text)
+
+
+def words_of(run: str) -> list[str]:
+    """`parseUtf8` holds parse, utf and 8."""
+    if run.isalpha() and run[1:].islower():
+        return [folded(run)]
+    words: list[str] = []
+    for hump in _HUMP.split(run):
+        numbered = _NUMBERED.fullmatch(hump)
+        words += numbered.groups() if numbered else [hump]
+    return list(map(folded, words))
+
+
+def folded(word: str) -> str:
+    return word.casefold()[:MAX_WORD]
 
 
 def is_unspaced(word: str) -> bool:
     """Whether `word` is one character of a script that does not mark where its words end."""
     return not word.isascii() and bool(re.match(f"[{_UNSPACED}]", word))
-
-
-def _parts_of(run: str) -> list[str]:
-    if run.isalpha() and run[1:].islower():
-        return [run]
-    parts: list[str] = []
-    for hump in _HUMP.split(run):
-        numbered = _NUMBERED.fullmatch(hump)
-        parts += numbered.groups() if numbered else [hump]
-    return parts
 
 
 def _simplified(text: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate, combinations
 from typing import NamedTuple
 
@@ -13,25 +14,42 @@ from branchmem.recall.ranking import Weights, rarity
 from branchmem.store import search
 from branchmem.store.search import Entries
 from branchmem.store.search_patterns import Pattern, Phrase, all_of, any_of
-from branchmem.store.selection import Condition
+from branchmem.store.selection import Selection
 
 WINDOW = 1_000  # the newest matches that one pass over the index brings
-_PART_WEIGHT = 0.3
-_PAIRED = 6
+_PART_WEIGHT = 0.5
+_COMBINED = 5
 
 
-class Plan(NamedTuple):
-    """A query whose words all occur in the project."""
+class Meaning(NamedTuple):
+    """A query's words, each in the strictest form that the project holds."""
 
     # A match has every required pattern or, if there are none, any of the optional ones.
     required: list[Pattern]
-    optional: dict[Pattern, int]  # with how many observations hold each, rarest first
-    weights: Weights
-    pairs: Weights
+    optional: list[Pattern]
 
     @property
     def pattern(self) -> Pattern:
         return all_of(self.required) if self.required else any_of(self.optional)
+
+
+class Plan(NamedTuple):
+    meaning: Meaning
+    frequencies: Mapping[Pattern, int]
+    weights: Weights
+    pairs: Weights
+
+
+def meaning_of(query: Query, occurs: Callable[[Pattern], object]) -> Meaning | None:
+    """None if the project holds nothing that the query asks for."""
+    quoted = [word.forms[0] for word in query.words if word.quoted]
+    required = quoted if quoted and occurs(all_of(quoted)) else []
+    # A pasted error message quotes values that no note has, and its other words still count.
+    if not required and len(quoted) == len(query.words):
+        return None
+    forms = (next(filter(occurs, word.forms), None) for word in query.words)
+    optional = [form for form in dict.fromkeys(forms) if form and form not in required]
+    return Meaning(required, optional) if required or optional else None
 
 
 def guess(query: Query) -> Plan | None:
@@ -39,68 +57,45 @@ def guess(query: Query) -> Plan | None:
     if len(query.words) != 1:
         return None
     strictest = query.words[0].forms[0]
-    return Plan([strictest], {}, {strictest: 1.0}, {})
+    return Plan(Meaning([strictest], []), {}, {strictest: 1.0}, {})
 
 
 def settle(session: Session, project_id: int, query: Query) -> Plan | None:
-    """None if the project holds nothing that the query asks for."""
-    known: dict[Pattern, int] = {}
-
-    def frequency(pattern: Pattern) -> int:
-        if pattern not in known:
-            known[pattern] = search.frequency(session, project_id, pattern)
-        return known[pattern]
-
-    found = {form: word for word in query.words if (form := _first(word.forms, frequency))}
-    quoted = [word.forms[0] for word in query.words if word.quoted]
-    # A pasted error message quotes values that no note has, and its other words still count.
-    required = quoted if quoted and frequency(all_of(quoted)) else []
-    if not found or (not required and len(quoted) == len(query.words)):
+    """The query's meaning, with each word weighed by how rare it is in the project."""
+    frequencies = search.Frequencies(session, project_id)
+    meaning = meaning_of(query, frequencies.__getitem__)
+    if meaning is None:
         return None
-
-    size = search.project_size(session, project_id) if len(found) > 1 else sum(known.values())
     parts = [part for word in query.words for part in word.parts][:MAX_WORDS]
-    weights: dict[Pattern, float] = {p: _PART_WEIGHT * rarity(frequency(p), size) for p in parts}
-    weights |= {form: rarity(frequency(form), size) for form in found}
+    shares: dict[Pattern, float] = dict.fromkeys(parts, _PART_WEIGHT)
+    shares |= dict.fromkeys(meaning.required + meaning.optional, 1.0)
+    weights = {p: share * rarity(frequencies[p], frequencies.size) for p, share in shares.items()}
     pairs: Weights = {
         pair: sum(weights.get(Phrase((term,)), 0.0) for term in pair.terms) for pair in query.pairs
     }
-    optional = sorted((form for form in found if form not in required), key=frequency)
-    return Plan(required, {form: frequency(form) for form in optional}, weights, pairs)
+    return Plan(meaning, frequencies, weights, pairs)
 
 
-def candidates(
-    session: Session, plan: Plan, conditions: Sequence[Condition], limit: int
-) -> Iterator[Entries]:
+def candidates(session: Session, plan: Plan, selection: Selection, limit: int) -> Iterator[Entries]:
     """Every match or, where there are too many, the newest and the most promising older ones."""
-    window, brought = max(WINDOW, limit), 0
-    for entries in search.newest(session, plan.pattern, conditions, window):
+    (required, optional), window, brought = plan.meaning, max(WINDOW, limit), 0
+    for entries in search.newest(session, selection, plan.meaning.pattern, window):
         brought += len(entries.ids)
         yield entries
     if brought < window:
         return
-    for pattern in _narrower(plan):
-        yield from search.newest(session, all_of([*plan.required, pattern]), conditions, window)
-    everything = all_of([*plan.required, *plan.optional])
-    yield from search.newest(session, everything, conditions, window, in_title=True)
+    for pattern in _narrower(optional, plan.frequencies):
+        if (narrowed := all_of([*required, pattern])) != plan.meaning.pattern:
+            yield from search.newest(session, selection, narrowed, window)
+    yield from search.newest(session, selection, all_of(required + optional), window, in_title=True)
 
 
-def _narrower(plan: Plan) -> Iterator[Pattern]:
-    """The rare words, any two or three of the next rarest, and all of those."""
-    rare = [
-        form
-        for form, total in zip(plan.optional, accumulate(plan.optional.values()), strict=True)
-        if total <= WINDOW
-    ]
-    common = list(plan.optional)[len(rare) :][:_PAIRED]
+def _narrower(words: list[Pattern], frequencies: Mapping[Pattern, int]) -> Iterator[Pattern]:
+    """Any of the rare words, and then ever more of the next rarest together."""
+    words = sorted(words, key=frequencies.__getitem__)
+    rare = bisect_right(list(accumulate(map(frequencies.__getitem__, words))), WINDOW)
     if rare:
-        yield any_of(rare)
-    if len(common) == 1 and (rare or plan.required):
-        yield common[0]
-    for size in sorted({2, 3, len(common)}):
-        if 2 <= size <= len(common):
-            yield any_of(map(all_of, combinations(common, size)))
-
-
-def _first(forms: Sequence[Pattern], frequency: Callable[[Pattern], int]) -> Pattern | None:
-    return next(filter(frequency, forms), None)
+        yield any_of(words[:rare])
+    common = words[rare:][:_COMBINED]
+    for size in range(2, len(common) + 1):
+        yield any_of(map(all_of, combinations(common, size)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from branchmem.core.drafts import storable
 from branchmem.core.errors import InputError
-from branchmem.core.tokenizer import MAX_WORD, is_unspaced, split
+from branchmem.core.tokenizer import folded, is_unspaced, split
 from branchmem.store.search_patterns import Pattern, Phrase, all_of, any_of
 from branchmem.store.search_terms import stem
 
@@ -53,7 +53,7 @@ def parse(text: str) -> Query:
     words: list[Word] = []
     stop_words: list[Word] = []
     for quoted, bare in dict.fromkeys(_QUOTED_OR_BARE.findall(text)):
-        parts = split(quoted or bare).parts
+        parts = split(quoted or bare)
         if quoted and parts:
             words.append(Word((_exactly(parts, quoted),), quoted=True))
         elif len(parts) == 1 and parts[0] in STOP_WORDS:
@@ -61,7 +61,7 @@ def parse(text: str) -> Query:
         elif parts:
             words += _words_in(bare, parts)
     chosen = sorted(dict.fromkeys(words or stop_words), key=lambda word: not word.quoted)
-    pairs = (pair for pair in pairwise(split(text).parts) if not STOP_WORDS.intersection(pair))
+    pairs = (pair for pair in pairwise(split(text)) if not STOP_WORDS.intersection(pair))
     return Query(chosen[:MAX_WORDS], [*dict.fromkeys(map(_phrase, pairs))][:MAX_WORDS])
 
 
@@ -71,7 +71,7 @@ def _words_in(chunk: str, parts: list[str]) -> Iterator[Word]:
         yield _word(chunk, parts)
         return
     for clause in re.split(r"[\u3000-\u3003\uff01\uff0c\uff1a\uff1b\uff1f,]", chunk):
-        for unspaced, group in groupby(split(clause).parts, is_unspaced):
+        for unspaced, group in groupby(split(clause), is_unspaced):
             run = list(group)
             if unspaced:
                 yield from (Word((_phrase(pair),)) for pair in list(pairwise(run)) or [(run[0],)])
@@ -98,7 +98,7 @@ def _exactly(parts: list[str], text: str) -> Pattern:
     whole = "".join(parts)
     if " " in text or not whole.isalnum() or parts[0].isdigit():
         return _phrase(parts)
-    return any_of([_phrase(parts), _phrase([whole[:MAX_WORD]])])
+    return any_of([_phrase(parts), _phrase([folded(whole)])])
 
 
 def _path_endings(chunk: str) -> Iterator[Phrase]:
@@ -106,7 +106,7 @@ def _path_endings(chunk: str) -> Iterator[Phrase]:
     names = re.split(r"[/\\]", re.sub(r"(?<=\w):\d{1,9}(?::\d{1,9})?\W{0,3}$", "", chunk))
     if "." in names[-1].strip("."):
         for start in range(max(0, len(names) - 3), len(names)):
-            if parts := split(" ".join(names[start:])).parts:
+            if parts := split(" ".join(names[start:])):
                 yield _phrase(parts)
 
 

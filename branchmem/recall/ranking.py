@@ -8,6 +8,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 from branchmem.store.search import Entries
@@ -15,11 +16,11 @@ from branchmem.store.search_patterns import Pattern
 
 Weights = Mapping[Pattern, float]
 
-_SATURATION = 1.2  # BM25's k1
-_LENGTH_BIAS = 0.75  # and its b
+_SATURATION = 1.5  # BM25's k1
+_LENGTH_BIAS = 0.85  # and its b
 _TITLE_WEIGHT = 3
-_PASSAGE = 250  # characters of terms
-_PASSAGE_WEIGHT = 1.0
+_PASSAGE = 120  # characters of terms
+_PASSAGE_WEIGHT = 0.5
 _PAIR_WEIGHT = 0.3
 _MAX_PLACES = 200  # of one phrase in one note
 _SHORTLIST = 50
@@ -46,12 +47,13 @@ def rank(
     for entries in batches:
         if not typical_length:
             typical_length = sum(map(len, entries.titles + entries.bodies)) / len(entries.ids)
-        scores = _bm25(entries, weights, typical_length)
-        best = heapq.nlargest(keep, zip(scores, *entries, strict=True))
-        shortlist += [
-            _Match(score, id_, title + body) for score, id_, title, body in best if id_ not in seen
-        ]
+        fresh = [id_ not in seen for id_ in entries.ids]
         seen.update(entries.ids)
+        unseen = Entries(*(list(compress(column, fresh)) for column in entries))
+        best = heapq.nlargest(
+            keep, zip(_bm25(unseen, weights, typical_length), *unseen, strict=True)
+        )
+        shortlist += [_Match(score, id_, title + body) for score, id_, title, body in best]
         if len(shortlist) > 2 * keep:
             shortlist = heapq.nlargest(keep, shortlist)
     rescored = [

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from sqlalchemy.orm import Session
 
+from branchmem.core import settings
+from branchmem.core.errors import InputError
 from branchmem.core.records import Filters, Hit
 from branchmem.recall import matching
 from branchmem.recall.presenting import present
@@ -18,6 +22,8 @@ from branchmem.visibility.checkout import Checkout
 
 _STALE_SHARE = 0.6  # of its score, that a stale observation keeps
 _RESERVE = 10  # runners-up that are judged too, in case stale ones fall behind them
+_EMBEDDING_TIME = 2.0  # seconds that a semantic search spends on observations without vectors
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list[Hit]:
@@ -27,8 +33,15 @@ def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list
     selection = checkout.selection(filters, view)
     wanted = min(limit + _RESERVE, MAX_ID)
     index.ensure_complete(checkout.database)
+    if by_meaning := _is_semantic():
+        from branchmem.recall import semantic
+
+        semantic.embed_missing(checkout, _EMBEDDING_TIME)
     with checkout.database.reading() as session:
         scores, weights = _by_text(session, parsed, selection, wanted)
+        if by_meaning:
+            exact = any(word.quoted for word in parsed.words)
+            scores = semantic.blend(session, selection, query, scores, widen=not exact)
         found = reading.by_ids(session, list(scores)[:wanted]) if scores else []
 
     filtered = not (filters.all or filters.ancestry_only)
@@ -44,20 +57,35 @@ def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:
     selection = checkout.selection(filters, checkout.view())
     index.ensure_complete(checkout.database)
     with checkout.database.reading() as session:
-        plan = matching.settle(session, selection.project_id, parse(query))
-        if plan is None:
-            return 0
-        return index.count(session, plan.pattern, selection.hidden_conditions(session))
+        occurs = partial(index.occurs, session, selection.project_id)
+        meaning = matching.meaning_of(parse(query), occurs)
+        return index.count_hidden(session, selection, meaning.pattern) if meaning else 0
+
+
+def embed_all(checkout: Checkout) -> int:
+    """Make every vector that the project lacks, and not only what a search has time for."""
+    if not _is_semantic():
+        raise InputError("semantic search is off; set BRANCHMEM_SEMANTIC=1 to switch it on")
+
+    from branchmem.recall.semantic import embed_missing
+
+    return embed_missing(checkout)
+
+
+def _is_semantic() -> bool:
+    value = (settings.setting("SEMANTIC") or "0").lower()
+    if value not in _ON + _OFF:
+        raise InputError(f"BRANCHMEM_SEMANTIC is {value!r}; set it to 1 or 0")
+    return value in _ON
 
 
 def _by_text(
     session: Session, query: Query, selection: Selection, limit: int
 ) -> tuple[dict[int, float], Weights]:
     """Scores by id, best first, and the weights of the words behind them."""
-    conditions = selection.conditions(session)
 
     def scored(plan: matching.Plan) -> dict[int, float]:
-        batches = matching.candidates(session, plan, conditions, limit)
+        batches = matching.candidates(session, plan, selection, limit)
         return rank(batches, plan.weights, plan.pairs, limit)
 
     if (plan := matching.guess(query)) and (scores := scored(plan)):

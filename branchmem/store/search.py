@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
-from sqlalchemy import Engine, Select, func, literal_column, select
+from sqlalchemy import Engine, Integer, Result, Select, bindparam, func, literal_column, select
 from sqlalchemy.orm import Session
 
 from branchmem.store import reading
 from branchmem.store.database import Database
 from branchmem.store.models import observations
 from branchmem.store.search_index import catch_up, has_backlog, search_index
-from branchmem.store.search_patterns import Pattern, matches
-from branchmem.store.selection import Condition
+from branchmem.store.search_patterns import MATCHES, Pattern, expression, recheck
+from branchmem.store.selection import Selection
 from branchmem.store.sql import is_sqlite
 
 _BATCH = 250  # entries in memory at a time
-_EXACT_UP_TO = 2_000
+_FEW = 500  # matches, up to which each is looked up among the observations
 
 _id = search_index.c.rowid
-_JOINED = {
-    False: search_index.join(observations, observations.c.id == _id),
-    # The sum stops SQLite from walking the observations, and asking the index about each.
-    True: search_index.join(observations, observations.c.id == _id + literal_column("0")),
-}
+# The sum stops SQLite from walking the observations, and asking the index about each.
+_ID = {True: _id + literal_column("0"), False: _id}
+
 _complete: WeakSet[Engine] = WeakSet()
+# Building the filter takes longer than running it, and it seldom changes between searches.
+_last_built: WeakKeyDictionary[object, tuple[Selection, Select[Any]]] = WeakKeyDictionary()
 
 
 class Entries(NamedTuple):
@@ -47,46 +48,83 @@ def ensure_complete(database: Database) -> None:
 
 
 def newest(
-    session: Session,
-    pattern: Pattern,
-    conditions: Sequence[Condition],
-    limit: int,
-    *,
-    in_title: bool = False,
+    session: Session, selection: Selection, pattern: Pattern, limit: int, *, in_title: bool = False
 ) -> Iterator[Entries]:
-    """The last `limit` stored of those that match and meet the conditions."""
-    query = select(_id, search_index.c.title, search_index.c.body)
-    query = _matching(session, query, pattern, in_title).where(*conditions)
-    result = session.connection().execute(query.order_by(_id.desc()).limit(limit))
-    for rows in result.partitions(_BATCH):
+    """The last `limit` stored of the selected observations that match."""
+    built = _last_built.get(session.get_bind())
+    if built is None or built[0] != selection:
+        query = _joined(session, _id, search_index.c.title, search_index.c.body)
+        query = query.where(*selection.conditions(session)).order_by(_id.desc())
+        built = selection, query.limit(bindparam("limit", type_=Integer))
+        _last_built[session.get_bind()] = built
+    for rows in _run(session, built[1], pattern, in_title, limit=limit).partitions(_BATCH):
         yield Entries(*map(list, zip(*rows, strict=True)))
 
 
-def count(session: Session, pattern: Pattern, conditions: Sequence[Condition]) -> int:
-    return session.scalar(_matching(session, select(func.count()), pattern).where(*conditions)) or 0
+def count_hidden(session: Session, selection: Selection, pattern: Pattern) -> int:
+    """The matches that pass the selection's filters, but belong to other branches."""
+    conditions, sqlite = selection.hidden_conditions(session), is_sqlite(session)
+    query = _joined(session, func.count()).where(*conditions)
+    if sqlite and _count_everywhere(session, pattern) > _FEW:
+        # Listing the hidden ids takes one small index, and looking matches up takes their rows.
+        hidden = select(observations.c.id).where(*conditions)
+        query = _counting(session).where(_ID[sqlite].in_(hidden))
+    return int(_run(session, query, pattern).scalar_one())
 
 
-def frequency(session: Session, project_id: int, pattern: Pattern) -> int:
-    """How many of the project's observations match, on any branch.
-
-    Past a few thousand it is the count for the whole store, which the index alone can give.
-    """
-    query = _matching(session, select(_id), pattern).where(observations.c.project_id == project_id)
-    found = session.scalar(select(func.count()).select_from(query.limit(_EXACT_UP_TO).subquery()))
-    if found == _EXACT_UP_TO:
-        everywhere = select(func.count()).select_from(search_index)
-        found = session.scalar(everywhere.where(matches(pattern, sqlite=is_sqlite(session))))
-    return found or 0
+def occurs(session: Session, project_id: int, pattern: Pattern) -> bool:
+    """Whether any of the project's observations matches, on any branch."""
+    return bool(_run(session, _in_project(session, project_id).limit(1), pattern).all())
 
 
-def project_size(session: Session, project_id: int) -> int:
-    return reading.count(session, [observations.c.project_id == project_id])
+class Frequencies(dict[Pattern, int]):
+    """How many of a project's observations, on any branch, match each pattern."""
+
+    def __init__(self, session: Session, project_id: int) -> None:
+        self._session = session
+        self._project_id = project_id
+        self._first_few = _in_project(session, project_id).limit(_FEW)
+
+    def __missing__(self, pattern: Pattern) -> int:
+        found = len(_run(self._session, self._first_few, pattern).all())
+        if found == _FEW:
+            # An estimate will do for a common word, and the index alone can give one.
+            found = max(found, round(_count_everywhere(self._session, pattern) * self._share))
+        self[pattern] = found
+        return found
+
+    @cached_property
+    def size(self) -> int:
+        return reading.count(self._session, [observations.c.project_id == self._project_id])
+
+    @cached_property
+    def _share(self) -> float:
+        return self.size / (self._session.scalar(select(func.max(observations.c.id))) or 1)
 
 
-def _matching(
-    session: Session, query: Select[Any], pattern: Pattern, in_title: bool = False
-) -> Select[Any]:
+def _count_everywhere(session: Session, pattern: Pattern) -> int:
+    return int(_run(session, _counting(session), pattern).scalar_one())
+
+
+def _counting(session: Session) -> Select[Any]:
+    return select(func.count()).select_from(search_index).where(MATCHES[is_sqlite(session)])
+
+
+def _in_project(session: Session, project_id: int) -> Select[Any]:
+    return _joined(session, _id).where(observations.c.project_id == project_id)
+
+
+def _joined(session: Session, *columns: Any) -> Select[Any]:
     sqlite = is_sqlite(session)
-    return query.select_from(_JOINED[sqlite]).where(
-        matches(pattern, sqlite=sqlite, in_title=in_title)
-    )
+    tables = search_index.join(observations, observations.c.id == _ID[sqlite])
+    return select(*columns).select_from(tables).where(MATCHES[sqlite])
+
+
+def _run(
+    session: Session, query: Select[Any], pattern: Pattern, in_title: bool = False, **values: int
+) -> Result[Any]:
+    sqlite = is_sqlite(session)
+    if not sqlite:
+        query = query.where(recheck(pattern, in_title))
+    parameters = {"pattern": expression(pattern, sqlite, in_title), **values}
+    return session.connection().execute(query, parameters)

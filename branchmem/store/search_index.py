@@ -16,13 +16,12 @@ from branchmem.store.search_terms import Entry, entry_of
 _BATCH = 500
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
 
-# `rowid` is the observation's id. `document` is PostgreSQL's alone, and is generated there.
+# `rowid` is the observation's id.
 search_index: TableClause = table(
     "search_index",
     column("rowid", Integer),
     column("title", Text),
     column("body", Text),
-    column("document"),
 )
 # Observations that were stored before there was an index, and are not in it yet.
 _backlog = table("search_backlog", column("id", Integer))

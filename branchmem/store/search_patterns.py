@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, and_, cast, literal, literal_column, or_
-from sqlalchemy.types import UserDefinedType
+from sqlalchemy import ColumnElement, and_, or_, text, true
 
 from branchmem.store.search_index import search_index
+
+# The condition on `search_index`, by whether the database is SQLite.
+MATCHES = {
+    True: text("search_index MATCH :pattern"),
+    False: text("search_index.document @@ CAST(:pattern AS tsquery)"),
+}
 
 
 @dataclass(frozen=True)
@@ -63,12 +68,18 @@ def _grouped(patterns: Iterable[Pattern], needs_all: bool) -> Pattern:
     return members[0] if len(members) == 1 else Group(members, needs_all)
 
 
-def matches(pattern: Pattern, *, sqlite: bool, in_title: bool = False) -> ColumnElement[bool]:
-    """The condition on `search_index`. A term holds no quote, backslash or wildcard."""
-    if not sqlite:
-        return _for_postgresql(pattern, in_title)
-    expression = f"{'title: ' if in_title else ''}({_for_sqlite(pattern)})"
-    return literal_column(search_index.name).bool_op("MATCH")(expression)
+def expression(pattern: Pattern, sqlite: bool, in_title: bool) -> str:
+    """The parameter of MATCHES. A term holds no quote, backslash or wildcard."""
+    if sqlite:
+        return f"{'title: ' if in_title else ''}({_for_sqlite(pattern)})"
+    return _tsquery(pattern)
+
+
+def recheck(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
+    """What PostgreSQL has to read in the terms themselves, since its positions end at 16,383."""
+    if not in_title and all(len(phrase.terms) == 1 for phrase in pattern.phrases()):
+        return true()
+    return _in_text(pattern, in_title)
 
 
 def _for_sqlite(pattern: Pattern) -> str:
@@ -76,14 +87,6 @@ def _for_sqlite(pattern: Pattern) -> str:
         return f'"{" ".join(pattern.terms)}"{"*" if pattern.prefix else ""}'
     operator = " AND " if pattern.needs_all else " OR "
     return f"({operator.join(map(_for_sqlite, pattern.members))})"
-
-
-def _for_postgresql(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
-    indexed = search_index.c.document.bool_op("@@")(cast(literal(_tsquery(pattern)), _TsQuery()))
-    if not in_title and all(len(phrase.terms) == 1 for phrase in pattern.phrases()):
-        return indexed
-    # A tsvector's positions end at 16,383, so the order of terms is checked in the text itself.
-    return indexed & _in_text(pattern, in_title)
 
 
 def _tsquery(pattern: Pattern) -> str:
@@ -99,12 +102,3 @@ def _in_text(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
         return or_(*(search_index.c[name].like(f"%{pattern.needle}%") for name in columns))
     members = (_in_text(member, in_title) for member in pattern.members)
     return and_(*members) if pattern.needs_all else or_(*members)
-
-
-class _TsQuery(UserDefinedType[str]):
-    """SQLAlchemy's own would import its PostgreSQL dialect for users of SQLite too."""
-
-    cache_ok = True
-
-    def get_col_spec(self, **_options: object) -> str:
-        return "TSQUERY"

@@ -6,46 +6,38 @@ the tokenizer yields needs a revision that indexes every observation again.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
 from Stemmer import Stemmer
 
 from branchmem.core.records import Draft, Observation
-from branchmem.core.tokenizer import split
+from branchmem.core.tokenizer import folded, runs_of, words_of
 
 Note = Draft | Observation | Row[Any]
 
-GAP = "|"  # a term between two fields, so that no phrase spans them
+_BETWEEN = "| "  # a term between two fields, so that no phrase spans them
 
 # A tsvector holds a megabyte of distinct terms.
 _MAX_DISTINCT_BYTES = 900_000
-_REMEMBERED = 50_000
+_REMEMBERED_BYTES = 16_000_000
 
 # Forms that no suffix rule reaches. Those with a second meaning, such as "bit", are left out.
-_IRREGULAR = {
-    form: forms.partition(" ")[0]
-    for forms in (
-        "become became,begin began begun,break broke broken,bring brought,build built,buy bought,"
-        "catch caught,child children,choose chose chosen,come came,draw drew drawn,"
-        "drive drove driven,eat ate eaten,fall fell fallen,feel felt,find found,fly flew flown,"
-        "forget forgot forgotten,freeze froze frozen,get got gotten,give gave given,"
-        "go goes went gone,grow grew grown,hang hung,hear heard,hide hid hidden,hold held,"
-        "index indices,keep kept,know knew known,lose lost,make made,mean meant,meet met,"
-        "override overrode overridden,overwrite overwrote overwritten,pay paid,person people,"
-        "rebuild rebuilt,rewrite rewrote rewritten,run ran,say said,see saw seen,sell sold,"
-        "send sent,show shown,sleep slept,speak spoke spoken,spend spent,stick stuck,"
-        "take took taken,teach taught,tell told,think thought,throw threw thrown,"
-        "understand understood,win won,write wrote written"
-    ).split(",")
-    for form in forms.split()[1:]
-}
-
-_stemmer = Stemmer("english", 0)
-_stemming = threading.Lock()  # it keeps its work in a buffer of its own
+_FORMS = """
+    become became, begin began begun, break broke broken, bring brought, build built, buy bought,
+    catch caught, child children, choose chose chosen, come came, draw drew drawn,
+    drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown,
+    forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
+    go goes went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held,
+    index indices, keep kept, know knew known, lose lost, make made, mean meant, meet met,
+    override overrode overridden, overwrite overwrote overwritten, pay paid, person people,
+    rebuild rebuilt, rewrite rewrote rewritten, run ran, say said, see saw seen, sell sold,
+    send sent, show shown, sleep slept, speak spoke spoken, spend spent, stick stuck,
+    take took taken, teach taught, tell told, think thought, throw threw thrown,
+    understand understood, win won, write wrote written
+"""
+_IRREGULAR = {form: base for base, *forms in map(str.split, _FORMS.split(",")) for form in forms}
 
 
 class Entry(NamedTuple):
@@ -68,53 +60,63 @@ def entry_of(note: Note) -> Entry:
     return Entry(heading, body)
 
 
-@lru_cache(_REMEMBERED)
 def stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()):
         return word
-    with _stemming:
-        stemmed: str = _stemmer.stemWord(_IRREGULAR.get(word, word))
+    # A stemmer is cheap to make, and is not safe to share between threads.
+    stemmed: str = Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))
     return stemmed
 
 
 def terms_of(texts: Iterable[str]) -> str:
     """The terms of all the texts, in the form that an Entry has them."""
-    fields = [text.split() for text in texts]
-    with _remembering:
-        _terms.make_room()
-        pieces = ["".join(map(_terms.__getitem__, chunks)) for chunks in fields]
-        # After the rest, where they do not come between the words of a phrase.
-        for chunks in fields:
-            pieces += filter(None, map(_compounds.get, chunks))
-    return " " + f"{GAP} ".join(pieces)
+    known, fields = _vocabulary(), [text.split() for text in texts]
+    pieces = ["".join(map(known.__getitem__, chunks)) for chunks in fields]
+    # After the rest, where they do not come between the words of a phrase.
+    for chunks in fields:
+        pieces += filter(None, map(known.compounds.get, chunks))
+    return " " + _BETWEEN.join(pieces)
 
 
 def terms_by_chunk(chunks: Iterable[str]) -> list[str]:
     """For each piece of a text its terms, and a space after each, to tell where a term stands."""
-    with _remembering:
-        _terms.make_room()
-        return [_terms[chunk] + _compounds.get(chunk, "") for chunk in chunks]
+    known = _vocabulary()
+    return [known[chunk] + known.compounds.get(chunk, "") for chunk in chunks]
 
 
-class _Terms(dict[str, str]):
-    """Text repeats its words, so nearly all of it is indexed by look-up alone."""
+class _Vocabulary(dict[str, str]):
+    """The terms of what stood between spaces. Text repeats itself, so most of it is looked up."""
 
-    def make_room(self) -> None:
-        if len(self) > _REMEMBERED:
-            self.clear()
-            _compounds.clear()
+    def __init__(self) -> None:
+        self.size = 0  # in bytes, roughly
+        # The terms of `getUser` are get and user, and its compound is getuser.
+        self.compounds: dict[str, str] = {}
 
     def __missing__(self, chunk: str) -> str:
-        parts, compounds = split(chunk)
+        runs = runs_of(chunk)
+        if len(runs) == 1 and (runs[0] == chunk or not chunk.isascii()):
+            words = words_of(runs[0])
+            terms = "".join([f"{stem(word)} " for word in words])
+            compounds = f"{stem(folded(runs[0]))} " if len(words) > 1 else ""
+        else:
+            terms = "".join(map(self.__getitem__, runs))
+            compounds = "".join(filter(None, map(self.compounds.get, runs)))
         if compounds:
-            _compounds[chunk] = "".join([f"{stem(word)} " for word in compounds])
-        terms = self[chunk] = "".join([f"{stem(word)} " for word in parts])
+            self.compounds[chunk] = compounds
+        self[chunk] = terms
+        self.size += 150 + 2 * len(chunk)
         return terms
 
 
-_terms = _Terms()
-_compounds: dict[str, str] = {}
-_remembering = threading.Lock()
+_current = _Vocabulary()
+
+
+def _vocabulary() -> _Vocabulary:
+    """A full one is replaced and never emptied, so threads share it without a lock."""
+    global _current
+    if _current.size > _REMEMBERED_BYTES:
+        _current = _Vocabulary()
+    return _current
 
 
 def _fitted(terms: str, room: int) -> str:
@@ -123,6 +125,6 @@ def _fitted(terms: str, room: int) -> str:
     for term in dict.fromkeys(every):
         room -= len(term.encode())
         if room < 0:
-            return f" {' '.join(term if term in known else GAP for term in every)} "
+            return f" {' '.join(term if term in known else '|' for term in every)} "
         known.add(term)
     return terms

@@ -10,7 +10,7 @@ from json.encoder import encode_basestring
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Dialect, insert, select
+from sqlalchemy import Dialect, Select, insert, select
 from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Anchor, State
@@ -118,7 +118,11 @@ def _ids_by_uid(session: Session, project_id: int, uids: Sequence[str]) -> dict[
     query = select(observations.c.uid, observations.c.id).where(
         observations.c.project_id == project_id, one_of(session, observations.c.uid, uids)
     )
-    return dict(session.execute(query).tuples().all())
+    return _as_dict(session, query)
+
+
+def _as_dict(session: Session, query: Select[Any]) -> dict[Any, int]:
+    return {row[0]: row[1] for row in session.execute(query).all()}
 
 
 def _repeated(session: Session, project_id: int, draft: Draft) -> int | None:
@@ -144,14 +148,14 @@ def _session_ids(
     query = select(sessions.c.name, sessions.c.id).where(
         sessions.c.project_id == project_id, one_of(session, sessions.c.name, first)
     )
-    ids = dict(session.execute(query).tuples().all())
+    ids = _as_dict(session, query)
     if new := [
         {"project_id": project_id, "name": name, "agent": d.agent, "started_at": d.created_at}
         for name, d in first.items()
         if name not in ids
     ]:
         session.execute(insert(sessions), new)
-        ids = dict(session.execute(query).tuples().all())
+        ids = _as_dict(session, query)
     return ids
 
 

@@ -1,0 +1,31 @@
+"""The command `search`."""
+
+from tests.support.commands import run, run_json
+
+
+def test_search_prints_hits_and_says_what_other_branches_hold(sqlite_url, repo):
+    run(repo, "store", "Cache design", "--narrative", "Entries expire\x1b[2J after an hour")
+    repo.branch("feature")
+    repo.commit("feature.py")
+    run(repo, "store", "Entries never expire")
+    repo.switch("main")
+
+    result = run(repo, "search", "when", "do", "entries", "expire?")
+    assert result.stdout.endswith("\tCache design\tEntries expire\ufffd[2J after an hour\n")
+    assert "1 matching observation hidden" in result.stderr
+    hits = run_json(repo, "search", "never expire", "--all", "--limit", "1")
+    assert [(hit["snippet"], hit["visible"]) for hit in hits] == [("Entries never expire", False)]
+
+
+def test_no_match_is_no_error(sqlite_url, repo):
+    result = run(repo, "search", "--", "--force")
+    assert (result.stdout, result.stderr) == ("", "No observation matches.\n")
+
+
+def test_search_loads_no_model_unless_it_is_switched_on(sqlite_url, repo):
+    run(repo, "store", "Cache design")
+    result = run(repo, "search", "cache", PYTHONPROFILEIMPORTTIME="1")
+    assert "Stemmer" in result.stderr
+    assert not any(name in result.stderr for name in ("fastembed", "huggingface", "numpy"))
+    assert "BRANCHMEM_SEMANTIC=1" in run(repo, "search", "cache", "--embed", status=1).stderr
+    assert "1 or 0" in run(repo, "search", "cache", status=1, BRANCHMEM_SEMANTIC="maybe").stderr

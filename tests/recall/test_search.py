@@ -1,0 +1,218 @@
+"""Search answers what people type, from this checkout's observations, on both databases."""
+
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from branchmem import Memory
+from branchmem.core.errors import InputError
+from branchmem.core.records import Draft
+from branchmem.recall import matching
+from branchmem.recall.query import MAX_QUERY
+from branchmem.recall.snippets import WIDTH
+
+NOTES = {
+    "totals": Draft(title="Totals are kept in whole cents", narrative="Floats rounded badly."),
+    "lookup": Draft(title="getUserById caches its result"),
+    "decoy": Draft(title="A user can get a refund", narrative="It is a pool of connection fees."),
+    "snake": Draft(title="Raised max_retry_count", facts=["We wrote the migrations twice"]),
+    "login": Draft(title="Fixed the redirect", files_modified=["src/auth/login.py"]),
+    "error": Draft(narrative="TypeError: 'NoneType' object is not subscriptable"),
+    "pool": Draft(title="The connection pool leaks", subtitle="Seen on GitHub", concepts=["C++"]),
+    "cafe": Draft(title="Café résumé upload in utf8"),
+    "rocket": Draft(title="Launch 🚀 day"),
+    "chinese": Draft(title="修复了数据库缓存的问题"),
+    "word": Draft(title="To be or not to be", narrative="Authentication at 3f2a9c1d07be."),
+}
+ANSWERS = {
+    "why do we keep totals in cents?": ["totals"],
+    "cents whole": ["totals"],
+    "rounding float": ["totals"],
+    "migrating": ["snake"],
+    "write": ["snake"],
+    "getUser": ["lookup"],
+    "get_user_by_id()": ["lookup"],
+    "getuserbyid": ["lookup"],
+    "retry_count": ["snake"],
+    "maxRetryCount": ["snake"],
+    "count-retry": ["snake"],
+    "min_retry_count": [],
+    "src/auth/login.py": ["login"],
+    "/srv/shop/src/auth/login.py:12": ["login"],
+    "auth\\login.py": ["login"],
+    "src/auth/logout.py": [],
+    "TypeError: 'NoneType' object is not subscriptable": ["error"],
+    'TypeError: "Decimal" object is not subscriptable': ["error"],
+    '"connection pool"': ["pool"],
+    "\u201cconnection pool\u201d refund": ["pool"],
+    '"pool connection"': [],
+    '"leaks seen"': [],
+    '"not to be"': ["word"],
+    "connection pool": ["pool", "decoy"],
+    "github": ["pool"],
+    "c++": ["pool"],
+    "CAFE resume": ["cafe"],
+    "utf-8": ["cafe"],
+    "🚀": ["rocket"],
+    "缓存": ["chinese"],
+    "库": ["chinese"],
+    "为什么缓存会失效": ["chinese"],
+    "存缓": [],
+    "authen": ["word"],
+    "3f2a9c1": ["word"],
+    "red*": ["login"],
+    "zeppelin": [],
+    "": [],
+    "?!": [],
+}
+
+
+def titles(memory, query, **options):
+    return [hit.title for hit in memory.search(query, **options)]
+
+
+def fill(memory, texts):
+    return memory.checkout.record(Draft(title=title, narrative=body) for title, body in texts)
+
+
+def test_each_kind_of_query_finds_its_notes_and_no_others(memory):
+    names = dict(zip(memory.checkout.record(NOTES.values()), NOTES, strict=True))
+    found = {query: [names[hit.id] for hit in memory.search(query)] for query in ANSWERS}
+    assert found == ANSWERS
+
+
+SYNTAX = [*"\"'*^:()-+&|!<>\\%_{}\0\ud800 ", " AND ", " NOT ", "NEAR(", "title:", "c++", "数", "x"]
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(noise=st.text() | st.lists(st.sampled_from(SYNTAX)).map("".join))
+def test_no_query_is_a_syntax_error(memory, noise):
+    memory.store("zeppelin")
+    assert titles(memory, f"zeppelin {noise}")[:1] == ["zeppelin"]
+    assert memory.count_hidden(noise) == 0
+
+
+def test_a_long_query_is_answered_and_an_absurd_one_refused(memory):
+    memory.store("zeppelin")
+    assert titles(memory, "zeppelin " + " ".join(f"a/b{n}.py" for n in range(3000))) == ["zeppelin"]
+    with pytest.raises(InputError, match="over the limit"):
+        memory.search("a" * (MAX_QUERY + 1))
+
+
+def test_other_branches_are_filtered_before_the_limit_and_counted(memory, repo, monkeypatch):
+    monkeypatch.setattr(matching, "WINDOW", 2)
+    memory.store("On main", "One cache among many other words that dilute it")
+    repo.branch("feature")
+    repo.commit("feature.py")
+    for number in range(15):
+        memory.store(f"cache {number}")
+    repo.switch("main")
+
+    assert titles(memory, "cache", limit=1) == ["On main"]
+    assert memory.count_hidden("cache") == 15
+    assert [hit.visible for hit in memory.search("cache", 2, all=True)] == [False, False]
+    repo.squash("feature")
+    assert len(memory.search("cache", 50)) == 16
+    assert memory.count_hidden("cache") == 0
+
+
+def test_many_hidden_matches_are_counted_exactly(memory, repo):
+    repo.branch("feature")
+    commits = [repo.head, repo.commit("feature.py")]
+    repo.switch("main")
+    memory.checkout.record(
+        Draft(title=f"{'cache' if n % 5 else 'queue'} {n}", commit_sha=commits[n % 2], uid=str(n))
+        for n in range(1000)
+    )
+    assert memory.count_hidden("cache") == 400
+
+
+def test_a_word_on_another_branch_is_not_swapped_for_a_looser_one(memory, repo):
+    memory.store("Portal is slow")
+    assert titles(memory, "port") == ["Portal is slow"]
+    repo.branch("feature")
+    repo.commit("feature.py")
+    memory.store("Port is 8080")
+    repo.switch("main")
+    assert (titles(memory, "port"), memory.count_hidden("port")) == ([], 1)
+
+
+def test_search_keeps_to_the_project_and_the_filters(memory):
+    old = memory.store("cache for an hour", type="decision")
+    memory.store("cache for a day", type="decision", supersedes=old.id)
+    memory.store("cache misses", files_read=["lib.py"])
+    memory.store("cache elsewhere", project="other")
+    assert titles(memory, "cache", type="decision") == ["cache for a day"]
+    assert titles(memory, "cache", file="lib.py") == ["cache misses"]
+    assert titles(memory, "cache", project="other") == ["cache elsewhere"]
+    assert titles(memory, "cache", project="unknown") == titles(memory, "cache", limit=0) == []
+    assert len(memory.search("cache", 10**30)) == 2
+
+
+def test_a_rare_word_outweighs_a_common_one(memory):
+    fill(memory, [("rare", "a deadlock"), *((str(n), "worker worker worker") for n in range(20))])
+    assert titles(memory, "worker deadlock")[0] == "rare"
+
+
+def test_words_that_stand_together_rank_higher(memory):
+    filler = "lorem ipsum " * 40
+    fill(memory, [("near", f"lock then timeout {filler}"), ("far", f"lock then {filler} timeout")])
+    assert titles(memory, "timeout lock") == ["near", "far"]
+
+
+def test_old_good_matches_are_found_behind_many_newer_ones(memory, monkeypatch):
+    monkeypatch.setattr(matching, "WINDOW", 20)
+    fill(memory, [("cache", "design"), ("both", "queue cache"), ("rare", "zeppelin")])
+    fill(memory, ((str(n), f"{'queue' if n % 2 else 'cache'} and more") for n in range(100)))
+    assert titles(memory, "cache")[0] == "cache"
+    assert titles(memory, "cache queue")[0] == "both"
+    assert titles(memory, "cache zeppelin")[0] == "rare"
+
+
+def test_a_stale_note_ranks_lower(memory, repo):
+    memory.store("retry twice", files_read=["lib.py"])
+    memory.store("retry thrice", files_read=["app.py"])
+    assert titles(memory, "retry", limit=1) == ["retry thrice"]
+    repo.commit("app.py")
+    assert titles(memory, "retry", limit=1) == ["retry twice"]
+    assert [bool(hit.stale) for hit in memory.search("retry")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("filler", "passage", "query"),
+    [
+        ("Other words here. ", "the workers deadlocked on exit ", "worker deadlock"),
+        ("Other words here. ", "call fetchUserName first ", "fetchusername"),
+        ("这是一些别的文字", "缓存失效", "缓存"),
+    ],
+)
+def test_the_snippet_is_the_passage_that_matched(memory, filler, passage, query):
+    memory.store("Notes", f"A worker. {filler * 100}{passage}{filler * 100}")
+    (hit,) = memory.search(query)
+    assert passage in hit.snippet
+    assert len(hit.snippet) <= WIDTH
+    assert hit.snippet[0] == hit.snippet[-1] == "…"
+
+
+def test_the_snippet_is_the_title_if_only_that_matched(memory):
+    memory.store("Cache design", "Entries last an hour")
+    assert memory.search("cache")[0].snippet == "Cache design"
+
+
+def test_both_databases_rank_alike(sqlite_url, postgres_url, tmp_path):
+    chance, words = random.Random(0), [f"{a}{b}x" for a in "bcdfg" for b in "aeiou"]
+
+    def text(length):
+        return " ".join(chance.choices(words, range(1, 26), k=length))
+
+    texts = [(text(3), text(chance.randrange(60))) for _ in range(200)]
+    queries = [*(text(n) for n in (1, 2, 3, 5) * 3), f'"{text(2)}"', f'"{text(2)}" {text(1)}']
+    results = []
+    for url in (sqlite_url, postgres_url):
+        with Memory.open(url, tmp_path) as memory:
+            fill(memory, texts)
+            results.append([titles(memory, query, limit=200) for query in queries])
+    assert results[0] == results[1]
+    assert all(results[0])
