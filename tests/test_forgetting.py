@@ -216,6 +216,17 @@ def test_a_turn_stored_half_way_loses_its_prompt_in_the_spool(sqlite_url, repo, 
     assert holders(home) == []
 
 
+def test_it_says_so_while_a_reader_holds_the_old_pages(sqlite_url, repo, home, monkeypatch):
+    monkeypatch.setattr("branchmem.store.engine.LOCK_WAIT", 0.1)
+    with closing(sqlite3.connect(home / "branchmem.db")) as reader:
+        with Memory.open(cwd=repo.path) as memory:
+            secret = store_secret(memory)
+            reader.execute("BEGIN").execute("SELECT * FROM observations").fetchall()
+            assert "Another process is reading" in memory.forget(secret.id).retained
+        assert holders(home)
+    assert holders(home) == []
+
+
 def test_it_says_what_postgresql_retains(postgres_url, repo):
     with Memory.open(cwd=repo.path) as memory:
         assert "VACUUM FULL" in memory.forget(memory.store("gone").id).retained
