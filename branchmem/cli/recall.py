@@ -121,8 +121,11 @@ def forget(
 
 def _confirm(memory: Memory, planned: Forgotten) -> None:
     _preview(memory, planned, err=True)
+    question = f"Erase {_amount(planned)} for good?"
+    if not planned.ids:
+        question = "No stored observation matches. Erase any waiting events that do?"
     try:
-        agreed = click.confirm(f"Erase {_amount(planned)} for good?", err=True)
+        agreed = click.confirm(question, err=True)
     except click.Abort:
         click.echo(err=True)
         agreed = False
