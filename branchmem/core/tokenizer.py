@@ -38,6 +38,8 @@ def runs_of(text: str) -> list[str]:
     """
     if not text.isascii():
         text = _simplified(text)
+    elif text.isalnum():
+        return [text]
     if "'" in text:
         text = _APOSTROPHE.sub("", text)
     return _RUN.findall(text)
@@ -45,7 +47,7 @@ def runs_of(text: str) -> list[str]:
 
 def words_of(run: str) -> list[str]:
     """`parseUtf8` holds parse, utf and 8."""
-    if run.isalpha() and run[1:].islower():
+    if run.isdigit() or (run.isalpha() and run[1:].islower()):
         return [folded(run)]
     words: list[str] = []
     for hump in _HUMP.split(run):

@@ -12,7 +12,7 @@ from branchmem.core.errors import BranchmemError, InputError
 
 try:
     import numpy as np
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-untyped]
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
     from huggingface_hub import snapshot_download

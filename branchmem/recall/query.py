@@ -74,7 +74,7 @@ def _words_in(chunk: str, parts: list[str]) -> Iterator[Word]:
         for unspaced, group in groupby(split(clause), is_unspaced):
             run = list(group)
             if unspaced:
-                yield from (Word((_phrase(pair),)) for pair in list(pairwise(run)) or [(run[0],)])
+                yield from (Word((_phrase(run[n : n + 2]),)) for n in range(max(len(run) - 1, 1)))
             else:
                 yield _word("".join(run), run)
 

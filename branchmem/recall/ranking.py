@@ -49,7 +49,7 @@ def rank(
             typical_length = sum(map(len, entries.titles + entries.bodies)) / len(entries.ids)
         fresh = [id_ not in seen for id_ in entries.ids]
         seen.update(entries.ids)
-        unseen = Entries(*(list(compress(column, fresh)) for column in entries))
+        unseen = Entries._make(list(compress(column, fresh)) for column in entries)
         best = heapq.nlargest(
             keep, zip(_bm25(unseen, weights, typical_length), *unseen, strict=True)
         )

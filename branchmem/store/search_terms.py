@@ -10,14 +10,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from branchmem.core.records import Draft, Observation
 from branchmem.core.tokenizer import folded, runs_of, words_of
 
 Note = Draft | Observation | Row[Any]
 
-_BETWEEN = "| "  # a term between two fields, so that no phrase spans them
+_GAP = "|"  # a term between two fields, so that no phrase spans them
+_NEXT_FIELD = "\0"  # which no stored text holds
 
 # A tsvector holds a megabyte of distinct terms.
 _MAX_DISTINCT_BYTES = 900_000
@@ -50,7 +51,7 @@ class Entry(NamedTuple):
 def details_of(note: Note) -> list[str]:
     """All that is searched but the title."""
     lists = (*note.facts, *note.concepts, *note.files_read, *note.files_modified)
-    return [text for text in (note.subtitle, note.narrative, *lists) if text]
+    return [*filter(None, (note.subtitle, note.narrative)), *lists]
 
 
 def entry_of(note: Note) -> Entry:
@@ -70,12 +71,10 @@ def stem(word: str) -> str:
 
 def terms_of(texts: Iterable[str]) -> str:
     """The terms of all the texts, in the form that an Entry has them."""
-    known, fields = _vocabulary(), [text.split() for text in texts]
-    pieces = ["".join(map(known.__getitem__, chunks)) for chunks in fields]
+    known, chunks = _vocabulary(), f" {_NEXT_FIELD} ".join(texts).split()
+    terms = "".join(map(known.__getitem__, chunks))
     # After the rest, where they do not come between the words of a phrase.
-    for chunks in fields:
-        pieces += filter(None, map(known.compounds.get, chunks))
-    return " " + _BETWEEN.join(pieces)
+    return " " + f"{_GAP} ".join([terms, *filter(None, map(known.compounds.get, chunks))])
 
 
 def terms_by_chunk(chunks: Iterable[str]) -> list[str]:
@@ -88,6 +87,7 @@ class _Vocabulary(dict[str, str]):
     """The terms of what stood between spaces. Text repeats itself, so most of it is looked up."""
 
     def __init__(self) -> None:
+        self[_NEXT_FIELD] = f"{_GAP} "
         self.size = 0  # in bytes, roughly
         # The terms of `getUser` are get and user, and its compound is getuser.
         self.compounds: dict[str, str] = {}
@@ -125,6 +125,6 @@ def _fitted(terms: str, room: int) -> str:
     for term in dict.fromkeys(every):
         room -= len(term.encode())
         if room < 0:
-            return f" {' '.join(term if term in known else '|' for term in every)} "
+            return f" {' '.join(term if term in known else _GAP for term in every)} "
         known.add(term)
     return terms

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 from json.encoder import encode_basestring
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Dialect, Select, insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Anchor, State
@@ -21,7 +21,7 @@ from branchmem.store import anchors, projects, search_index
 from branchmem.store.bulk import insert_rows
 from branchmem.store.models import observation_files, observations, sessions
 from branchmem.store.search_terms import entry_of
-from branchmem.store.sql import MAX_ID, one_of
+from branchmem.store.sql import MAX_ID, is_sqlite, one_of
 
 REPEAT_WINDOW = timedelta(seconds=30)
 
@@ -61,15 +61,14 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
     _check_superseded(session, project_id, drafts)
     session_ids = _session_ids(session, project_id, drafts)
     anchor_ids = anchors.intern(session, project_id, [_anchor_of(draft) for draft in drafts])
-    connection = session.connection()
-    time_of = _time_for_driver(connection.dialect)
+    connection, sqlite = session.connection(), is_sqlite(session)
     rows = [
         (
             project_id,
             uid,
             session_ids.get(draft.session),
             anchor_id,
-            time_of(draft.created_at),
+            _as_text(draft.created_at, sqlite),
             _hash_of(draft),
             *_plain_values(draft),
             *map(_as_json, _lists(draft)),
@@ -77,7 +76,7 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
         for (uid, draft), anchor_id in zip(new.items(), anchor_ids, strict=True)
     ]
     insert_rows(connection, observations.name, _COLUMNS, rows)
-    ids = _ids_by_uid(session, project_id, list(new))
+    ids = _new_ids(session, project_id, list(new))
     files = [
         (ids[uid], path)
         for uid, draft in new.items()
@@ -88,13 +87,15 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
     return ids
 
 
-def _time_for_driver(dialect: Dialect) -> Callable[[Any], Any]:
-    column_type = observations.c.created_at.type.dialect_impl(dialect)
-    return column_type.bind_processor(dialect) or (lambda moment: moment)
+def _as_text(moment: datetime | None, sqlite: bool) -> str:
+    """SQLAlchemy keeps a time in SQLite with six decimals and no zone. This one is in UTC."""
+    assert moment is not None
+    written = moment.isoformat(" ", "microseconds")
+    return written.removesuffix("+00:00") if sqlite else written
 
 
 def _as_json(texts: Sequence[str]) -> str:
-    return f"[{', '.join(map(encode_basestring, texts))}]"
+    return f"[{', '.join(map(encode_basestring, texts))}]" if texts else "[]"
 
 
 def _hash_of(draft: Draft) -> str:
@@ -118,11 +119,15 @@ def _ids_by_uid(session: Session, project_id: int, uids: Sequence[str]) -> dict[
     query = select(observations.c.uid, observations.c.id).where(
         observations.c.project_id == project_id, one_of(session, observations.c.uid, uids)
     )
-    return _as_dict(session, query)
+    return dict(session.execute(query).all())
 
 
-def _as_dict(session: Session, query: Select[Any]) -> dict[Any, int]:
-    return {row[0]: row[1] for row in session.execute(query).all()}
+def _new_ids(session: Session, project_id: int, uids: Sequence[str]) -> dict[str, int]:
+    """Of the rows just inserted. SQLite has one writer at a time, so there they are in a row."""
+    if not is_sqlite(session):
+        return _ids_by_uid(session, project_id, uids)
+    last = session.execute(select(func.last_insert_rowid())).scalar_one()
+    return {uid: id_ for id_, uid in enumerate(uids, last - len(uids) + 1)}
 
 
 def _repeated(session: Session, project_id: int, draft: Draft) -> int | None:
@@ -148,14 +153,14 @@ def _session_ids(
     query = select(sessions.c.name, sessions.c.id).where(
         sessions.c.project_id == project_id, one_of(session, sessions.c.name, first)
     )
-    ids = _as_dict(session, query)
+    ids = dict(session.execute(query).all())
     if new := [
         {"project_id": project_id, "name": name, "agent": d.agent, "started_at": d.created_at}
         for name, d in first.items()
         if name not in ids
     ]:
         session.execute(insert(sessions), new)
-        ids = _as_dict(session, query)
+        ids = dict(session.execute(query).all())
     return ids
 
 

@@ -3,12 +3,14 @@
 import io
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timedelta, timezone
 
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import delete, make_url, text
+from sqlalchemy import delete, make_url, select, text
 
 from branchmem import Memory
+from branchmem.core.drafts import storable
 from branchmem.core.records import Draft
 from branchmem.core.tokenizer import split
 from branchmem.store import search_index
@@ -31,6 +33,7 @@ def store_before_the_index(url, repo):
 
 @given(st.text() | st.text("aB1'#+_ cé数\u0301\u2019"))
 def test_a_note_and_a_query_of_the_same_text_have_the_same_terms(words):
+    words = storable(words)
     assert terms_of([words]).partition("|")[0].split() == list(map(stem, split(words)))
 
 
@@ -93,10 +96,17 @@ def test_a_note_with_more_distinct_words_than_a_tsvector_holds_is_stored(memory)
     assert found(memory, "zeppelin") == [huge.id]
 
 
+def test_a_time_is_stored_as_queries_compare_it(memory):
+    moment = datetime(2024, 5, 1, 12, tzinfo=timezone(timedelta(hours=2)))
+    (id_,) = memory.checkout.record([Draft(title="Noon", created_at=moment)])
+    with memory.checkout.database.reading() as session:
+        assert session.scalar(select(observations.c.id).filter_by(created_at=moment)) == id_
+
+
 def test_a_batch_is_stored_as_single_observations_are(memory):
     awkward = 'tab\t "quote" back\\slash \\N é\nline'
     fields = {"narrative": awkward, "facts": (awkward, "x"), "files_read": ("a\\b.py",)}
-    ids = memory.checkout.record(Draft(title="Batch", uid=str(n), **fields) for n in range(50))
+    ids = memory.checkout.record(Draft(title=f"Batch {n}", **fields) for n in range(50))
     for observation in memory.show(*ids):
         assert {name: getattr(observation, name) for name in fields} == fields
-    assert len(memory.search("slash", 100)) == 50
+    assert [(hit.id, hit.title) for hit in memory.search("37")] == [(ids[37], "Batch 37")]
