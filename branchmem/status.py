@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
+from branchmem.capture.health import health
+from branchmem.capture.install import installed_clients
 from branchmem.core.errors import BranchmemError
 from branchmem.core.records import Filters
+from branchmem.core.text import counted
 from branchmem.recall import listing
 from branchmem.store.schema import head_revision
+from branchmem.transfer.adoption import hints
 from branchmem.visibility.checkout import Checkout
 
 
@@ -23,26 +29,60 @@ class Status:
     observations: int | None = None
     visible: int | None = None
     hidden: int | None = None
+    # Each agent client that is installed or was heard from, and when its hook last ran.
+    clients: Mapping[str, datetime | None] = field(default_factory=dict)
+    waiting_events: int = 0
     # Each names its cure.
     problems: tuple[str, ...] = ()
 
 
 def status_of(checkout: Checkout) -> Status:
-    status = Status(store=checkout.database.name, schema=head_revision())
+    known = Status(store=checkout.database.name, schema=head_revision())
     try:
         view = checkout.view()
-        status = replace(
-            status,
+        hidden = listing.count(checkout, Filters(), hidden=True)
+        problems = hints(checkout)
+        if hidden and checkout.repository and checkout.repository.is_shallow:
+            problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
+        known = replace(
+            known,
             project=view.project.name,
             branch=view.standpoint.branch if view.standpoint else None,
             commit_sha=view.standpoint.head if view.standpoint else None,
             observations=listing.count(checkout, Filters(all=True)),
             visible=listing.count(checkout, Filters()),
-            hidden=listing.count(checkout, Filters(), hidden=True),
+            hidden=hidden,
+            problems=tuple(problems),
         )
-        if status.hidden and checkout.repository and checkout.repository.is_shallow:
-            problem = "this clone is shallow, which hides older work; run `git fetch --unshallow`"
-            return replace(status, problems=(problem,))
     except BranchmemError as error:
-        return replace(status, problems=(str(error),))
-    return status
+        return failed_status(error, known)
+    return _with_capture(known)
+
+
+def failed_status(error: BranchmemError, known: Status | None = None) -> Status:
+    """What can still be told when the store or the repository cannot be read."""
+    return _with_capture(replace(known or Status(), problems=(str(error),)))
+
+
+def _with_capture(status: Status) -> Status:
+    capture = health()
+    clients = {**dict.fromkeys(installed_clients()), **capture.last_event}
+    problems = [
+        f"{client} is installed and has sent no event; restart it, and approve the hooks if it asks"
+        for client, last_event in clients.items()
+        if last_event is None
+    ]
+    if status.project in capture.switched_off:
+        problems.append("capture is off for this project; `branchmem capture on` resumes it")
+    if capture.set_aside:
+        problems.append(
+            f"{counted(capture.set_aside, 'event')} could not be stored; "
+            "`branchmem drain --retry` tries again"
+        )
+    problems += [f"capture failed at {line}" for line in capture.failures]
+    return replace(
+        status,
+        clients=clients,
+        waiting_events=capture.waiting,
+        problems=(*status.problems, *problems),
+    )

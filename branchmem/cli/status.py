@@ -7,6 +7,7 @@ import click
 from branchmem.cli import render
 from branchmem.cli.options import open_memory, whole_reading_options
 from branchmem.core.errors import BranchmemError
+from branchmem.core.text import counted
 
 
 @click.command()
@@ -20,12 +21,12 @@ def status(project: str | None, as_json: bool) -> None:
     Example:
       branchmem status
     """
-    from branchmem.status import Status
+    from branchmem.status import failed_status
 
     try:
         found = open_memory(project).status()
     except BranchmemError as error:
-        found = Status(problems=(str(error),))
+        found = failed_status(error)
     if as_json:
         render.print_json(found)
     else:
@@ -39,10 +40,16 @@ def status(project: str | None, as_json: bool) -> None:
             "branch": found.branch,
             "commit": found.commit_sha,
             "observations": counts,
+            **{
+                client: f"last event {render.when(last)}" if last else "no event yet"
+                for client, last in found.clients.items()
+            },
+            "waiting": found.waiting_events and counted(found.waiting_events, "event"),
         }
         rows = [(f"{name}:", value) for name, value in facts.items() if value]
-        if found.observations is not None:
-            rows += [("problem:", problem) for problem in found.problems]
+        # A problem that kept us from reading comes last, as the error.
+        others = found.problems[found.observations is None :]
+        rows += [("problem:", problem) for problem in others]
         render.print_table(rows, ["bright_black"])
     if found.observations is None:
         raise BranchmemError(found.problems[0])

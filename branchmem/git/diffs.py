@@ -83,7 +83,7 @@ class Diffs:
             if not ok:
                 return None
             for section in output.split(b"\ndiff --git "):
-                if b"\n@@ " in section and (blobs := _BLOBS.search(section)):
+                if b"\nBinary files " not in section and (blobs := _BLOBS.search(section)):
                     patches[blobs[1].decode(), blobs[2].decode()] = Patch(section)
         return patches
 

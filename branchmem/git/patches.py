@@ -74,8 +74,9 @@ class Patch:
 
     @cached_property
     def edit(self) -> Edit:
-        sides = zip(*self._hunks(), strict=True)
-        before, after = (decode(b"\n".join(b"\n".join(h) for h in side)) for side in sides)
+        hunks = list(self._hunks())
+        before = decode(b"\n".join(line for old, _ in hunks for line in old))
+        after = decode(b"\n".join(line for _, new in hunks for line in new))
         return Edit.between(before, after)
 
 

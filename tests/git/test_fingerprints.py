@@ -1,0 +1,46 @@
+"""Fingerprints add up, whatever the files and however git aligns the diffs."""
+
+import tempfile
+from itertools import pairwise
+
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from branchmem.core.anchors import FINGERPRINT_MODULUS
+from branchmem.git.diffs import Diffs
+from branchmem.git.repository import Repository
+from tests.support.repos import Repo
+
+# Lines that look like parts of a diff, and names that git quotes.
+lines = st.sampled_from(
+    [b"a", b"b", b"", b"+", b"-- a", b"@@ x", b"diff --git a", b"\\ No", b"\r", b"\xff"]
+)
+contents = st.builds(
+    lambda some, end: b"\n".join(some) + end,
+    st.lists(lines, max_size=12),
+    st.sampled_from([b"", b"\n"]),
+)
+trees = st.dictionaries(st.sampled_from(["a", "b c", ":é", 'q"\t']), contents, max_size=3)
+
+
+@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@given(st.lists(trees, min_size=3, max_size=4))
+@example([{"a": b"text\n"}, {"a": b""}, {}])
+def test_the_fingerprint_of_a_stretch_is_the_sum_of_its_steps(history):
+    with tempfile.TemporaryDirectory() as scratch:
+        repo, commits = Repo.init(scratch), []
+        for tree in history:
+            for file in repo.path.glob("[!.]*"):
+                file.unlink()
+            for name, content in tree.items():
+                (repo.path / name).write_bytes(content)
+            repo.git("add", "-A")
+            repo.git("commit", "--allow-empty", "-m", "step")
+            commits.append(repo.head)
+        steps = [(commit, parent) for parent, commit in pairwise(commits)]
+        whole = (commits[-1], commits[0])
+        changes = Diffs(Repository.locate(scratch)).changes([*steps, whole])
+
+    sums = zip(*(changes[step].fingerprint for step in steps), strict=True)
+    assert tuple(sum(parts) % FINGERPRINT_MODULUS for parts in sums) == changes[whole].fingerprint
+    assert bool(changes[whole].fingerprint.blobs) == (history[0] != history[-1])
