@@ -14,11 +14,13 @@ from branchmem.capture.haste import drain_deadline
 from branchmem.capture.lock import SpoolLock
 from branchmem.capture.switch import switched_off
 from branchmem.core.errors import GitError, StoreError
-from branchmem.core.records import Draft
+from branchmem.core.settings import setting
 from branchmem.store.engine import resolve_url, shown
 
 if TYPE_CHECKING:
+    from branchmem.capture.compression import Batch
     from branchmem.store.database import Database
+    from branchmem.visibility.checkout import Checkout
 
 # Seconds that a read waits for another process's drain, and that a turn waits for git to mend.
 BRIEFLY = 5.0
@@ -53,22 +55,15 @@ def drain(database: Database, *, wait: float = BRIEFLY) -> Drained:
                 run.result.problem = "another drain is still running; try again in a moment"
     except (StoreError, OSError) as error:
         run.leave_waiting(error)
+    if run.compression:
+        run.compression.hand_over()
     return run.result
-
-
-def drafts_for(piece: Distilled, *, first_try: bool) -> list[Draft]:
-    """The observations that stand for one piece of a turn.
-
-    This is where a model's compression may replace the plain draft, and only on a first try:
-    a later one cannot know how many drafts an earlier one has stored. Branch, commit, time and
-    files are taken from the plain draft whatever is returned.
-    """
-    return [piece.draft]
 
 
 class _Drain:
     def __init__(self, database: Database) -> None:
         self.result = Drained()
+        self.compression = _compression()
         self._database = database
         # Folders where git has failed, which is not asked again in this drain.
         self._unreadable: set[str] = set()
@@ -76,8 +71,8 @@ class _Drain:
     def store_all(self) -> None:
         set_aside = len(spool.names(spool.SET_ASIDE))
         try:
-            for turn, first_try in _turns():
-                self._take(turn, first_try)
+            for turn in _turns():
+                self._take(turn)
                 if _seconds_left() == 0:
                     if spool.has_finished_turns():
                         self.result.problem = "there was no time for all turns"
@@ -90,13 +85,14 @@ class _Drain:
         self.result.problem = log.describe(error)
         log.failure("drain", error)
 
-    def _take(self, turn: spool.Entry, first_try: bool) -> None:
+    def _take(self, turn: spool.Entry) -> None:
         try:
             pieces = distil(sealing.events_in(spool.read(turn.name)))
             if any(piece.place["cwd"] in self._unreadable for piece in pieces):
                 return
+            stored = []
             for number, piece in enumerate(pieces):
-                self._store(piece, f"turn:{turn.stamp}:{number}", first_try)
+                stored += self._store(piece, f"turn:{turn.stamp}:{number}")
         except StoreError:
             raise  # every other turn would meet the same
         except GitError as error:
@@ -110,27 +106,27 @@ class _Drain:
         else:
             spool.remove(turn.name)
             self.result.turns += 1
+            # Only now that no drain can take the turn again, so that a model is asked once.
+            if self.compression:
+                for each in stored:
+                    self.compression.add(*each)
 
-    def _store(self, piece: Distilled, uid: str, first_try: bool) -> None:
+    def _store(self, piece: Distilled, uid: str) -> list[tuple[Distilled, Checkout, int, str]]:
         checkout = checkout_of(piece.place, self._database, _seconds_left())
         # The hook cannot know a clone that was made since its project was switched off.
         if (off := switched_off()) and checkout.project().name in off:
-            return
-        plain = placed(piece, checkout)
-        drafts = [
-            replace(
-                plain,
-                uid=f"{uid}.{number}",
-                type=draft.type,
-                title=draft.title,
-                subtitle=draft.subtitle,
-                narrative=draft.narrative,
-                facts=draft.facts,
-                concepts=draft.concepts,
-            )
-            for number, draft in enumerate(drafts_for(piece, first_try=first_try))
-        ]
-        self.result.observations += len(checkout.record(drafts))
+            return []
+        [id] = checkout.record([replace(placed(piece, checkout), uid=uid)])
+        self.result.observations += 1
+        return [(piece, checkout, id, uid)]
+
+
+def _compression() -> Batch | None:
+    if not setting("MODEL"):
+        return None
+    from branchmem.capture.compression import Batch
+
+    return Batch()
 
 
 def _seconds_left() -> float | None:
@@ -138,10 +134,9 @@ def _seconds_left() -> float | None:
     return None if deadline is None else max(0, deadline - time.monotonic())
 
 
-def _turns() -> Iterator[tuple[spool.Entry, bool]]:
-    """Each sealed turn, and whether this is the first try at it."""
-    for turn in sealing.sealed_turns():
-        yield turn, False
+def _turns() -> Iterator[spool.Entry]:
+    """Each turn that is due, sealed."""
+    yield from sealing.sealed_turns()
     # Later events are left to a later drain, or busy senders could keep this one for ever.
     present = set(spool.names())
     while True:
@@ -153,4 +148,4 @@ def _turns() -> Iterator[tuple[spool.Entry, bool]]:
         if not firsts:
             return
         for sources in firsts.values():
-            yield sealing.seal(sources), True
+            yield sealing.seal(sources)

@@ -1,0 +1,152 @@
+"""Hands stored turns to a process of their own, in which a model rewords them.
+
+The plain observation is stored first, and the drain never waits. So whatever becomes of the model
+or of that process, each turn is in the store once, and no read is held up.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from branchmem.capture import log
+from branchmem.capture.commands import commits_of
+from branchmem.capture.compression_masking import mask, names_in, unmask
+from branchmem.capture.compression_models import Model
+from branchmem.capture.compression_prompt import INSTRUCTIONS, drafts_in, transcript
+from branchmem.capture.install.command import python
+from branchmem.core.errors import BranchmemError
+from branchmem.core.settings import private_folder
+from branchmem.store import rewording
+from branchmem.store.database import Database
+
+if TYPE_CHECKING:
+    from branchmem.capture.distilling import Distilled
+    from branchmem.visibility.checkout import Checkout
+
+_PROGRAM = "from branchmem.capture.compression import main; main()"
+# Processes that may wait for the model at once, and failures in a row after which one gives up.
+_WORKERS = 4
+_FAILURES = 3
+# Of a larger backlog, only the latest turns are worth the time and money.
+_JOBS = 100
+
+
+class Job(NamedTuple):
+    """A stored observation, and the turn behind it. Only `text` is for the model."""
+
+    id: int
+    uid: str
+    text: str
+    masked: list[str]
+    commits: list[str]
+
+
+class Batch:
+    """The jobs of one drain. The turns are stored already, so a failure here is only logged."""
+
+    def __init__(self) -> None:
+        self._jobs: deque[Job] = deque(maxlen=_JOBS)
+
+    def add(self, piece: Distilled, checkout: Checkout, id: int, uid: str) -> None:
+        try:
+            text, masked = mask(transcript(piece), names_in(piece, checkout))
+            commits = [str(commit) for call in piece.calls for commit in commits_of(call)]
+            self._jobs.append(Job(id, uid, text, masked, commits))
+        except Exception as error:
+            _stays_plain(id, error)
+
+    def hand_over(self) -> None:
+        try:
+            if self._jobs:
+                _start(list(self._jobs))
+        except (BranchmemError, OSError) as error:
+            log.failure("compression", error)
+
+
+def _start(jobs: list[Job]) -> None:
+    """Start a process for the jobs, and do not wait for it."""
+    marker = _take_place(Model.configured().timeout)
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    # A file without a name leaves no copy of the turns for `forget` to miss.
+    with tempfile.TemporaryFile(dir=marker.parent.parent) as file:
+        file.write(json.dumps(jobs).encode())
+        file.seek(0)
+        process = subprocess.Popen(
+            [*python(_PROGRAM), str(marker)],
+            stdin=file,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=os.name == "posix",
+            creationflags=flags,
+        )
+    # A server that drains lives on, and would gather a zombie for each.
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def main() -> None:
+    """The process that `_start` starts."""
+    marker = Path(sys.argv[1])
+    try:
+        _work([Job(*fields) for fields in json.load(sys.stdin.buffer)], marker)
+    except Exception as error:
+        log.failure("compression", error)
+    finally:
+        marker.unlink(missing_ok=True)
+
+
+def _work(jobs: list[Job], marker: Path) -> None:
+    model, failures = Model.configured(), 0
+    with closing(Database.open()) as database:
+        for job in jobs:
+            marker.touch()
+            try:
+                _compress(database, model, job)
+                failures = 0
+            except Exception as error:
+                _stays_plain(job.id, error)
+                failures += 1
+                if failures == _FAILURES:
+                    return
+
+
+def _compress(database: Database, model: Model, job: Job) -> None:
+    with database.reading() as session:
+        if not rewording.is_stored(session, job.id, job.uid):
+            return
+    answer = model.ask(INSTRUCTIONS, job.text)
+    first, *others = drafts_in(answer, lambda text: unmask(text, job.masked))
+    # The model is not told of commits, so they are put back.
+    first = replace(first, facts=[*first.facts, *job.commits])
+    with database.writing() as session:
+        rewording.reword(session, job.id, job.uid, [first, *others])
+
+
+def _stays_plain(id: int, error: Exception) -> None:
+    log.failure(f"compression of observation {id}, which stays plain", error)
+
+
+def _take_place(timeout: float) -> Path:
+    """A file that stands for a working process. One that was killed stops touching its own."""
+    folder = Path(private_folder("compressing"))
+    for marker in folder.iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - marker.stat().st_mtime > 2 * timeout + 60:
+                marker.unlink()
+    if len(os.listdir(folder)) >= _WORKERS:
+        raise BranchmemError("the model is behind, so some turns stay plain; try a faster one")
+    marker = folder / os.urandom(8).hex()
+    marker.touch(0o600)
+    return marker
