@@ -124,6 +124,8 @@ class Memory:
         everywhere: bool = False,
     ) -> Observation:
         """Store an observation with this checkout's work, at `commit`, or for every branch."""
+        from branchmem.visibility import placing
+
         if not title.strip():
             raise InputError("the title is empty; say in a line what was found or decided")
         if commit is not None and everywhere:
@@ -143,9 +145,9 @@ class Memory:
         )
         checkout = self._in(project)
         if everywhere or commit is not None:
-            draft = checkout.place_at(draft, commit)
+            draft = placing.at(checkout, draft, commit)
         else:
-            draft = checkout.place_here(draft)
+            draft = placing.here(checkout, draft)
         return listing.just_stored(checkout, checkout.record([draft]))[0]
 
     def list(self, limit: int | None = 20, **narrowing: Unpack[Narrowing]) -> Observations:

@@ -12,7 +12,7 @@ from branchmem.capture.switch import switch
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.errors import NotFoundError
 from branchmem.core.settings import home
-from branchmem.visibility import identity, projects
+from branchmem.visibility import identity, placing, projects
 from branchmem.visibility.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ def checkout_of(event: Event, database: Database, patience: float | None) -> Che
 
 def placed(piece: Distilled, checkout: Checkout) -> Draft:
     """A piece's plain draft, with its anchor."""
-    draft = checkout.place(piece.draft, piece.edits, bool(piece.place.get("git_failed")))
+    draft = placing.captured(
+        checkout, piece.draft, piece.edits, git_failed=bool(piece.place.get("git_failed"))
+    )
     anchor = draft.anchor
     if not anchor or not anchor.origin or _worktree_remains(piece.place):
         return draft

@@ -55,7 +55,7 @@ class Patch:
     @cached_property
     def lines(self) -> Counter[bytes]:
         """How many more of each line there are afterwards."""
-        body = self._section.partition(b"\n@@ ")[2].split(b"\n")
+        body = self._section.partition(b"\n@@ ")[2].split(b"\n")[1:]
         counts = Counter(line[1:] for line in body if line.startswith(b"+"))
         counts.subtract(line[1:] for line in body if line.startswith(b"-"))
         return counts

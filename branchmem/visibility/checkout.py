@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timezone
 from functools import cached_property
 from pathlib import Path
 
 from branchmem.core import settings
-from branchmem.core.anchors import Anchor, Origin, State
-from branchmem.core.digests import digest
-from branchmem.core.edits import Edit
 from branchmem.core.errors import BranchmemError, InputError, NotFoundError
 from branchmem.core.machine import machine_id
+from branchmem.core.paths import relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
 from branchmem.git import worktree
 from branchmem.git.ancestry import resolve_commit
-from branchmem.git.head import NOWHERE, BranchInfo, read_head
-from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import projects, reading
 from branchmem.store.database import Database
@@ -72,8 +67,13 @@ class Checkout:
         return self._repository
 
     @cached_property
-    def _machine(self) -> str:
+    def machine(self) -> str:
         return machine_id()
+
+    @property
+    def clone_id(self) -> str:
+        """Empty outside git."""
+        return self.repository.clone_id(self.machine) if self.repository else ""
 
     @cached_property
     def author(self) -> str | None:
@@ -91,7 +91,7 @@ class Checkout:
         with self.database.reading() as session:
             if name := self.project_name:
                 return projects.named(session, name) or ProjectRef(_NO_PROJECT, name, "")
-            known = repository and projects.of_clone(session, repository.clone_id(self._machine))
+            known = repository and projects.of_clone(session, self.clone_id)
         if repository and known and not check and (self._view or repository.has_birthmark):
             return known
 
@@ -126,7 +126,7 @@ class Checkout:
         from branchmem.visibility.refresh import refresh
 
         project = self._find_project(repository, check=True)
-        clone = repository.clone_id(self._machine)
+        clone = self.clone_id
         view = refresh(self.database, repository, clone, project, self._revision, self._progress)
         if view.digest:
             self._cache(repository, project).save(view.to_cache())
@@ -148,7 +148,7 @@ class Checkout:
             self._refreshing.join(seconds)
         if outcome:
             return outcome[0]
-        return glance(self.database, repository, repository.clone_id(self._machine), project)
+        return glance(self.database, repository, self.clone_id, project)
 
     @property
     def checking(self) -> bool:
@@ -204,77 +204,7 @@ class Checkout:
 
     def relative(self, paths: Iterable[str]) -> list[str]:
         """Paths as the store has them: from the top of the checkout."""
-        from branchmem.visibility.placing import relative_paths
-
         return relative_paths(paths, self.cwd, self.repository.top if self.repository else None)
-
-    def place_here(self, draft: Draft) -> Draft:
-        """`draft`, made at HEAD just now, with its branch, commit and anchor."""
-        head = (read_head(self.cwd) if self.repository else None) or NOWHERE
-        return self._place(replace(draft, branch=head.branch, commit_sha=head.commit_sha), None)
-
-    def place(
-        self, draft: Draft, edits: Mapping[str, Edit] | None = None, git_failed: bool = False
-    ) -> Draft:
-        """`draft`, captured earlier at its own branch, commit and time, with its anchor."""
-        placed = self._place(draft, edits or {})
-        if git_failed and (repository := self.repository):
-            origin = Origin(repository.clone_id(self._machine), repository.worktree_id)
-            return replace(placed, anchor=Anchor(State.UNPLACED, None, origin))
-        return placed
-
-    def place_at(self, draft: Draft, revision: str | None) -> Draft:
-        """`draft` anchored at a commit that the caller chose or, with None, everywhere."""
-        if revision is None:
-            return self._sign(draft)
-        commit = self.commit_id(revision)
-        branch = None
-        if self.repository:
-            head = read_head(self.cwd) or NOWHERE
-            if read_refs(self.repository).local.get(revision) == commit:
-                branch = revision
-            elif head.commit_sha == commit:
-                branch = head.branch
-        signed = self._sign(replace(draft, branch=branch, commit_sha=commit))
-        # The same words about two commits are two observations.
-        return replace(signed, checkout=digest(signed.checkout, commit))
-
-    def _sign(self, draft: Draft) -> Draft:
-        """`draft` with its author and checkout, and with paths as the store has them."""
-        folder = self.repository.git_dir if self.repository else self.cwd
-        return replace(
-            draft,
-            files_read=self.relative(draft.files_read),
-            files_modified=self.relative(draft.files_modified),
-            author=draft.author or self.author,
-            checkout=digest(self._machine, folder),
-            created_at=draft.created_at or datetime.now(timezone.utc),
-        )
-
-    def _place(self, draft: Draft, captured: Mapping[str, Edit] | None) -> Draft:
-        from branchmem.visibility.placing import anchor_for, is_inside
-
-        draft, repository = self._sign(draft), self.repository
-        if repository is None or not COMMIT_ID.fullmatch(draft.commit_sha or ""):
-            return draft
-        if captured is None:
-            inside = list(filter(is_inside, draft.files_modified))
-            edits = worktree.uncommitted_edits(repository, inside)
-        else:
-            edits = {path: edit for raw, edit in captured.items() for path in self.relative([raw])}
-            kept = set(filter(is_inside, edits))
-            edits = {path: edits[path] for path in kept - worktree.ignored(repository, kept)}
-        assert draft.created_at is not None
-        anchor = anchor_for(
-            repository,
-            repository.clone_id(self._machine),
-            BranchInfo(draft.branch, draft.commit_sha),
-            edits,
-            draft.author,
-            moment=draft.created_at,
-            live=captured is None,
-        )
-        return replace(draft, anchor=anchor)
 
     def record(self, drafts: Iterable[Draft]) -> list[int]:
         """Store drafts in one transaction, then learn about their commits while git has them."""

@@ -1,102 +1,77 @@
-"""Gives a new observation its anchor: rule 2 decides whether it is ahead of a commit."""
+"""Completes a draft with where it was made: branch, commit, anchor, author and checkout."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping
-from datetime import datetime
-from pathlib import Path, PurePosixPath
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timezone
 
 from branchmem.core.anchors import Anchor, Origin, State
+from branchmem.core.digests import digest
 from branchmem.core.edits import Edit
-from branchmem.git.commits import list_commits
+from branchmem.core.paths import is_inside
+from branchmem.core.records import COMMIT_ID, Draft
+from branchmem.git import worktree
 from branchmem.git.head import BranchInfo
-from branchmem.git.refs import Entry, Refs, branch_logs, default_branch, read_refs
-from branchmem.git.repository import Repository
+from branchmem.git.refs import read_refs
+from branchmem.visibility.anchoring import anchor_for, footing_at, footing_now
+from branchmem.visibility.checkout import Checkout
 
 
-def anchor_for(
-    repository: Repository,
-    clone: str,
-    head: BranchInfo,
-    edits: Mapping[str, Edit],
-    author: str | None,
-    *,
-    moment: datetime,
-    live: bool,
-) -> Anchor | None:
-    """The anchor of work done at `head`: just now if `live`, or else at `moment`."""
-    if head.commit_sha is None:
-        return None
-    branch = head.branch or repository.rebasing()
-    mid_rebase = branch != head.branch
-    if not edits and not mid_rebase and _has_own_commit(repository, head):
-        return Anchor(State.COMMITTED, head.commit_sha)
+def here(checkout: Checkout, draft: Draft) -> Draft:
+    """For work that was done at HEAD just now."""
+    draft, repository = _signed(checkout, draft), checkout.repository
+    if repository is None:
+        return draft
+    footing = footing_now(repository)
+    edits = worktree.uncommitted_edits(repository, [*filter(is_inside, draft.files_modified)])
+    anchor = anchor_for(draft, footing, edits, checkout.clone_id, repository.worktree_id)
+    return replace(draft, anchor=anchor, **footing.head._asdict())
 
-    position = repository.ask("rev-list", "--walk-reflogs", "--count", "HEAD") if live else None
-    origin = Origin(
-        clone=clone,
-        worktree=repository.worktree_id,
-        branch=branch,
-        base=head.commit_sha,
-        time=int(moment.timestamp()),
-        position=int(position or 0) or None,
-        email=author.rpartition("<")[2].rstrip(">") if author else None,
-        edits={path: edit.sample() for path, edit in edits.items()},
+
+def at(checkout: Checkout, draft: Draft, revision: str | None) -> Draft:
+    """For a commit that the caller chose or, with None, for every branch."""
+    draft = _signed(checkout, draft)
+    if revision is None:
+        return draft
+    commit, branch = checkout.commit_id(revision), None
+    if repository := checkout.repository:
+        head = footing_now(repository).head
+        if read_refs(repository).local.get(revision) == commit:
+            branch = revision
+        elif head.commit_sha == commit:
+            branch = head.branch
+    # The same words about two commits are two observations.
+    return replace(draft, branch=branch, commit_sha=commit, checkout=digest(draft.checkout, commit))
+
+
+def captured(
+    checkout: Checkout, draft: Draft, edits: Mapping[str, Edit], *, git_failed: bool
+) -> Draft:
+    """For a draft with the branch, commit and time of its capture, when `edits` were new."""
+    draft, repository = _signed(checkout, draft), checkout.repository
+    if repository is None:
+        return draft
+    if git_failed:
+        origin = Origin(checkout.clone_id, repository.worktree_id)
+        return replace(draft, anchor=Anchor(State.UNPLACED, None, origin))
+    if not COMMIT_ID.fullmatch(draft.commit_sha or ""):
+        return draft
+    edits = {path: edit for raw, edit in edits.items() for path in checkout.relative([raw])}
+    inside = set(filter(is_inside, edits))
+    edits = {path: edits[path] for path in inside - worktree.ignored(repository, inside)}
+    footing = footing_at(repository, BranchInfo(draft.branch, draft.commit_sha))
+    anchor = anchor_for(draft, footing, edits, checkout.clone_id, repository.worktree_id)
+    return replace(draft, anchor=anchor)
+
+
+def _signed(checkout: Checkout, draft: Draft) -> Draft:
+    repository = checkout.repository
+    return replace(
+        draft,
+        files_read=checkout.relative(draft.files_read),
+        files_modified=checkout.relative(draft.files_modified),
+        author=draft.author or checkout.author,
+        checkout=digest(checkout.machine, repository.git_dir if repository else checkout.cwd),
+        created_at=draft.created_at or datetime.now(timezone.utc),
     )
-    return Anchor(State.AHEAD, head.commit_sha, origin)
-
-
-def _has_own_commit(repository: Repository, head: BranchInfo) -> bool:
-    branch, commit = head.branch, head.commit_sha or ""
-    if branch is None and not repository.is_linked:
-        return True
-    refs = read_refs(repository)
-    if branch is not None:
-        log = branch_logs(repository, [branch])[branch]
-        if any(_made_here(entry, commit) for entry in log):
-            return True
-        if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
-            return True
-    namesakes = refs.namesakes(branch or "")
-    others = [tip for name, tip in refs.local.items() if name != branch]
-    others += [tip for name, tip in refs.remote.items() if name not in namesakes]
-    return bool(list_commits(repository, [commit], others, "--max-count=1"))
-
-
-def _made_here(entry: Entry, commit: str) -> bool:
-    step = entry.rebase_step
-    replayed = step is not None and step[0] == "finish" and not step[1].endswith(commit)
-    return entry.commit == commit and (entry.makes_commit or replayed)
-
-
-def _is_from_remote(branch: str, log: list[Entry], refs: Refs) -> bool:
-    start = next((entry.created_from for entry in reversed(log) if entry.created_from), None)
-    if start:
-        return start in refs.namesakes(branch)
-    return bool(log) and log[0].message.startswith(("fetch", "clone"))
-
-
-def relative_paths(paths: Iterable[str], cwd: Path, top: Path | None) -> list[str]:
-    """Paths as git has them. One outside the checkout stays whole."""
-    if isinstance(paths, str):
-        paths = [paths]
-    return [_relative(os.fspath(path), cwd, top or cwd) for path in paths if path]
-
-
-def _relative(path: str, cwd: Path, top: Path) -> str:
-    if "\0" in path:
-        return path
-    full = Path(os.path.normpath(cwd / path))
-    # Agents name files from the top of the checkout, wherever they stand.
-    from_top = Path(os.path.normpath(top / path))
-    if cwd != top and not os.path.lexists(full) and os.path.lexists(from_top):
-        full = from_top
-    if not full.is_relative_to(top):
-        full = Path(os.path.realpath(full.parent), full.name)
-    return (full.relative_to(top) if full.is_relative_to(top) else full).as_posix()
-
-
-def is_inside(path: str) -> bool:
-    """Whether a path from `relative_paths` is in the checkout."""
-    return not (os.path.isabs(path) or PurePosixPath(path).is_absolute() or "\0" in path)

@@ -12,24 +12,8 @@ from branchmem.core.records import Draft
 from tests.support.commands import BRANCHMEM, run, run_json
 from tests.support.stories import opened, store
 
-FIELDS = set(
-    [
-        "id",
-        "project",
-        "session",
-        "type",
-        "title",
-        "subtitle",
-        "narrative",
-        "facts",
-        "concepts",
-        "files_read",
-        "files_modified",
-        "branch",
-        "commit_sha",
-        "created_at",
-    ]
-)
+FIELDS = {"id", "project", "session", "type", "title", "subtitle", "narrative", "facts", "concepts"}
+FIELDS |= {"files_read", "files_modified", "branch", "commit_sha", "created_at"}
 
 
 @pytest.fixture(autouse=True)

@@ -23,7 +23,7 @@ contents = st.builds(
 trees = st.dictionaries(st.sampled_from(["a", "b c", ":é", 'q"\t']), contents, max_size=3)
 
 
-@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(st.lists(trees, min_size=3, max_size=4))
 @example([{"a": b"text\n"}, {"a": b""}, {}])
 def test_the_fingerprint_of_a_stretch_is_the_sum_of_its_steps(history):

@@ -1,0 +1,97 @@
+"""Rule 2: does new work anchor at HEAD's commit, or is it ahead of a commit still to come?"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from branchmem.core.anchors import Anchor, Origin, State
+from branchmem.core.edits import Edit
+from branchmem.core.records import Draft
+from branchmem.git.commits import list_commits
+from branchmem.git.head import NOWHERE, BranchInfo, read_head
+from branchmem.git.refs import Entry, Refs, branch_logs, default_branch, read_refs
+from branchmem.git.repository import Repository
+
+
+class Footing(NamedTuple):
+    """What anchoring has to know of a HEAD."""
+
+    head: BranchInfo
+    # The branch that HEAD is on or, during a rebase, will return to.
+    line: str | None
+    has_own_commit: bool
+    position: int | None
+
+
+def footing_now(repository: Repository) -> Footing:
+    """Asks git only when a ref has moved since the last time."""
+    signature = repository.signature()
+    return _footing_now(repository, signature.digest if signature.settled else object())
+
+
+@lru_cache(maxsize=16)
+def _footing_now(repository: Repository, _state_of_refs: object) -> Footing:
+    head = read_head(repository.folder) or NOWHERE
+    position = repository.ask("rev-list", "--walk-reflogs", "--count", "HEAD")
+    return footing_at(repository, head)._replace(position=int(position or 0) or None)
+
+
+def footing_at(repository: Repository, head: BranchInfo) -> Footing:
+    """For a HEAD that was captured earlier."""
+    line = head.branch or repository.rebasing()
+    is_own = bool(head.commit_sha) and line == head.branch and _has_own_commit(repository, head)
+    return Footing(head, line, is_own, None)
+
+
+def anchor_for(
+    draft: Draft, footing: Footing, edits: Mapping[str, Edit], clone: str, worktree: str
+) -> Anchor | None:
+    commit = footing.head.commit_sha
+    if commit is None:
+        return None
+    if footing.has_own_commit and not edits:
+        return Anchor(State.COMMITTED, commit)
+    assert draft.created_at is not None
+    origin = Origin(
+        clone=clone,
+        worktree=worktree,
+        branch=footing.line,
+        base=commit,
+        time=int(draft.created_at.timestamp()),
+        position=footing.position,
+        email=draft.author.rpartition("<")[2].rstrip(">") if draft.author else None,
+        edits={path: edit.sample() for path, edit in edits.items()},
+    )
+    return Anchor(State.AHEAD, commit, origin)
+
+
+def _has_own_commit(repository: Repository, head: BranchInfo) -> bool:
+    branch, commit = head.branch, head.commit_sha or ""
+    if branch is None and not repository.is_linked:
+        return True
+    refs = read_refs(repository)
+    if branch is not None:
+        log = branch_logs(repository, [branch])[branch]
+        if any(_made_here(entry, commit) for entry in log):
+            return True
+        if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
+            return True
+    namesakes = refs.namesakes(branch or "")
+    others = [tip for name, tip in refs.local.items() if name != branch]
+    others += [tip for name, tip in refs.remote.items() if name not in namesakes]
+    return bool(list_commits(repository, [commit], others, "--max-count=1"))
+
+
+def _made_here(entry: Entry, commit: str) -> bool:
+    step = entry.rebase_step
+    replayed = step is not None and step[0] == "finish" and not step[1].endswith(commit)
+    return entry.commit == commit and (entry.makes_commit or replayed)
+
+
+def _is_from_remote(branch: str, log: list[Entry], refs: Refs) -> bool:
+    start = next((entry.created_from for entry in reversed(log) if entry.created_from), None)
+    if start:
+        return start in refs.namesakes(branch)
+    return bool(log) and log[0].message.startswith(("fetch", "clone"))
