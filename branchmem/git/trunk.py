@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from branchmem.git import runner
 from branchmem.git.repository import Repository
 
 # Commits. What is older is drawn as coming from beyond the edge.
@@ -64,3 +65,9 @@ def read_parents(repository: Repository, tips: Collection[str], without: list[st
     options = ("--ignore-missing", "--parents", f"--max-count={_REACH}", "--stdin")
     output = repository.git("rev-list", *options, stdin=[*tips, *(f"^{sha}" for sha in without)])
     return {commit: parents for commit, *parents in map(str.split, output.splitlines())}
+
+
+def merge_base(repository: Repository, one: str, other: str) -> str | None:
+    """None for unrelated histories."""
+    result = runner.attempt(repository.folder, "merge-base", one, other)
+    return runner.decode(result.stdout).strip() or None

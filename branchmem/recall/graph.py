@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 
 from branchmem.core.records import Filters
 from branchmem.git.refs import Refs, read_refs
 from branchmem.recall import listing
 from branchmem.recall.shapes import Landing, Shapes
-from branchmem.store.browsing import newest_on
+from branchmem.store.browsing import newest_on, tally
+from branchmem.store.database import Database
+from branchmem.store.projects import ProjectRef
 from branchmem.visibility.branches import Work, work_by_branch
 from branchmem.visibility.checkout import Checkout
 from branchmem.visibility.rule import Standpoint
@@ -55,7 +58,7 @@ class Graph:
     clone: str | None
     branch: str | None
     head: str | None
-    # The trunk's depth at HEAD, where no other line is the one that HEAD is on.
+    # The newest of the trunk that HEAD has. HEAD is there unless a line says that it is `here`.
     head_depth: int | None = None
     observations: int
     visible: int
@@ -70,7 +73,9 @@ def graph(checkout: Checkout, known: Vantages, offset: int, limit: int) -> Graph
     view, repository = checkout.view(), checkout.repository
     at, refs = view.standpoint, read_refs(repository) if repository else None
     shapes = Shapes(checkout, known, refs, at) if refs and at and at.head else None
-    work = work_by_branch(checkout, view.project.id)
+    with checkout.database.reading() as session:
+        figures = tally(session, view.project.id)
+    work = _work(checkout.database, view.project, figures)
     names = [name for name in work if not (shapes and shapes.name and name == shapes.name)]
     page = names[offset : offset + limit]
     drawing = _Drawing(checkout, view, work, shapes)
@@ -118,8 +123,9 @@ class _Drawing:
         remote = (name.partition("/")[2] for name, tip in refs.remote.items() if tip == at.head)
         depth = self.shapes.trunk.depth(at.head)
         name = at.branch or (next(remote, at.head[:7]) if depth is None else self.shapes.name)
+        found = replace(found, head_depth=self.shapes.shared(at.head))
         if name == self.shapes.name:
-            return replace(found, head_depth=self.shapes.fork_of(at.head) or 0)
+            return found
         if name in self.work:
             line = next((line for line in found.lines if line.name == name), None) or self.line(
                 name
@@ -147,6 +153,12 @@ class _Drawing:
             visible=sum(each.group.size for each in work if each.shows(view.standpoint)),
             dots=dots,
         )
+
+
+@lru_cache(4)
+def _work(database: Database, project: ProjectRef, _tally: object) -> dict[str | None, list[Work]]:
+    """This reads every observation, and is the same from every branch and on every page."""
+    return work_by_branch(database, project.id)
 
 
 def _choices(refs: Refs) -> list[str]:

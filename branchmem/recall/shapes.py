@@ -10,7 +10,7 @@ from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.refs import Refs, default_branch
 from branchmem.git.repository import Repository
-from branchmem.git.trunk import Parents, read_parents, read_trunk
+from branchmem.git.trunk import Parents, merge_base, read_parents, read_trunk
 from branchmem.store.browsing import recorded_parents
 from branchmem.visibility.branches import Work, sum_up
 from branchmem.visibility.checkout import Checkout
@@ -75,6 +75,11 @@ class Shapes:
             outside = read_parents(self._repository, [commit], self.trunk.chain[:1])
             fork = self.trunk.fork(commit, outside or self._recorded)
         return fork
+
+    def shared(self, commit: str) -> int | None:
+        """The newest of the trunk that is in a commit's history."""
+        base = merge_base(self._repository, commit, self.trunk.chain[0])
+        return self.trunk.fork(base, {}) if base else None
 
     @cached_property
     def _recorded(self) -> Parents:

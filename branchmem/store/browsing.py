@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from datetime import datetime
 
 from sqlalchemy import BigInteger, cast, func, literal, select, tuple_
@@ -50,12 +49,15 @@ def recorded_parents(session: Session, project_id: int) -> dict[str, str]:
     return {row.commit_sha: row.parent_sha for row in rows}
 
 
-def tally(session: Session, project_id: int) -> Iterable[object]:
+def tally(session: Session, project_id: int) -> tuple[object, ...]:
     """Figures that change when an observation is added, promoted or forgotten."""
-    query = select(
-        func.count(),
-        func.max(_c.id),
-        func.max(_c.created_at),
-        func.sum(cast(_c.id, BigInteger) * _c.promotion_id),
+    # Asked apart, each is a look-up or a plain count in an index.
+    mine = _c.project_id == project_id
+    newest = select(_c.created_at, _c.id).where(mine).order_by(*NEWEST_FIRST).limit(1)
+    promoted = func.sum(cast(_c.id, BigInteger) * _c.promotion_id)
+    queries = (
+        select(func.count()).where(mine),
+        newest,
+        select(promoted).where(mine, _c.promotion_id.is_not(None)),
     )
-    return tuple(session.execute(query.where(_c.project_id == project_id)).one())
+    return tuple(value for query in queries for row in session.execute(query) for value in row)

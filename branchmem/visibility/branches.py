@@ -9,6 +9,7 @@ from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import Branch
 from branchmem.git.refs import Refs, read_refs
 from branchmem.store import anchors, reading
+from branchmem.store.database import Database
 from branchmem.store.reading import Group
 from branchmem.visibility.checkout import Checkout
 from branchmem.visibility.rule import Standpoint, is_visible
@@ -29,14 +30,14 @@ def lines_of_work(checkout: Checkout) -> list[Branch]:
     """The current branch first, then the most recently used."""
     view = checkout.view()
     refs = read_refs(checkout.repository) if checkout.repository else None
-    by_branch = work_by_branch(checkout, view.project.id)
+    by_branch = work_by_branch(checkout.database, view.project.id)
     found = [sum_up(name, work, view.standpoint, refs) for name, work in by_branch.items()]
     return sorted(found, key=lambda branch: branch.state != "here")
 
 
-def work_by_branch(checkout: Checkout, project_id: int) -> dict[str | None, list[Work]]:
+def work_by_branch(database: Database, project_id: int) -> dict[str | None, list[Work]]:
     """The branches, and the work on each, newest first."""
-    with checkout.database.reading() as session:
+    with database.reading() as session:
         groups = reading.groups(session, project_id)
         by_id = {anchor.id: anchor for anchor in anchors.of_project(session, project_id)}
     found: dict[str | None, list[Work]] = {}

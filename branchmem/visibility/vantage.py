@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from branchmem.core.errors import InputError
+from branchmem.core.errors import GitError, InputError
 from branchmem.core.machine import machine_id
-from branchmem.git.glance import find_top, glance_at_head
+from branchmem.git.glance import glance_at_head
 from branchmem.store import projects
 from branchmem.store.browsing import clone_paths
 from branchmem.visibility.checkout import Checkout
@@ -44,15 +45,16 @@ class Vantages:
         if repository is None:
             raise InputError("there is no clone here to find `revision` in; name one as `cwd`")
         for top in repository.top, *(worktree.top for worktree in repository.worktrees()):
-            is_there = top and find_top(top) == str(top) and (top / ".git").exists()
-            if top and is_there and glance_at_head(str(top))[0] == revision:
+            if top and (top / ".git").exists() and glance_at_head(str(top))[0] == revision:
                 return self._at(top, project, None)
         return self._at(checkout.cwd, project, revision)
 
     def _of_project(self, name: str) -> Checkout:
         machine, home = machine_id(), self.home
-        if (home.project_name or home.view().project.name) == name and home.repository:
-            return home
+        # A fault in the repository here is no reason to refuse another project.
+        with suppress(GitError):
+            if home.repository and (home.project_name or home.view().project.name) == name:
+                return home
         with home.database.reading() as session:
             project = projects.require(session, name)
             paths = clone_paths(session, project.id, machine)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from asyncio import wrap_future
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -13,6 +15,9 @@ from branchmem.core.errors import InputError
 from branchmem.visibility.vantage import NO_FOLDER
 
 router = APIRouter(prefix="/api/sessions", tags=["capture"])
+
+# Their own, so that slow reads hold no sender up, and few, so that the drain keeps pace.
+_WRITERS = ThreadPoolExecutor(3, "spool")
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -55,23 +60,28 @@ class Receipt(BaseModel):
 
 
 @router.post("/observations", status_code=202)
-def post_tool_call(call: ToolCall) -> Receipt:
+async def post_tool_call(call: ToolCall) -> Receipt:
     """Take a tool call. Its work is listed within ten seconds, even if no turn ends."""
-    return Receipt(captured=events.accept(_body_of(call), spool.POSTED), context=None)
+    return await wrap_future(_WRITERS.submit(_accept, call, spool.POSTED))
 
 
 @router.post("/prompt", status_code=202)
-def post_prompt(prompt: Prompt) -> Receipt:
+async def post_prompt(prompt: Prompt) -> Receipt:
     """Begin a turn with what the person asked."""
-    body = _body_of(prompt)
-    captured = events.accept(body, spool.PROMPT)
-    return Receipt(captured=captured, context=sessions.note_branch(events.begin(body)))
+    return await wrap_future(_WRITERS.submit(_accept, prompt, spool.PROMPT))
 
 
 @router.post("/stop", status_code=202)
-def post_stop(stop: Stop) -> Receipt:
+async def post_stop(stop: Stop) -> Receipt:
     """End a turn with what the agent concluded."""
-    return Receipt(captured=events.accept(_body_of(stop), spool.STOP), context=None)
+    return await wrap_future(_WRITERS.submit(_accept, stop, spool.STOP))
+
+
+def _accept(event: Event, kind: str) -> Receipt:
+    body = _body_of(event)
+    captured = events.accept(body, kind)
+    context = sessions.note_branch(events.begin(body)) if kind == spool.PROMPT else None
+    return Receipt(captured=captured, context=context)
 
 
 def _body_of(event: Event) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def test_another_branch_sees_the_same_shapes_with_other_dots_lit(shop, repo):
     assert on_open["landed"].landing == on_main["landed"].landing
     assert [dot.visible for dot in on_main["landed"].dots] == [True, True]
     assert [dot.visible for dot in on_open["landed"].dots] == [False, False]
-    assert (on_open["open"].here, on_open["open"].visible, found.head_depth) == (True, 2, None)
+    assert (on_open["open"].here, on_open["open"].visible, found.head_depth) == (True, 2, 1)
 
 
 def test_a_line_keeps_its_fork_once_git_has_collected_its_commits(shop, repo):

@@ -52,6 +52,9 @@ def test_another_project_is_filtered_by_its_own_clone_while_it_has_one(server, s
     shutil.copytree(tmp_path / "shop", api.path)
     assert server.get("graph", project="api")["clone"] is None
     assert server.titles(project="api") == {"unfinished"}
+    assert server.titles(project="api", ancestry_only=True) == {"unfinished"}
+    assert server.titles("search", project="api", query="unfinished") == {"unfinished"}
+    assert "unfinished" in server.get("context", project="api")["context"]
     assert "no clone" in server.get("observations", 422, project="api", revision="wip")["detail"]
 
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import stat
 import subprocess
@@ -39,6 +40,15 @@ def test_every_event_that_was_answered_is_stored_after_a_kill(shop, repo):
     with Server(repo.path, server.port) as again:
         assert again.token == server.token
         eventually(all_are_stored)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_ends_the_server_quietly(sqlite_url, repo, capfd):
+    with Server(repo.path) as server:
+        assert server.get("health") == {"status": "ok"}
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(10) == 0
+    assert capfd.readouterr().err == ""
 
 
 def test_a_taken_port_is_named_with_its_cure(sqlite_url, repo):

@@ -179,3 +179,9 @@ def test_a_server_that_has_gone_is_reported_until_it_is_back(page):
     expect(page.locator("#problem")).to_contain_text("branchmem serve")
     page.unroute("**/api/**")
     expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_a_bookmark_of_a_deleted_branch_says_so_and_shows_the_current_one(page, server):
+    page.goto(f"{server.url}/?revision=deleted")
+    expect(page.locator("#problem")).to_contain_text("'deleted'")
+    expect(titles(page)).to_have_text(ON_MAIN)

@@ -31,7 +31,8 @@ export function drawFrame(graph, projects, state) {
 
   const last = Math.min(state.offset + LINES, graph.total_lines);
   $("pager").hidden = graph.total_lines <= LINES && !state.offset;
-  $("range").textContent = `${state.offset + 1}–${last} of ${number(graph.total_lines)} lines of work`;
+  $("range").textContent =
+    `${state.offset + 1}–${last} of ${number(graph.total_lines)} lines of work`;
   $("newer").disabled = !state.offset;
   $("older").disabled = last >= graph.total_lines;
 }

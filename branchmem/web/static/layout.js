@@ -18,7 +18,8 @@ export function layOut(graph, need, width) {
     x += last && !last.dot ? GAP : STEP;
     last = stop;
     // A line that lands here must have had room for its observations since it forked.
-    for (const { from, length } of stop.landing ?? []) x = Math.max(x, (from?.x ?? 0) + length + GAP);
+    for (const { from, length } of stop.landing ?? [])
+      x = Math.max(x, (from?.x ?? 0) + length + GAP);
     stop.x = x;
   }
 
@@ -29,7 +30,10 @@ export function layOut(graph, need, width) {
   for (const stop of stops) stop.at = stop.x * scale;
 
   const above = stack(lines.filter((each) => each.to));
-  const below = stack(lines.filter((each) => !each.to), HEAD_ROOM);
+  const below = stack(
+    lines.filter((each) => !each.to),
+    HEAD_ROOM,
+  );
   const trunkY = graph.trunk ? MARGIN + 14 + above * ROW : -4;
   for (const each of lines) each.y = trunkY + (each.to ? -each.row : each.row + 0.15) * ROW;
   const height = trunkY + (below ? below + 0.15 : 0.4) * ROW + MARGIN - 8;
@@ -56,7 +60,8 @@ function stopsOf(graph, lines) {
     depth = dot.depth ?? depth;
     stop(depth, index).dot = dot;
   });
-  if (graph.head_depth !== null) stop(graph.head_depth, 2e6).head = true;
+  const pinned = graph.trunk && !graph.lines.some((line) => line.here);
+  if (pinned) stop(graph.head_depth ?? 0, 2e6).head = true;
   return [...stops.values()].sort((a, b) => b.depth - a.depth || a.order - b.order);
 }
 
@@ -67,10 +72,11 @@ function span(lines, scale) {
   }
   // What reached only the chosen branch ends before that does, and joins it.
   const here = lines.find((each) => each.line.here);
-  for (const each of lines) {
+  let joint = here?.x1 + BEND;
+  for (const each of lines.toReversed()) {
     if (here && each !== here && !here.to && !each.to && each.line.landing?.commit) {
       each.into = here;
-      each.x2 = Math.max(each.x2, here.x1 + BEND) + BEND;
+      each.x2 = joint = Math.max(each.x2, joint) + BEND;
       here.x2 = Math.max(here.x2, each.x2 + STEP);
     }
   }

@@ -53,10 +53,11 @@ function row(o, graph, fresh, actions) {
   const details = html("details", {}, summary);
   const fill = () => details.children.length < 2 && details.append(body(o, graph, actions));
   details.addEventListener("toggle", () => {
-    if (details.open) (opened.add(o.id), fill());
-    else opened.delete(o.id);
+    opened[details.open ? "add" : "delete"](o.id);
+    fill();
   });
-  if (opened.has(o.id)) (details.open = true), fill();
+  details.open = opened.has(o.id);
+  if (details.open) fill();
   const marks = [hue(o.branch, graph.trunk?.name), !o.visible && "hidden", fresh && "fresh"];
   return html("li", { class: marks.filter(Boolean).join(" "), "data-id": o.id }, details);
 }
@@ -82,7 +83,12 @@ function body(o, graph, { promote, undoPromotion, forget }) {
     { class: "body" },
     o.subtitle && html("p", { class: "subtitle", dir: "auto" }, o.subtitle),
     o.narrative && html("p", { dir: "auto" }, o.narrative),
-    o.facts.length > 0 && html("ul", {}, o.facts.map((fact) => html("li", { dir: "auto" }, fact))),
+    o.facts.length > 0 &&
+      html(
+        "ul",
+        {},
+        o.facts.map((fact) => html("li", { dir: "auto" }, fact)),
+      ),
     html(
       "dl",
       {},

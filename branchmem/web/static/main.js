@@ -4,7 +4,7 @@ import { get, post, queryOf } from "./api.js";
 import { $ } from "./dom.js";
 import { LINES, confirmForgetting, drawFrame, offer, showLive, showProblem } from "./frame.js";
 import { drawList, move, reveal } from "./list.js";
-import { drawMap } from "./map.js";
+import { drawMap, scrollMap } from "./map.js";
 import { counted, headline, hue, number } from "./words.js";
 
 const PAGE = 50;
@@ -63,13 +63,14 @@ function pick(changes) {
   return attempt(whole || !graph ? load : loadList);
 }
 
+/** Shows what went wrong, if anything did, and returns that. */
 async function attempt(work) {
-  try {
-    await work();
-    showProblem(null);
-  } catch (error) {
-    showProblem(error);
-  }
+  const failure = await work().then(
+    () => null,
+    (error) => error,
+  );
+  showProblem(failure);
+  return failure;
 }
 
 /** With `keep`, as many rows as are shown now are shown again, and new ones are marked. */
@@ -78,7 +79,8 @@ async function load({ keep = false } = {}) {
   document.body.classList.toggle("loading", !keep);
   try {
     const projects = (await get("projects")).map((project) => project.name);
-    if (!graph) offer($("project"), [state.project, ...projects].filter(Boolean), state.project);
+    // Offered early, so that one repository that git cannot read does not bar the others.
+    if (!graph) offer($("project"), [state.project, ...projects], state.project);
     const now = await get("version", place());
     const [found, briefing] = await Promise.all([
       get("graph", { ...place(), offset: state.offset, limit: LINES }),
@@ -88,6 +90,7 @@ async function load({ keep = false } = {}) {
     graph = { ...found, projects };
     for (const line of graph.lines) hue(line.name, graph.trunk?.name);
     drawMap(graph, actions);
+    if (!keep && !state.offset) scrollMap();
     $("briefing").textContent = briefing.context || "Nothing to tell yet.";
     await loadList({ keep });
     version = now.version;
@@ -180,10 +183,24 @@ $("narrowed").onclick = () => pick({ branch: "" });
 $("older").onclick = () => pick({ offset: state.offset + LINES });
 $("newer").onclick = () => pick({ offset: Math.max(0, state.offset - LINES) });
 $("more").onclick = () => attempt(() => loadList({ more: true }));
-document.querySelector(".skip").onclick = (event) => (event.preventDefault(), move(1));
+document.querySelector(".skip").onclick = (event) => {
+  event.preventDefault();
+  move(1);
+};
 addEventListener("keydown", onKey);
 addEventListener("popstate", readAddress);
 addEventListener("resize", () => graph && drawMap(graph, actions));
 
-await readAddress();
+const failure = await readAddress();
+if (failure && !graph && (state.project || state.revision)) {
+  // A bookmark may name a branch that is gone. Its message stays above the server's own project.
+  history.replaceState(null, "", "/");
+  await readAddress();
+  showProblem(failure);
+}
+if (graph && !graph.clone && !graph.observations && !state.project) {
+  // The server was started outside any project.
+  const project = graph.projects.find((name) => name !== graph.project);
+  if (project) await pick({ project });
+}
 watch();

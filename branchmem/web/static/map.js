@@ -30,7 +30,7 @@ export function drawMap(graph, actions) {
     "svg",
     { width, height },
     lines.map((line) => line.track),
-    trunk && drawTrunk(trunk, plan, actions),
+    trunk && drawTrunk(graph, plan, actions),
     lines.map((line) => line.marks),
   );
   // The trunk's name stays in sight while the rest scrolls.
@@ -40,17 +40,24 @@ export function drawMap(graph, actions) {
   box.scrollLeft = box.scrollWidth - box.clientWidth - fromRight;
 }
 
-function drawTrunk(trunk, { stops, lines, trunkY: y, width }, actions) {
+/** Scrolls to the newest end, or as far towards it as keeps the agent's line in sight. */
+export function scrollMap() {
+  const box = $("map");
+  box.scrollLeft = box.scrollWidth;
+  const pin = box.querySelector(".pin");
+  if (!pin) return;
+  const own = pin.closest(".trunk") ? pin : pin.parentNode;
+  const edge = box.querySelector(".gutter").getBoundingClientRect().right + 2 * BEND;
+  box.scrollLeft -= Math.max(0, edge - own.getBoundingClientRect().left);
+}
+
+function drawTrunk({ trunk, head_depth: depth }, { stops, trunkY: y, width }, actions) {
   const head = stops.find((stop) => stop.head);
   const dots = stops.filter((stop) => stop.dot);
   const last = head && head === stops.at(-1);
   // Past the last thing that the agent has of it, the trunk is another line of work.
-  const shared = [
-    head?.at,
-    ...lines.map(({ line, from, to }) => (line.visible ? to?.at : 0) || (line.here && from?.at)),
-    ...dots.map((stop) => stop.dot.visible && stop.at),
-  ];
-  const reach = Math.max(2, ...shared.map((at) => at || 0));
+  const shared = stops.findLast((stop) => depth !== null && stop.depth >= depth);
+  const reach = shared?.at ?? 2;
   return svg(
     "g",
     { class: "line hue-trunk trunk", "data-line": trunk.name },
@@ -110,7 +117,13 @@ function label(line, x, y, note, { pickLine }) {
 }
 
 function drawDot(line, dot, cx, cy, { pickDot }) {
-  const attributes = { class: `dot ${dot.visible ? "" : "hidden"}`, cx, cy, r: 6.5, "data-id": dot.id };
+  const attributes = {
+    class: `dot ${dot.visible ? "" : "hidden"}`,
+    cx,
+    cy,
+    r: 6.5,
+    "data-id": dot.id,
+  };
   const title = svg("title", {}, `#${dot.id} ${dot.headline}`);
   return svg("circle", { ...attributes, click: () => pickDot(line, dot) }, title);
 }
