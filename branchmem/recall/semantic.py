@@ -24,7 +24,7 @@ from branchmem.visibility.checkout import Checkout
 _PASSAGE = 200  # characters, or a line if that is a little longer
 _MAX_PASSAGES = 48
 _SAVED_AT_ONCE = 32
-_MEANING_WEIGHT = 1.0  # of a cosine, where the best text match scores 1
+_MEANING_WEIGHT = 0.75  # of a cosine, where the best text match scores 1
 _RELATED = 0.3  # the cosine that a note needs if it shares no word with the query
 
 _STRETCH = re.compile(rf"\S.{{0,{_PASSAGE}}}\S{{0,40}}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
@@ -63,18 +63,17 @@ def newest(
 
 def count_hidden(session: Session, selection: Selection, pattern: Pattern) -> int:
     """The matches that pass the selection's filters, but belong to other branches."""
-    conditions, sqlite = selection.hidden_conditions(session), is_sqlite(session)
-    query = _joined(session, func.count()).where(*conditions)
-    if sqlite and _count_everywhere(session, pattern) > _FEW:
-        # Listing the hidden ids takes one small index, and looking matches up takes their rows.
-        hidden = select(observations.c.id).where(*conditions)
-        query = _counting(session).where(_ID[sqlite].in_(hidden))
-    return int(_run(session, query, pattern).scalar_one())
+    conditions = selection.hidden_conditions(session)
+    if len(ids := _first(session, pattern, _FEW)) < _FEW:
+        return reading.count(session, [observations.c.id.in_(ids), *conditions])
+    # Listing the hidden ids takes one small index, and looking matches up takes their rows.
+    hidden = _ID[is_sqlite(session)].in_(select(observations.c.id).where(*conditions))
+    return int(_run(session, _counting(session).where(hidden), pattern).scalar_one())
 
 
 def occurs(session: Session, project_id: int, pattern: Pattern) -> bool:
     """Whether any of the project's observations matches, on any branch."""
-    return bool(_run(session, _in_project(session, project_id).limit(1), pattern).all())
+    return bool(_first(session, pattern, 1, project_id))
 
 
 class Frequencies(dict[Pattern, int]):
@@ -83,10 +82,9 @@ class Frequencies(dict[Pattern, int]):
     def __init__(self, session: Session, project_id: int) -> None:
         self._session = session
         self._project_id = project_id
-        self._first_few = _in_project(session, project_id).limit(_FEW)
 
     def __missing__(self, pattern: Pattern) -> int:
-        found = len(_run(self._session, self._first_few, pattern).all())
+        found = len(_first(self._session, pattern, _FEW, self._project_id))
         if found == _FEW:
             # An estimate will do for a common word, and the index alone can give one.
             found = max(found, round(_count_everywhere(self._session, pattern) * self._share))
@@ -110,8 +108,19 @@ def _counting(session: Session) -> Select[Any]:
     return select(func.count()).select_from(search_index).where(MATCHES[is_sqlite(session)])
 
 
-def _in_project(session: Session, project_id: int) -> Select[Any]:
-    return _joined(session, _id).where(observations.c.project_id == project_id)
+def _first(
+    session: Session, pattern: Pattern, limit: int, project_id: int | None = None
+) -> Sequence[int]:
+    """The ids of some matches, whichever come first."""
+    sqlite = is_sqlite(session)
+    query = select(_id).where(MATCHES[sqlite])
+    if project_id is not None:
+        query = _joined(session, _id).where(observations.c.project_id == project_id)
+    if not sqlite:
+        # Given a limit, PostgreSQL would read the table in the hope of an early match.
+        query = select(query.where(recheck(pattern, False)).cte().prefix_with("MATERIALIZED"))
+    parameters = {"pattern": expression(pattern, sqlite, False)}
+    return session.connection().scalars(query.limit(limit), parameters).all()
 
 
 def _joined(session: Session, *columns: Any) -> Select[Any]:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, and_, or_, text, true
+from sqlalchemy import ColumnElement, Text, and_, bindparam, or_, text, true
 
 from branchmem.store.search_index import search_index
 
+# Quoted into the statement: PostgreSQL would else reuse one plan for rare words and common ones.
+_TSQUERY = bindparam("pattern", type_=Text, literal_execute=True)
+_IN_TITLE = text("search_index.heading @@ CAST(:pattern AS tsquery)").bindparams(_TSQUERY)
 # The condition on `search_index`, by whether the database is SQLite.
 MATCHES = {
     True: text("search_index MATCH :pattern"),
-    False: text("search_index.document @@ CAST(:pattern AS tsquery)"),
+    False: text("search_index.document @@ CAST(:pattern AS tsquery)").bindparams(_TSQUERY),
 }
 
 
@@ -76,10 +79,9 @@ def expression(pattern: Pattern, sqlite: bool, in_title: bool) -> str:
 
 
 def recheck(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
-    """What PostgreSQL has to read in the terms themselves, since its positions end at 16,383."""
-    if not in_title and all(len(phrase.terms) == 1 for phrase in pattern.phrases()):
-        return true()
-    return _in_text(pattern, in_title)
+    """What PostgreSQL adds to MATCHES. It reads a phrase in the text: positions end at 16,383."""
+    plain = all(len(phrase.terms) == 1 for phrase in pattern.phrases())
+    return and_(_IN_TITLE if in_title else true(), true() if plain else _in_text(pattern, in_title))
 
 
 def _for_sqlite(pattern: Pattern) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from json.encoder import encode_basestring
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, select, text
 from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Anchor, State
@@ -25,6 +25,7 @@ from branchmem.store.sql import MAX_ID, is_sqlite, one_of
 
 REPEAT_WINDOW = timedelta(seconds=30)
 
+_LARGE_BATCH = 500
 _PLAIN = ("type", "checkout", "agent", "author", "title", "subtitle", "narrative")
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
 _DERIVED = ("project_id", "uid", "session_id", "anchor_id", "created_at", "content_hash")
@@ -84,7 +85,15 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
     ]
     insert_rows(connection, observation_files.name, ("observation_id", "path"), files)
     search_index.add(connection, ((ids[uid], entry_of(draft)) for uid, draft in new.items()))
+    if not sqlite:
+        _keep_statistics_current(session, ids.values())
     return ids
+
+
+def _keep_statistics_current(session: Session, ids: Collection[int]) -> None:
+    """Each time that an import doubles the store. Until autovacuum came, reads would crawl."""
+    if len(ids) >= _LARGE_BATCH and min(ids).bit_length() < max(ids).bit_length():
+        session.execute(text("ANALYZE (SKIP_LOCKED) observations, anchors, search_index"))
 
 
 def _as_text(moment: datetime | None, sqlite: bool) -> str:

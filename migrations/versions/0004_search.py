@@ -17,15 +17,22 @@ SQLITE = (
     "CREATE TRIGGER search_index_delete AFTER DELETE ON observations"
     " BEGIN DELETE FROM search_index WHERE rowid = old.id; END",
 )
+TERMS = (
+    "TSVECTOR GENERATED ALWAYS AS"
+    " (array_to_tsvector(array_remove(string_to_array({}, ' '), ''))) STORED"
+)
+# Every search reads the whole list of pending entries, so it is kept short.
+GIN = (
+    "CREATE INDEX search_index_{0} ON search_index USING gin ({0})"
+    " WITH (gin_pending_list_limit = 512)"
+)
 POSTGRESQL = (
     "CREATE TABLE search_index ("
     " rowid INTEGER PRIMARY KEY REFERENCES observations (id) ON DELETE CASCADE,"
     " title TEXT NOT NULL, body TEXT NOT NULL,"
-    " document TSVECTOR GENERATED ALWAYS AS"
-    " (array_to_tsvector(array_remove(string_to_array(title || body, ' '), ''))) STORED)",
-    # Every search reads the whole list of pending entries, so it is kept short.
-    "CREATE INDEX search_index_document ON search_index USING gin (document)"
-    " WITH (gin_pending_list_limit = 512)",
+    f" heading {TERMS.format('title')}, document {TERMS.format('title || body')})",
+    GIN.format("heading"),
+    GIN.format("document"),
 )
 
 
