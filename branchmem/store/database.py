@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from sqlalchemy import URL, Engine
 from sqlalchemy.orm import Session
 
-from branchmem.store.engine import connect, shown
+from branchmem.store.engine import begin_writing, connect, shown
 from branchmem.store.failures import explained
 from branchmem.store.schema import ensure_current
 
@@ -28,8 +28,10 @@ def open_engine(url: str | URL | None = None) -> Engine:
 class Database:
     """Hands out sessions whose failures are StoreErrors."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, wait: float | None = None) -> None:
+        """`wait` is that of each `writing` which names none."""
         self.engine = engine
+        self._wait = wait
         self.name = shown(engine.url)
 
     @classmethod
@@ -45,7 +47,11 @@ class Database:
             yield session
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
-        """Commits when the block ends, unless it raises."""
+    def writing(self, wait: float | None = None) -> Iterator[Session]:
+        """Commits when the block ends, unless it raises.
+
+        It waits `wait` seconds for another writer, by default a minute, and is then a StoreError.
+        """
         with self.reading() as session, session.begin():
+            begin_writing(session.connection(), self._wait if wait is None else wait)
             yield session

@@ -8,17 +8,26 @@ import sqlite3
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from weakref import WeakSet
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from branchmem.core import settings
 from branchmem.core.errors import InputError, StoreError
 
 LOCK_WAIT = 60  # seconds that a writer waits for another
-_CONNECT_WAIT = 5
+_ONE_TRY = 0.2  # seconds. Within a try, SQLite is deaf to Ctrl-C.
+# A server that vanishes from the network says no goodbye, and TCP alone would wait for hours.
+_POSTGRESQL_DEFAULTS = {
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "90000",
+}
 _URL_FORMS = "use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE"
 
 _engines: WeakSet[Engine] = WeakSet()
@@ -70,15 +79,25 @@ def connect(url: str | URL | None = None) -> Engine:
 
 
 def _postgresql(url: URL, options: dict[str, Any]) -> Engine:
-    defaults = {"connect_timeout": str(_CONNECT_WAIT), "client_encoding": "utf8"}
+    url = url.set(query={**_POSTGRESQL_DEFAULTS, **url.query})
     try:
-        return create_engine(
-            url.set(query={**defaults, **url.query}), pool_pre_ping=True, **options
-        )
+        engine = create_engine(url, pool_pre_ping=True, **options)
     except ImportError as error:
         raise StoreError(
             "PostgreSQL needs psycopg; reinstall branchmem with its `postgres` extra"
         ) from error
+    event.listen(engine, "connect", _configure_postgresql)
+    return engine
+
+
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    """The server waits for a lock for ever, unless its operator has chosen a limit."""
+    connection.autocommit = True
+    connection.execute(
+        f"SELECT set_config('lock_timeout', '{LOCK_WAIT}s', false)"
+        " WHERE current_setting('lock_timeout') = '0'"
+    )
+    connection.autocommit = False
 
 
 def _sqlite(url: URL, path: Path, options: dict[str, Any]) -> Engine:
@@ -105,17 +124,36 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     )
 
 
-def use_wal(connection: sqlite3.Connection) -> None:
-    """Switch a store to WAL, for good. The switch ignores the busy timeout, so we wait here."""
-    deadline = time.monotonic() + LOCK_WAIT
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL").close()
-            return
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+def begin_writing(connection: Connection, wait: float | None = None) -> None:
+    """Start a write that waits `wait` seconds for another, instead of the usual minute."""
+    if sqlite_path(connection.engine.url):
+        _when_unlocked(connection, "BEGIN IMMEDIATE", LOCK_WAIT if wait is None else wait)
+    elif wait is not None:
+        # To PostgreSQL, zero means for ever.
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(1, int(wait * 1000))}")
+
+
+def use_wal(connection: Connection) -> None:
+    """Switch a SQLite store to WAL, for good."""
+    _when_unlocked(connection, "PRAGMA journal_mode = WAL", LOCK_WAIT)
+
+
+def _when_unlocked(connection: Connection, statement: str, wait: float) -> None:
+    """In short tries: Ctrl-C works between them, and a switch to WAL does not wait by itself."""
+    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+    deadline = time.monotonic() + wait
+    driver.execute(f"PRAGMA busy_timeout = {int(min(wait, _ONE_TRY) * 1000)}").close()
+    try:
+        while True:
+            try:
+                driver.execute(statement).close()
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.005)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {int(LOCK_WAIT * 1000)}").close()
 
 
 def _close_sqlite_before_fork() -> None:

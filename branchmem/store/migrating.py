@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Any, TextIO
 
 from alembic import command
 from alembic.config import Config
@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, Engine, event, func, select
 
 from branchmem.core.errors import InputError
 from branchmem.store.backups import back_up
-from branchmem.store.engine import sqlite_path, use_wal
+from branchmem.store.engine import begin_writing, sqlite_path, use_wal
 from branchmem.store.schema import (
     connected,
     current_revision,
@@ -62,8 +62,8 @@ def exclusively(engine: Engine) -> Iterator[Connection]:
     with engine.connect() as connection:
         refuse_if_newer(engine, current_revision(connection))
         if path:
-            use_wal(cast(sqlite3.Connection, connection.connection.driver_connection))
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            use_wal(connection)
+            begin_writing(connection)
         else:
             connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         revision = current_revision(connection)
