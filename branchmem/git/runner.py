@@ -6,6 +6,8 @@ import os
 import subprocess
 
 from branchmem.core.errors import GitError
+from branchmem.core.settings import setting
+from branchmem.git.watching import run_watched
 
 TYPE_CHECKING = False  # as in typing, which the capture hook has no time to import
 if TYPE_CHECKING:
@@ -13,9 +15,10 @@ if TYPE_CHECKING:
 
     Folder = str | os.PathLike[str]
 
-# Seconds before git counts as hung: for looking up a ref, and for walking history.
+# Seconds before git counts as hung: in all, to look up a ref, and without a word, to walk history.
 QUICK = 5.0
-PATIENT = 300.0
+_SILENCE = 30.0
+_LONGEST_SILENCE = 24 * 60 * 60
 
 # A git hook or alias that starts us passes these on, and they would outrank the folder.
 INHERITED = (
@@ -59,32 +62,47 @@ def attempt(
     cwd: Folder,
     *arguments: str,
     stdin: Iterable[str] = (),
-    timeout: float = PATIENT,
+    timeout: float | None = None,
     env: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run git, with one line of input for each of `stdin`. Any exit status is an answer."""
+    """Run git, with one line of input for each of `stdin`. Any exit status is an answer.
+
+    Without a `timeout`, git may take as long as it needs, provided that it keeps printing.
+    """
     environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+    seconds = _silence() if timeout is None else timeout
+    name = next((word for word in arguments if not word.startswith("-")), "")
     try:
-        return subprocess.run(
+        result = run_watched(
             (*_COMMAND, *arguments),
-            cwd=cwd,
-            env={**environment, **READ_ONLY, **(env or {})},
-            input=os.fsencode("".join(f"{line}\n" for line in stdin)),
-            capture_output=True,
-            timeout=timeout,
+            cwd,
+            {**environment, **READ_ONLY, **(env or {})},
+            os.fsencode("".join(f"{line}\n" for line in stdin)),
+            seconds,
+            renewed_by_output=timeout is None,
         )
     except subprocess.TimeoutExpired:
+        slow = ", and raise BRANCHMEM_GIT_TIMEOUT if it is only slow" if timeout is None else ""
         raise GitError(
-            f"git {arguments[0]} gave no answer in {timeout:g} s in {cwd}; "
-            "check that `git status` works there"
+            f"git {name} gave no answer in {seconds:g} s in {cwd}; "
+            f"check that `git status` works there{slow}"
         ) from None
     except (OSError, ValueError) as error:
         raise GitError(
             f"cannot run git in {cwd}: {error}; check that git is installed and on PATH"
         ) from error
+    # Half an answer must not pass for a "no", which would be remembered.
+    if result.returncode < 0:
+        raise GitError(
+            f"git {name} was ended by signal {-result.returncode} in {cwd}; "
+            "check that the machine has memory to spare, and try again"
+        )
+    return result
 
 
-def git(cwd: Folder, *arguments: str, stdin: Iterable[str] = (), timeout: float = PATIENT) -> str:
+def git(
+    cwd: Folder, *arguments: str, stdin: Iterable[str] = (), timeout: float | None = None
+) -> str:
     """What git prints, or a GitError with its complaint."""
     result = attempt(cwd, *arguments, stdin=stdin, timeout=timeout)
     if result.returncode:
@@ -101,3 +119,13 @@ def refusal(cwd: Folder, result: subprocess.CompletedProcess[bytes]) -> GitError
     """Git's own words, which often hold the cure, on one line."""
     words = " ".join(decode(result.stderr).split())[:600] or f"exit status {result.returncode}"
     return GitError(f"git cannot read the repository at {cwd}: {words}")
+
+
+def _silence() -> float:
+    chosen = setting("GIT_TIMEOUT")
+    try:
+        if (seconds := float(chosen or _SILENCE)) > 0:
+            return min(seconds, _LONGEST_SILENCE)
+    except ValueError:
+        pass
+    raise GitError(f"BRANCHMEM_GIT_TIMEOUT is {chosen!r}; set it to a number of seconds, like 120")
