@@ -28,6 +28,8 @@ def home(tmp_path, monkeypatch):
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_EDITOR": "true",
     }
+    if ref_format := os.environ.get("TEST_REF_FORMAT"):
+        environment["GIT_DEFAULT_REF_FORMAT"] = ref_format
     for role in ("AUTHOR", "COMMITTER"):
         environment |= {f"GIT_{role}_NAME": "Dev", f"GIT_{role}_EMAIL": "dev@example.com"}
     for name, value in environment.items():
