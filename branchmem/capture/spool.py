@@ -62,11 +62,22 @@ def session_key(session: str) -> str:
 
 def add(kind: str, event: Event) -> None:
     """Write an event that is already redacted. Once this returns, it outlives a power cut."""
-    global _last_stamp
-    # Where the clock ticks slowly, one process's events must still keep their order.
-    now = _last_stamp = max(time.time_ns(), _last_stamp + 1000)
-    name = f"{now:020}-{os.urandom(6).hex()}.{session_key(event['contentSessionId'])}.{kind}.json"
+    session = session_key(event["contentSessionId"])
+    now = _stamp()
+    if kind != POSTED:
+        # A clock that is set back must not put the end of a turn before its start.
+        own = [name[:20] for name in names() if session in name and name[:20].isdecimal()]
+        now = max(now, int(own[-1]) + 1000) if own else now
+    name = f"{now:020}-{os.urandom(6).hex()}.{session}.{kind}.json"
     write(name, {**event, "kind": kind, "time": now / 1e9})
+
+
+def _stamp() -> int:
+    """Where the clock ticks slowly, one process's events must still keep their order."""
+    global _last_stamp
+    now = time.time_ns()
+    _last_stamp = now = _last_stamp + 1000 if 0 <= _last_stamp - now < 10**9 else now
+    return now
 
 
 def write(name: str, content: Event, folder: str = SPOOL) -> None:
@@ -140,7 +151,8 @@ def has_work(turn: Iterable[Entry]) -> bool:
 def _has_lapsed(turn: list[Entry], now: float) -> bool:
     if turn[-1].kind == PAUSE:
         return True
-    silence = now - turn[-1].time
+    # An event from the future must not wait for a clock that was set back to catch up.
+    silence = abs(now - turn[-1].time)
     if posted := [entry for entry in turn if entry.kind == POSTED]:
         return silence >= POSTED_IDLE or now - posted[0].time >= POSTED_WAIT
     return has_work(turn) and silence >= ABANDONED

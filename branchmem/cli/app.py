@@ -48,6 +48,8 @@ class _App(click.Group):
             sys.stdout.flush()
         except BranchmemError as error:
             raise click.ClickException(one_line(str(error))) from error
+        except MemoryError:
+            raise click.ClickException("out of memory; free some, or give less at once") from None
         except OSError as error:
             # Python would fail again, aloud, when it flushes the rest on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -15,7 +15,8 @@ def machine_id() -> str:
     try:
         if not folder.exists():
             _create(folder)
-        return min(os.listdir(folder))
+        # A file manager may leave its own files here.
+        return min(name for name in os.listdir(folder) if name.isalnum())
     except (OSError, ValueError) as error:
         raise StoreError(
             f"cannot use {folder}: {error}; set BRANCHMEM_HOME to a writable folder"

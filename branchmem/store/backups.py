@@ -35,5 +35,7 @@ def back_up(source: sqlite3.Connection, store: Path, revision: str) -> None:
             f"cannot back up {store} before changing its schema: {error}; "
             "free some disk space, or make its folder writable"
         ) from error
-    for old in backups_of(store)[:-_KEPT]:
+    # After the clock was set back, the new one does not sort last.
+    others = [other for other in backups_of(store) if other != backup]
+    for old in others[: 1 - _KEPT]:
         old.unlink()
