@@ -1,0 +1,105 @@
+"""The SQL that an import needs beside the write path."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from sqlalchemy import bindparam, func, select, text, update
+from sqlalchemy.orm import Session
+
+from branchmem.core.anchors import Anchor, State
+from branchmem.store import anchors, models
+from branchmem.store.dumping import SessionStart
+from branchmem.store.models import observations, projects, sessions
+from branchmem.store.sql import is_sqlite, one_of
+
+_SEQUENCE = "pg_get_serial_sequence('observations', 'id')"
+
+
+def newest_id(session: Session) -> int:
+    """0 in a store without observations."""
+    return session.scalar(select(func.max(observations.c.id))) or 0
+
+
+def count_sessions(session: Session) -> int:
+    return session.scalar(select(func.count()).select_from(sessions)) or 0
+
+
+def skip_ids_below(session: Session, id_: int) -> None:
+    """Make `id_` the next observation's id, unless that would give an id out again."""
+    last = {"last": id_ - 1}
+    if is_sqlite(session):
+        statements = [
+            "INSERT INTO sqlite_sequence SELECT 'observations', 0"
+            " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'observations')",
+            "UPDATE sqlite_sequence SET seq = :last WHERE name = 'observations' AND seq < :last",
+        ]
+    else:
+        statements = [
+            f"SELECT setval({_SEQUENCE}, :last) WHERE CASE"
+            f" WHEN has_sequence_privilege({_SEQUENCE}, 'UPDATE')"
+            f" THEN :last > coalesce(pg_sequence_last_value({_SEQUENCE}), 0) END"
+        ]
+    for statement in statements:
+        session.execute(text(statement), last)
+
+
+def backdate_sessions(
+    session: Session, project_id: int, starts: Mapping[str, SessionStart]
+) -> None:
+    """The write path starts a session with its first observation; the source may know better."""
+    statement = update(sessions).where(
+        sessions.c.project_id == project_id,
+        sessions.c.name == bindparam("session"),
+        sessions.c.started_at >= bindparam("start"),
+    )
+    if rows := [{"session": n, "by": agent, "start": at} for n, (agent, at) in starts.items()]:
+        session.execute(
+            statement.values(agent=bindparam("by"), started_at=bindparam("start")), rows
+        )
+
+
+def add_promotions(session: Session, project_id: int, promoted: Mapping[int, Anchor]) -> None:
+    """A promotion that an observation already has stays."""
+    anchor_ids = anchors.intern(session, project_id, list(promoted.values()))
+    _fill(session, "promotion_id", zip(promoted, anchor_ids, strict=True))
+
+
+def add_supersessions(session: Session, pairs: Iterable[tuple[int, int]]) -> None:
+    """In each pair, the first observation supersedes the second."""
+    _fill(session, "supersedes_id", pairs)
+
+
+def _fill(session: Session, name: str, values: Iterable[tuple[int, int | None]]) -> None:
+    unset = (observations.c.id == bindparam("observation"), observations.c[name].is_(None))
+    if rows := [{"observation": id_, "value": value} for id_, value in values]:
+        session.execute(update(observations).where(*unset).values({name: bindparam("value")}), rows)
+
+
+def catch_up_anchors(session: Session, project_id: int, others: Iterable[Anchor]) -> bool:
+    """Take over from another store which commits carried work. Tells whether any was news."""
+    carried = [anchor for anchor in others if anchor.origin and anchor.state is State.COMMITTED]
+    if not carried:
+        return False
+    by_id = dict(zip(anchors.intern(session, project_id, carried), carried, strict=True))
+    table = models.anchors
+    query = select(table.c.id).where(
+        one_of(session, table.c.id, by_id), table.c.state != State.COMMITTED.value
+    )
+    behind = [by_id[id_]._replace(id=id_) for id_ in session.scalars(query)]
+    anchors.advance(session, behind)
+    return bool(behind)
+
+
+def ids_in_project(session: Session, project_id: int, ids: Collection[int]) -> set[int]:
+    query = select(observations.c.id).where(one_of(session, observations.c.id, ids))
+    return set(session.scalars(query.where(observations.c.project_id == project_id)))
+
+
+def holders(session: Session, uids: Collection[str]) -> dict[str, int]:
+    """The project of each of `uids` that the store has."""
+    query = select(observations.c.uid, observations.c.project_id).where(
+        observations.c.project_id.in_(select(projects.c.id)),  # the index starts with it
+        one_of(session, observations.c.uid, uids),
+    )
+    return dict(session.execute(query).tuples().all())
