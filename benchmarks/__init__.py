@@ -1,0 +1,1 @@
+"""Times branchmem beside its floors and beside claude-mem: `python -m benchmarks --help`."""

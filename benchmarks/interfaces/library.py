@@ -1,0 +1,40 @@
+"""Times a long-lived Memory. Its peak memory is that of the command line, which wraps it."""
+
+from benchmarks.bench import Bench
+from benchmarks.timing import timed
+from branchmem import Memory
+
+
+def reads(bench: Bench) -> None:
+    ask, rival = bench.ask, bench.rival
+    with Memory.open(cwd=bench.repository.path) as memory:
+
+        def search(query):
+            return timed(lambda: memory.search(query()))
+
+        ours = {
+            "list": timed(memory.list),
+            "list by file": timed(lambda: memory.list(file=ask.file())),
+            "show": timed(lambda: memory.show(ask.id())),
+            **{name: search(query) for name, query in ask.searches.items()},
+            "timeline": timed(lambda: memory.timeline(ask.id())),
+            "context": timed(memory.context),
+            "why": timed(lambda: memory.why(ask.hidden_id())),
+            "branches": timed(memory.branches),
+            "projects": timed(memory.projects),
+            "status": timed(memory.status),
+        }
+        bench.compare(ours, rival and rival.reads(bench.ask_rival), rounds=bench.quick_rounds)
+
+
+def writes(bench: Bench) -> None:
+    ask, rival, theirs = bench.ask, bench.rival, bench.ask_rival
+
+    def save() -> str:
+        note = {"title": theirs.title(), "text": theirs.narrative(), "project": rival.project}
+        return rival.http.post("/api/memory/save", **note)
+
+    with Memory.open(cwd=bench.repository.path) as memory:
+        store = timed(lambda: memory.store(ask.title(), ask.narrative()))
+        bench.compare({"store": store}, {"store": timed(save)}, rounds=bench.quick_rounds)
+        bench.compare({"promote": timed(lambda: memory.promote(ask.hidden_id()))})
