@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass
-from io import BufferedReader
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any, cast
+from pathlib import Path
+from typing import Any
 
 from sqlalchemy.orm import Session
 
-from branchmem.core.errors import BranchmemError, InputError
-from branchmem.store import projects
+from branchmem.core.errors import BranchmemError, GitError, InputError
+from branchmem.store import projects, waiting
+from branchmem.store.claude_mem import SQLITE_HEADER, open_database
+from branchmem.transfer import adoption
 from branchmem.transfer.batches import Batches
+from branchmem.transfer.claude_mem.moving import ClaudeMemImport
+from branchmem.transfer.claude_mem.sources import JsonExport, Source, is_export
 from branchmem.transfer.extras import KEY
 from branchmem.transfer.jsonl import LinesImport
 from branchmem.transfer.values import read_values
@@ -42,19 +45,29 @@ class ImportReport:
 
 def import_file(checkout: Checkout, source: str | os.PathLike[str]) -> ImportReport:
     """Import a file or, for "-", stdin."""
-    piped = source == "-"
-    name = "stdin" if piped else os.fspath(source)
+    path = None if source == "-" else Path(source).expanduser()
+    name = path or "stdin"
     try:
-        with nullcontext(sys.stdin.buffer) if piped else open(name, "rb") as stream:
-            return _import_lines(checkout, read_values(cast(BufferedReader, stream)))
+        with open(path or 0, "rb", closefd=bool(path)) as stream:
+            if not stream.peek(len(SQLITE_HEADER)).startswith(SQLITE_HEADER):
+                return _import_json(checkout, read_values(stream))
+        if not (path and path.is_file()):
+            raise InputError("a database cannot be piped in; give its path")
+        with open_database(path) as database:
+            return _move_in(checkout, database)
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from error
+        raise InputError(f"cannot read {name}: {error.strerror}; name a readable file") from error
     except InputError as error:
         raise InputError(f"nothing was imported from {name}: {error}") from error
 
 
-def _import_lines(checkout: Checkout, values: Iterator[tuple[int, Any]]) -> ImportReport:
+def _import_json(checkout: Checkout, values: Iterator[tuple[int, Any]]) -> ImportReport:
     first = list(islice(values, 1))
+    if first and is_export(first[0][1]):
+        for line, _ in values:
+            raise InputError(f"line {line}: more follows a claude-mem export; import each alone")
+        return _move_in(checkout, JsonExport(first[0][1]))
+
     # An export names its projects, and the folder that it is imported from need not become one.
     exported = all(isinstance(f, dict) and KEY in f and f.get("project") for _, f in first)
     needed = checkout.repository or checkout.project_name or not exported
@@ -67,6 +80,30 @@ def _import_lines(checkout: Checkout, values: Iterator[tuple[int, Any]]) -> Impo
     if current and current.id in work.batches.added:
         _learn(checkout)
     return report
+
+
+def _move_in(checkout: Checkout, source: Source) -> ImportReport:
+    with checkout.database.writing() as session:
+        projects.lock_all(session)
+        work = ClaudeMemImport(session, source)
+        work.run()
+        report = _report(session, "claude-mem", work.batches, work.left_out)
+    adoption.adopt_waiting(checkout)
+
+    gains: Counter[str] = Counter()
+    with checkout.database.reading() as session:
+        ids = set(work.project_ids.values())
+        waits = sorted({c.project.name for c in waiting.marked(session) if c.project.id in ids})
+        now = {id_: projects.with_id(session, id_) for id_ in sorted(ids)}
+    for id_, project in now.items():
+        # Those that are gone have just been merged into this checkout's.
+        gains[(project or checkout.project()).name] += work.batches.added[id_]
+    hints: list[str] = []
+    with suppress(GitError):
+        hints = adoption.hints(checkout)
+        if checkout.repository and checkout.project().name in +gains:
+            _learn(checkout)
+    return replace(report, projects=dict(+gains), waiting=tuple(waits), hints=tuple(hints))
 
 
 def _report(

@@ -9,12 +9,12 @@ from pathlib import Path, PurePosixPath
 
 from sqlalchemy.orm import Session
 
+from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.commits import list_commits
 from branchmem.git.repository import Repository
 from branchmem.store import waiting
 from branchmem.store.waiting import Waiting
-from branchmem.visibility.placing import is_inside
 
 _SAMPLE = 1_000  # of the newest commits, and of the newest paths
 # Unrelated projects have these too.

@@ -1,0 +1,137 @@
+"""Turns claude-mem's observations and summaries into ours."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from branchmem.core.digests import digest
+from branchmem.core.drafts import MAX_NAME, storable
+from branchmem.core.errors import InputError
+from branchmem.core.records import DEFAULT_TYPE, Draft
+from branchmem.core.text import one_line
+from branchmem.store.claude_mem import SESSION_COLUMNS
+from branchmem.store.dumping import SessionStart
+from branchmem.transfer.claude_mem.paths import from_top
+from branchmem.transfer.extras import Extras
+from branchmem.transfer.fields import Fields, moment
+from branchmem.transfer.lines import Entry
+
+UID_PREFIX = "claude-mem:"
+_AGENT = "claude"  # before it recorded the agent, it knew no other
+_TITLE_WIDTH = 200
+_SECTIONS = {
+    "investigated": "Investigated",
+    "learned": "Learned",
+    "completed": "Completed",
+    "next_steps": "Next steps",
+    "notes": "Notes",
+}
+
+
+class AgentSession(NamedTuple):
+    # The agent's own id for it, which is the name that capture gives it too.
+    name: str | None
+    agent: str
+    started_at: datetime | None
+
+
+def session_key(row: Fields) -> str | None:
+    return _first(row, *SESSION_COLUMNS)
+
+
+def to_session(row: Fields) -> AgentSession:
+    name = _first(row, "content_session_id", "claude_session_id") or session_key(row)
+    agent = storable(_first(row, "platform_source") or _AGENT)[:MAX_NAME]
+    return AgentSession(name, agent, _time(row, "started_at"))
+
+
+def to_entry(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool) -> Entry:
+    """Its `project` is the folder name of its repository."""
+    # A worktree's project is "repository/worktree".
+    folders = (_first(row, "project") or "").strip("/").split("/")
+    project = (_first(row, "merged_into_project") or folders[0]).partition("/")[0]
+    project = storable(project).strip()[: MAX_NAME // 2] or "unknown"
+    folders = [*filter(None, reversed(folders)), project]
+
+    key = session_key(row)
+    session = sessions.get(key or "") or AgentSession(key, _AGENT, None)
+    content = _summary(row) if summary else _observation(row)
+    created_at = _time(row, "created_at")
+    when = created_at and created_at.timestamp()
+    draft = Draft(
+        **content,
+        files_read=[from_top(path, folders) for path in _list(row, "files_read")],
+        files_modified=[
+            from_top(path, folders)
+            for path in _list(row, "files_edited" if summary else "files_modified")
+        ],
+        session=session.name,
+        agent=session.agent,
+        branch=_first(row, "branch"),
+        commit_sha=_first(row, "commit_sha"),
+        created_at=created_at,
+        # Not by its id or project: claude-mem's own import and adoption change those.
+        uid=UID_PREFIX + digest(session.name, when, *content.values()),
+    )
+    start = SessionStart(session.agent, session.started_at) if session.started_at else None
+    return Entry(draft, project, extras=Extras(session=start))
+
+
+def _observation(row: Fields) -> dict[str, Any]:
+    title, subtitle = _first(row, "title"), _first(row, "subtitle")
+    narrative, facts = _first(row, "narrative", "text"), _list(row, "facts")
+    if not (title or narrative):
+        title = one_line(subtitle or "".join(facts[:1]), _TITLE_WIDTH)
+    return {
+        "type": _first(row, "type") or DEFAULT_TYPE,
+        "title": title,
+        "subtitle": subtitle,
+        "narrative": narrative,
+        "facts": facts,
+        "concepts": _list(row, "concepts"),
+    }
+
+
+def _summary(row: Fields) -> dict[str, Any]:
+    sections = ((heading, _first(row, column)) for column, heading in _SECTIONS.items())
+    narrative = "\n\n".join(f"{heading}: {text}" for heading, text in sections if text)
+    return {"type": "summary", "title": _first(row, "request"), "narrative": narrative}
+
+
+def _first(row: Fields, *columns: str) -> str | None:
+    """The first of the columns that has any text."""
+    for column in columns:
+        if (value := row.get(column)) is not None and (text := _as_text(value).strip()):
+            return text
+    return None
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _list(row: Fields, column: str) -> list[str]:
+    """A column of JSON. Early versions put a bare path or sentence there."""
+    value = row.get(column)
+    if not value or value == "[]":
+        return []
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return [_as_text(item) for item in (value if isinstance(value, list) else [value]) if item]
+
+
+def _time(row: Fields, column: str) -> datetime | None:
+    for name in (f"{column}_epoch", column):
+        with suppress(InputError):
+            if row.get(name):
+                return moment(row, name)
+    return None
