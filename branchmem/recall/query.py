@@ -18,7 +18,7 @@ MAX_WORDS = 48
 _MAX_PHRASE = 64
 _SHORTEST_PREFIX = 4
 
-_QUOTED_OR_BARE = re.compile(r'["\u201c\u201e]([^"\u201c\u201d]*)["\u201c\u201d]|([^\s"]+)')
+_QUOTED_OR_BARE = re.compile(r'["\u201c\u201e]([^"\u201c\u201d\u201e]*)["\u201c\u201d]|([^\s"]+)')
 _UNTELLING = """
     a about after all also am an and any are as at be because been before being both but by can
     could did do does doing done during each for from had has have having he her here hers him
