@@ -102,4 +102,4 @@ def holders(session: Session, uids: Collection[str]) -> dict[str, int]:
         observations.c.project_id.in_(select(projects.c.id)),  # the index starts with it
         one_of(session, observations.c.uid, uids),
     )
-    return dict(session.execute(query).tuples().all())
+    return {row.uid: row.project_id for row in session.execute(query)}

@@ -1,0 +1,98 @@
+"""JSON Lines, written by hand and by `export`."""
+
+import io
+import json
+
+import pytest
+
+from branchmem import Memory
+from branchmem.core.errors import InputError
+from tests.support.commands import run, run_json
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "notes.jsonl"
+
+
+def exported(memory):
+    output = io.StringIO()
+    memory.export(output)
+    return output.getvalue()
+
+
+def test_a_store_moves_whole_and_a_second_import_adds_nothing(memory, repo, tmp_path, file):
+    old = memory.store("Old truth", session="one")
+    memory.forget(memory.store("Leaves a gap").id)
+    memory.store("Elsewhere", project="other")
+    memory.store("New truth", supersedes=old.id, session="one")
+    for branch in ("squashed", "promoted", "open"):
+        repo.branch(branch, "main")
+        repo.edit(f"{branch}.py")
+        memory.store(branch, files_modified=[f"{branch}.py"])
+        repo.save()
+        memory.refresh()
+    repo.switch("main")
+    memory.promote(branch="promoted")
+    repo.squash("squashed")
+    memory.refresh()
+    repo.git("branch", "-D", "squashed")
+    repo.collect_garbage()
+    memory.rename_project("shop", "store")
+    before = memory.list(all=True)
+    file.write_text(exported(memory))
+
+    assert memory.import_file(file).added == 0
+    with Memory.open(f"sqlite:///{tmp_path / 'new.db'}", repo.path) as target:
+        assert [target.import_file(file).added for _ in range(2)] == [6, 0]
+        assert target.list(all=True) == before
+        assert {o.title for o in target.list()} == {"New truth", "squashed", "promoted"}
+        assert exported(target) == file.read_text()
+
+
+def test_an_empty_store_keeps_ids_with_gaps(memory, repo, tmp_path, file):
+    with Memory.open(f"sqlite:///{tmp_path / 'old.db'}", repo.path) as source:
+        for title in "abcd":
+            source.store(title)
+        source.forget(1, 3)
+        file.write_text(exported(source))
+    memory.import_file(file)
+    assert [o.id for o in memory.list()] == [4, 2]
+    assert memory.store("next").id == 5
+
+
+def test_lines_by_hand_get_full_commits_and_relative_paths(memory, repo, file):
+    line = {"narrative": "n", "commit_sha": repo.head[:8], "files_read": str(repo.path / "app.py")}
+    file.write_text(f"\ufeff{json.dumps({**line, 'tags': []}, indent=2)}\r\n\r\n", "utf-8")
+    assert memory.import_file(file).left_out == {'the unknown field "tags"': 1}
+    [found] = memory.list()
+    assert (found.commit_sha, found.files_read) == (repo.head, ("app.py",))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        b'{"title": "cut',
+        b'{"title": "caf\xe9"}',
+        b"7",
+        b"{}",
+        b'{"title": "<private>x</private>"}',
+        b'{"title": "t", "created_at": "01/02/2027"}',
+        b'{"title": "t", "supersedes": 99}',
+        b'{"title": "t", "branchmem": {"anchor": {"state": "committed", "commit": "-h"}}}',
+    ],
+)
+def test_a_bad_line_is_named_and_nothing_is_imported(sqlite_url, repo, file, bad):
+    file.write_bytes(b'{"title": "good"}\n\n' + bad + b'\n{"title": "after"}\n')
+    with Memory.open(cwd=repo.path) as memory:
+        with pytest.raises(InputError, match="line 3: "):
+            memory.import_file(file)
+        assert memory.list(all=True) == []
+
+
+def test_what_list_and_export_print_is_not_imported_twice(sqlite_url, repo):
+    assert run_json(repo, "export") == []
+    assert run_json(repo, "import", "-", stdin='{"title": "one"}')["added"] == 1
+    for command in ("list", "export"):
+        report = run_json(repo, "import", "-", stdin=run(repo, command, "--all", "--json").stdout)
+        assert (report["added"], report["already_present"]) == (0, 1)
