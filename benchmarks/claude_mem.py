@@ -37,21 +37,18 @@ class ClaudeMem:
         saved = self._built / "import.json"
         is_timed = self._dataset.size <= _MOST_IMPORTED
         if (again and is_timed) or not saved.exists():
-            shutil.rmtree(self._built, ignore_errors=True)
-            self._built.mkdir()
-            ms = None
-            with self._worker(self._built):
-                if is_timed:
-                    ms = sum(self._post(batch).ms for batch in self._batches())
-            with closing(sqlite3.connect(self._built / _DATABASE)) as database:
-                if not is_timed:
-                    for batch in self._batches():
-                        _insert(database, "OR IGNORE INTO sdk_sessions", batch["sessions"])
-                        _insert(database, "INTO observations", batch["observations"])
-                    database.commit()
-                [(stored,)] = database.execute("SELECT count(*) FROM observations")
-            if stored != self._dataset.size:
-                raise WrongAnswerError(f"claude-mem holds {stored} observations")
+            for folder in (self._built, self._home):
+                shutil.rmtree(folder, ignore_errors=True)
+            self._home.mkdir()
+            with self._worker():
+                ms = sum(self._post(batch).ms for batch in self._batches()) if is_timed else None
+            with closing(sqlite3.connect(self._home / _DATABASE)) as database, database:
+                for batch in () if is_timed else self._batches():
+                    _insert(database, "OR IGNORE INTO sdk_sessions", batch["sessions"])
+                    _insert(database, "INTO observations", batch["observations"])
+                _check_count(database, self._dataset.size)
+            # Its settings name its home, so it is built where it is going to run.
+            self._home.rename(self._built)
             saved.write_text(json.dumps({"ms": ms, "bytes": bytes_in(self._built, _DATABASE)}))
         return json.loads(saved.read_text())
 
@@ -61,7 +58,7 @@ class ClaudeMem:
         shutil.rmtree(self._home, ignore_errors=True)
         shutil.copytree(self._built, self._home)
         os.sync()
-        with self._worker(self._home):
+        with self._worker():
             yield self
 
     def hook(self, name: str, payload: dict, expect: str = "") -> Sample:
@@ -99,10 +96,10 @@ class ClaudeMem:
             wait_for(lambda: '"queueDepth":0' in self.http.get("/api/processing-status"), 10)
 
     @contextmanager
-    def _worker(self, home: Path) -> Iterator[None]:
+    def _worker(self) -> Iterator[None]:
         with mock_model() as model:
             environment = {
-                "HOME": str(home),
+                "HOME": str(self._home),
                 "PATH": f"{self._modules / '.bin'}{os.pathsep}{os.environ['PATH']}",
                 "DO_NOT_TRACK": "1",
                 "CLAUDE_MEM_WORKER_PORT": str(_PORT),
@@ -159,6 +156,12 @@ def _session(first: dict) -> dict:
         "started_at_epoch": first["created_at_epoch"],
         "status": "completed",
     }
+
+
+def _check_count(database: sqlite3.Connection, size: int) -> None:
+    [(stored,)] = database.execute("SELECT count(*) FROM observations")
+    if stored != size:
+        raise WrongAnswerError(f"claude-mem holds {stored:,} of {size:,} observations")
 
 
 def _insert(database: sqlite3.Connection, where: str, rows: list[dict]) -> None:
