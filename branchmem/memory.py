@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, TextIO, TypedDict
 
-from branchmem.core.errors import InputError
+from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import (
     DEFAULT_TYPE,
     Branch,
@@ -29,8 +29,11 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from branchmem.forgetting import Forgotten
+    from branchmem.recall.feed import Page
+    from branchmem.recall.graph import Graph
     from branchmem.status import Status
     from branchmem.transfer.importing import ImportReport
+    from branchmem.visibility.vantage import Vantages
     from branchmem.visibility.view import Progress
 
 # Within the class, `list` is the method.
@@ -62,8 +65,9 @@ class Memory:
     Safe to share between threads, and to keep using after a fork.
     """
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, vantages: Vantages | None = None) -> None:
         self.checkout = checkout
+        self._vantages = vantages
         self._has_adopted = False
 
     @classmethod
@@ -95,6 +99,17 @@ class Memory:
         here = self.checkout
         name = project or here.project_name
         return Memory(Checkout(here.database, cwd or here.cwd, name, revision=revision))
+
+    def seen_from(
+        self, project: str | None = None, cwd: str | None = None, revision: str | None = None
+    ) -> Memory:
+        """As `at`, for a server: it finds a project's clone, and keeps recent checkouts warm."""
+        known = self._known()
+        try:
+            return Memory(known.checkout(project, cwd, revision), known)
+        except NotFoundError:
+            self._reader()  # the project's first turn may still be in the spool
+            return Memory(known.checkout(project, cwd, revision), known)
 
     def close(self) -> None:
         self.checkout.database.close()
@@ -220,6 +235,30 @@ class Memory:
 
         return lines_of_work(self._reader())
 
+    def graph(self, offset: int = 0, limit: int = 8) -> Graph:
+        """The most recent lines of work: where each forked and landed, and what shows of it."""
+        from branchmem.recall.graph import graph
+
+        return graph(self._reader(), self._known(), offset, limit)
+
+    def page(self, limit: int, after: str = "", *, branch: str = "", all: bool = False) -> Page:
+        """Observations strictly newest first, from the `next` of the page before."""
+        from branchmem.recall.feed import page
+
+        return page(self._reader(), limit, after, branch=branch, all=all)
+
+    def version(self) -> str:
+        """A value that changes whenever the project's observations or its clone's refs do."""
+        from branchmem.recall.feed import version
+
+        return version(self.checkout)
+
+    def embed(self) -> int:
+        """Make every vector that semantic search lacks. Returns their number."""
+        from branchmem.recall.search import embed_all
+
+        return embed_all(self._reader())
+
     def forget(
         self,
         *ids: int,
@@ -284,6 +323,12 @@ class Memory:
     def checking(self) -> bool:
         """Whether a read ran out of `patience`, so that more may yet prove visible."""
         return self.checkout.checking
+
+    def _known(self) -> Vantages:
+        from branchmem.visibility.vantage import Vantages
+
+        self._vantages = self._vantages or Vantages(self.checkout)
+        return self._vantages
 
     def _in(self, project: str | None) -> Checkout:
         """The checkout to work in, once it has the imported notes that were waiting for it."""

@@ -38,9 +38,7 @@ def search(
     query = " ".join(words)
     memory = open_memory(project)
     if embed:
-        from branchmem.recall.search import embed_all
-
-        render.note(f"Embedded {counted(embed_all(memory.checkout), 'observation')}.")
+        render.note(f"Embedded {counted(memory.embed(), 'observation')}.")
     hits = memory.search(query, limit, **narrowing)
     if as_json:
         render.print_json(hits)

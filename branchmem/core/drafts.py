@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import datetime, timezone
+from functools import lru_cache
+from itertools import chain
 
 from branchmem.core.errors import InputError
 from branchmem.core.records import COMMIT_ID, DEFAULT_TYPE, Draft, in_utc
@@ -31,17 +32,16 @@ def compute_observation_content_hash(
 def prepare(draft: Draft) -> Draft:
     """The draft as it will be stored, or an InputError that says why it cannot be."""
     lists = [draft.facts, draft.concepts, draft.files_read, draft.files_modified]
-    if any(isinstance(texts, str) for texts in lists):
+    if str in map(type, lists):
         raise InputError("facts, concepts and files are lists; put a single one in brackets")
     _check_length("title", len(draft.title or ""), MAX_TITLE)
     size = len(draft.subtitle or "") + len(draft.narrative or "")
-    _check_length("text", size + sum(len(text) for texts in lists for text in texts), MAX_TEXT)
+    _check_length("text", size + sum(map(len, chain(*lists))), MAX_TEXT)
 
     title, narrative = _text(draft.title), _text(draft.narrative)
     if not (title or narrative):
         raise InputError("the observation is empty, or all <private>; give it a title")
-    return replace(
-        draft,
+    return Draft(
         title=title,
         subtitle=_text(draft.subtitle),
         narrative=narrative,
@@ -57,6 +57,9 @@ def prepare(draft: Draft) -> Draft:
         uid=_name("uid", draft.uid),
         commit_sha=_commit(draft.commit_sha),
         created_at=in_utc(draft.created_at or datetime.now(timezone.utc)),
+        supersedes=draft.supersedes,
+        checkout=draft.checkout,
+        anchor=draft.anchor,
     )
 
 
@@ -74,6 +77,7 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+@lru_cache(1_000)
 def _name(what: str, name: str | None) -> str | None:
     if not name:
         return None
@@ -85,10 +89,11 @@ def _text(text: str | None) -> str | None:
     return (redact(storable(text)).strip() or None) if text else None
 
 
-def _texts(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(_text, texts))))
+def _texts(texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_text, texts)))) if texts else ()
 
 
+@lru_cache(1_000)
 def _commit(commit: str | None) -> str | None:
     """Any name is kept, since other tools abbreviate. Only a full id can be visible."""
     name = _name("commit", commit)

@@ -35,6 +35,7 @@ class Observation:
     agent: str | None = None
     author: str | None = None
     supersedes: int | None = None
+    promoted: bool = False
     # The rest depends on the checkout, and is None where no checkout was asked.
     visible: bool | None = None
     reason: str | None = None

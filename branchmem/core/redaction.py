@@ -64,6 +64,11 @@ _SHAPES = (
 )
 
 _NAME_KEYWORDS = ("pass", "pwd", "secret", "token", "key", "credential", "_auth")
+# Each keyword, under a character of it that is uncommon in prose.
+_BY_CHARACTER: dict[str, list[str]] = {}
+for _keyword in (*_NAME_KEYWORDS, *(word for words, _ in _SHAPES for word in words)):
+    _rarest = next((c for c in "_-/.zjxqkw" if c in _keyword), "")
+    _BY_CHARACTER.setdefault(_rarest, []).append(_keyword)
 # A name for a secret, and whatever gives it a value. The value itself is judged in code.
 _ASSIGNMENT = (
     r"(?i)(?:(?P<password>pass(?:word|wd|phrase)|_pass|_pwd|(?<=;)pwd)|secret|token|credentials?"
@@ -90,6 +95,8 @@ def redact(text: str) -> str:
     """`text` without its `<private>` spans, and with its secrets masked."""
     text = redact_spans(text)
     lowered = text.lower()
+    if not _has_keyword(lowered):
+        return text
     for keywords, pattern in _SHAPES:
         for keyword in keywords:
             if keyword in lowered:
@@ -108,6 +115,16 @@ def redact_spans(text: str) -> str:
     if "PRIVATE KEY" in text:
         text = re.sub(_PRIVATE_KEY, MASK, text)
     return text
+
+
+def _has_keyword(lowered: str) -> bool:
+    """Most texts hold none, and a search for one character is far faster than one for a word."""
+    for character, keywords in _BY_CHARACTER.items():
+        if character in lowered:
+            for keyword in keywords:
+                if keyword in lowered:
+                    return True
+    return False
 
 
 def _drop_private(text: str) -> str:

@@ -129,10 +129,9 @@ def ancestors(graph: Graph, tips: Iterable[str]) -> set[str]:
     return closure(starts, lambda sha: (p for p in graph[sha].parents if p in graph))
 
 
-def descendants(graph: Graph, roots: Iterable[str]) -> set[str]:
-    """`roots`, and the commits in `graph` that were built on them."""
+def children_in(graph: Graph) -> dict[str, list[str]]:
     children: dict[str, list[str]] = {}
     for commit in graph.values():
         for parent in commit.parents:
             children.setdefault(parent, []).append(commit.sha)
-    return closure(roots, lambda sha: children.get(sha, ()))
+    return children

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any, TypeVar
 
 from branchmem.git import runner
 from branchmem.git.patches import Change, FileChange, Patch
@@ -21,15 +21,18 @@ _BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
 _SUBMODULE = "160000"
 _MOST_FILES = 2_000  # a commit with more is known by its blobs alone
 _MOST_FAILURES = 20
+_WORTH_SAVING = 100  # files
 _WORTH_A_PROCESS = 200
 
 
 class Diffs:
     """Remembers what it has read. A commit that this clone cannot diff is left out of answers."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, saved: Iterable[Any] = ()) -> None:
         self._repository = repository
-        self._files: dict[Pair, list[FileChange] | None] = {}
+        self._files: dict[Pair, list[FileChange] | None] = {
+            (commit, parent): list(map(FileChange._make, files)) for commit, parent, files in saved
+        }
         self._changes: dict[Pair, Change] = {}
         self._present: set[str] | None = None
 
@@ -59,6 +62,14 @@ class Diffs:
             }
             self._changes[pair] = Change(files, by_path if pair in complete or not files else None)
         return {pair: self._changes[pair] for pair in found}
+
+    def to_cache(self, commits: Container[str]) -> list[Any]:
+        """The paths that were read for `commits`, as `saved` takes them."""
+        return [
+            (*pair, files)
+            for pair, files in self._files.items()
+            if pair[0] in commits and files is not None and len(files) <= _WORTH_SAVING
+        ]
 
     def _read_files(self, pairs: Sequence[Pair]) -> dict[Pair, list[FileChange]]:
         """Git stops at a commit that it cannot read, so we go on from the next."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from branchmem.core.digests import digest
 from branchmem.git import runner
-from branchmem.git.head import looks_like_repository
+from branchmem.git.head import looks_like_repository, read_head
 
 MAIN_WORKTREE = "main"
 
@@ -47,10 +47,11 @@ class Repository:
         """None outside git. A repository that git refuses to read is a GitError."""
         if not looks_like_repository(cwd):
             return None
-        questions = ("--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup")
-        result = runner.attempt(
-            cwd, "rev-parse", "--path-format=absolute", *questions, timeout=runner.QUICK
-        )
+        questions = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+        layout = (*questions, "--is-inside-work-tree", "--show-cdup")
+        result = runner.attempt(cwd, *layout, "HEAD^{commit}", "--", timeout=runner.QUICK)
+        if result.returncode and read_head(cwd):  # which raises, unless HEAD is merely unborn
+            result = runner.attempt(cwd, *layout, timeout=runner.QUICK)
         if result.returncode:
             raise runner.refusal(cwd, result)
         git_dir, common_dir, inside, up, *_ = os.fsdecode(result.stdout).split("\n")

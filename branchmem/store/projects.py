@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Table, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Table, bindparam, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from branchmem.core.drafts import clean_name
@@ -52,11 +52,12 @@ def with_key(session: Session, key: str) -> ProjectRef | None:
     return _find(session, projects.c.id == owner.scalar_subquery())
 
 
-_OF_CLONE = select(projects).join(clones)
+# Built once, since every read begins with it.
+_OF_CLONE = select(projects).join(clones).where(clones.c.id == bindparam("clone"))
 
 
 def of_clone(session: Session, clone_id: str) -> ProjectRef | None:
-    row = session.execute(_OF_CLONE.where(clones.c.id == clone_id)).first()
+    row = session.connection().execute(_OF_CLONE, {"clone": clone_id}).first()
     return ProjectRef._make(row) if row else None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, Select, func, select
+from sqlalchemy import Row, Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Anchor
@@ -49,38 +49,40 @@ _PLAIN = (
     "author",
 )
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
+_ANCHOR = ("id", "state", "commit_sha", "origin")
 
 STORED: Select[Any] = select(
     *(observations.c[name] for name in (*_PLAIN, *_LISTS)),
     observations.c.supersedes_id,
     projects.c.name,
     sessions.c.name,
-    *(
-        t.c[name]
-        for t in (anchors, _promotions)
-        for name in ("id", "state", "commit_sha", "origin")
-    ),
+    *(t.c[name] for t in (anchors, _promotions) for name in _ANCHOR),
 ).select_from(
     observations.join(projects)
     .outerjoin(sessions, sessions.c.id == observations.c.session_id)
     .outerjoin(anchors, anchors.c.id == observations.c.anchor_id)
     .outerjoin(_promotions, _promotions.c.id == observations.c.promotion_id)
 )
+# Built once, since that takes longer than reading a page.
+_BY_IDS = STORED.where(observations.c.id.in_(bindparam("ids", expanding=True)))
+_PAGE = 500
 NEWEST_FIRST = (observations.c.created_at.desc(), observations.c.id.desc())
 
 
 def to_stored(row: Row[Any]) -> Stored:
     """One row of STORED."""
-    values = iter(row)
+    *content, supersedes, project, session = row[: len(row) - 2 * len(_ANCHOR)]
+    anchoring = list(row)[-2 * len(_ANCHOR) :]
+    anchor, promotion = anchoring[: len(_ANCHOR)], anchoring[len(_ANCHOR) :]
+    fields: dict[str, Any] = dict(zip((*_PLAIN, *_LISTS), content, strict=True))
+    fields |= {name: tuple(fields[name]) for name in _LISTS}
     observation = Observation(
-        **dict(zip(_PLAIN, values, strict=False)),
-        **{name: tuple(next(values)) for name in _LISTS},  # type: ignore[arg-type]
-        supersedes=next(values),
-        project=next(values),
-        session=next(values),
+        **fields,
+        supersedes=supersedes,
+        project=project,
+        session=session,
+        promoted=bool(promotion[0]),
     )
-    rest = list(values)
-    anchor, promotion = rest[:4], rest[4:]
     return Stored(
         observation,
         from_columns(*anchor) if anchor[0] else None,
@@ -96,8 +98,12 @@ def newest(session: Session, selection: Selection, limit: int | None) -> list[St
 def by_ids(session: Session, ids: Iterable[int], *conditions: Condition) -> list[Stored]:
     """Those of `ids` that exist and meet the conditions, in the order given."""
     wanted = dict.fromkeys(id_ for id_ in ids if 0 < id_ <= MAX_ID)
-    query = STORED.where(one_of(session, observations.c.id, wanted), *conditions)
-    found = {row[0]: to_stored(row) for row in session.execute(query)}
+    if conditions or len(wanted) > _PAGE:
+        query = STORED.where(one_of(session, observations.c.id, wanted), *conditions)
+        rows = session.execute(query)
+    else:
+        rows = session.execute(_BY_IDS, {"ids": list(wanted)})
+    found = {row[0]: to_stored(row) for row in rows}
     return [found[id_] for id_ in wanted if id_ in found]
 
 

@@ -35,7 +35,7 @@ class CacheFile:
         with suppress(OSError, StoreError):
             if not self._path.exists():
                 _evict(settings.private_folder("cache"))
-            text = json.dumps(value, default=list, separators=(",", ":"))
+            text = json.dumps(value, default=list, check_circular=False, separators=(",", ":"))
             write_atomically(str(self._path), text.encode())
 
 

@@ -127,7 +127,9 @@ class Checkout:
 
         project = self._find_project(repository, check=True)
         clone = self.clone_id
-        view = refresh(self.database, repository, clone, project, self._revision, self._progress)
+        view = refresh(
+            self.database, repository, clone, project, self._revision, self._progress, self._view
+        )
         if view.digest:
             self._cache(repository, project).save(view.to_cache())
         self._view = view

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from branchmem.core.anchors import Link, Step
@@ -19,25 +19,7 @@ _LOOSE = 2  # the level of a fingerprint that leaves out paths and places
 _SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a branch
 _TRIALS_FOR_A_TIP = 3
 
-
-def steps_for(commits: Iterable[Commit], terrain: Terrain, diffs: Diffs) -> list[Step]:
-    """Fingerprint commits against each parent.
-
-    Where a branch merges the default branch in, its own work is the diff from that side.
-    """
-    plan = []
-    for commit in commits:
-        merged_in = [parent for parent in commit.parents if parent not in terrain.side]
-        plan += [(commit, p, p in merged_in or not merged_in) for p in commit.parents]
-    changes = diffs.changes((commit.sha, parent) for commit, parent, own in plan if own)
-    steps = []
-    for commit, parent, own in plan:
-        if change := changes.get((commit.sha, parent)):
-            paths = tuple(file.path for file in change.files)
-            steps.append(Step(commit.sha, parent, commit.authored, paths, change.fingerprint))
-        elif not own:
-            steps.append(Step(commit.sha, parent, commit.authored, (), None))
-    return steps
+Suspects = list[tuple[Run, Commit]]
 
 
 @dataclass(frozen=True)
@@ -47,46 +29,76 @@ class Landings:
     diffs: Diffs
 
     def find(self, steps: Sequence[Step], new: Set[str], linked: Set[str]) -> list[Link]:
-        """Compare runs that have `new` commits with history, and the others with what arrived."""
-        terrain = self.terrain
+        """Compare runs that have `new` commits with history, and the others with what arrived.
+
+        Runs whose tips are `linked` already are compared by fingerprint alone.
+        """
         runs = runs_of(steps)
         fresh = {run for run in runs if not new.isdisjoint(run.commits)}
-        window = terrain.since(min(run.earliest for run in fresh)) if fresh else set()
-        candidates = [terrain.known[sha] for sha in sorted(window | terrain.arrived)]
-        candidates = [commit for commit in candidates if len(commit.parents) == 1]
+        within, around = self._suspects(runs, fresh, self._candidates(fresh))
+        links = self._by_fingerprints(within, steps)
+        done = {*linked, *(link.old for link in links if link.new not in self.terrain.side)}
+        return links + self._by_containment(within + around, done)
+
+    def among(self, steps: Sequence[Step], candidates: Sequence[Commit]) -> list[Link]:
+        """Compare steps with these commits, by fingerprint alone."""
+        runs = runs_of(steps)
+        return self._by_fingerprints(self._suspects(runs, set(runs), candidates)[0], steps)
+
+    def _suspects(
+        self, runs: Sequence[Run], fresh: Set[Run], candidates: Sequence[Commit]
+    ) -> tuple[Suspects, Suspects]:
+        """By paths alone: commits that touch only a run's files, and those with a few more."""
+        terrain = self.terrain
         files = self.diffs.files(commit.pair for commit in candidates)
         earlier_names = EarlierNames(files.values())
-
         by_path: dict[str, list[Run]] = {}
         for run in runs:
             for path in run.paths:
                 by_path.setdefault(path, []).append(run)
-        within: list[tuple[Run, Commit]] = []
-        around: list[tuple[Run, Commit]] = []
+
+        within: Suspects = []
+        around: Suspects = []
         for commit in candidates:
             names = [earlier_names(file.path) for file in files.get(commit.pair, ())]
-            for run in {run for some in names for name in some for run in by_path.get(name, ())}:
-                is_news = commit.sha in terrain.arrived or run in fresh
-                if not is_news or not terrain.could_hold(commit, run.earliest):
+            every_name = set().union(*names)
+            has_arrived = commit.sha in terrain.arrived
+            for run in {run for name in every_name for run in by_path.get(name, ())}:
+                is_news = has_arrived or (run in fresh and terrain.could_hold(commit, run.earliest))
+                if not is_news or commit.sha in run.commits:
                     continue
-                is_soon = commit.committed < run.earliest + _SOON or commit.sha in terrain.arrived
+                is_soon = has_arrived or commit.committed < run.latest + _SOON
                 shared = sum(not run.paths.isdisjoint(some) for some in names)
-                if shared == len(names):
+                if shared == len(names) and (is_soon or run.has_step_within(every_name)):
                     within.append((run, commit))
                 elif shared == len(run.paths) and len(names) <= 2 * shared + 3 and is_soon:
                     around.append((run, commit))
+        return within, around
 
-        # A commit of a run can hold an earlier stretch of it only in odd histories.
-        within = [(run, commit) for run, commit in within if commit.sha not in run.commits]
-        changes = self.diffs.changes(commit.pair for _, commit in within)
+    def _candidates(self, fresh: Set[Run]) -> list[Commit]:
+        """Newest first, which is the order that git reads fastest."""
+        terrain = self.terrain
+        window = terrain.since(min(run.earliest for run in fresh)) if fresh else set()
+        # Work can take years to reach the default branch, but is not looked for so long elsewhere.
+        periods = {s.authored // _SOON + n for r in fresh for s in r.steps for n in (-1, 0, 1)}
+        found = [
+            commit
+            for commit in map(terrain.known.__getitem__, window | terrain.arrived)
+            if len(commit.parents) == 1
+            if commit.committed // _SOON in periods
+            or commit.sha in terrain.arrived
+            or terrain.is_on_default(commit.sha)
+        ]
+        return sorted(found, key=lambda commit: (-commit.committed, commit.sha))
+
+    def _by_fingerprints(self, suspects: Suspects, steps: Sequence[Step]) -> list[Link]:
+        changes = self.diffs.changes(commit.pair for _, commit in suspects)
         parents = parents_in(steps)
-        links = [
+        return [
             link
-            for run, commit in within
+            for run, commit in suspects
             for link in self._by_fingerprint(run, commit, changes[commit.pair], parents)
         ]
-        done = {*linked, *(link.old for link in links if link.new not in terrain.side)}
-        return links + self._by_containment(within + around, done)
 
     def _by_fingerprint(
         self, run: Run, commit: Commit, change: Change, parents: dict[str, list[str]]
@@ -109,7 +121,7 @@ class Landings:
 
     def _follows(self, commit: Commit, tip: str, run: Run, parents: dict[str, list[str]]) -> bool:
         """Work cannot land in its own past, nor on a branch before it was written."""
-        if commit.sha in self.terrain.side and commit.sha not in self.terrain.local_default:
+        if not self.terrain.is_on_default(commit.sha):
             written = max(step.authored for step in run.steps if step.commit == tip)
             if commit.committed < written:
                 return False
@@ -120,15 +132,14 @@ class Landings:
             return original.identity == commit.identity
         return any(step.commit == sha and step.authored == commit.authored for step in run.steps)
 
-    def _by_containment(self, suspects: Sequence[tuple[Run, Commit]], done: Set[str]) -> list[Link]:
+    def _by_containment(self, suspects: Suspects, done: Set[str]) -> list[Link]:
         """For a squash that holds more than the branch, or less since some was there already."""
         side = self.terrain.side
         open_tips = {run: (run.tips & side.keys()) - done for run, _ in suspects}
         suspects = [
             (run, commit)
             for run, commit in suspects
-            if open_tips[run]
-            and (commit.sha not in side or commit.sha in self.terrain.local_default)
+            if open_tips[run] and self.terrain.is_on_default(commit.sha)
         ]
         own: dict[Run, list[Pair]] = {
             run: [(step.commit, step.parent) for step in run.steps] for run, _ in suspects
@@ -158,21 +169,6 @@ class Landings:
             for trial in contained(self.repository, self.diffs, list(trials))
             for sha in trials[trial].leading_to(trial.tip) & side.keys()
         ]
-
-    def backports(self, tracked: Set[str]) -> Iterator[Step]:
-        """Steps for the default branch's newest commits, where a branch may have copied them."""
-        terrain = self.terrain
-        recent = [commit for commit in terrain.recent if len(commit.parents) == 1]
-        if not terrain.side or tracked.isdisjoint(commit.sha for commit in recent):
-            return
-        oldest = min(commit.authored for commit in recent if commit.sha in tracked)
-        copies = [c for c in terrain.side.values() if len(c.parents) == 1 and c.committed >= oldest]
-        files = self.diffs.files(commit.pair for commit in (*recent, *copies) if copies)
-        paths = {sha: frozenset(file.path for file in some) for (sha, _), some in files.items()}
-        wanted = {paths[copy.sha] for copy in copies if copy.sha in paths}
-        sources = [c for c in recent if c.sha in paths and any(paths[c.sha] <= p for p in wanted)]
-        if not tracked.isdisjoint(commit.sha for commit in sources):
-            yield from steps_for(sources, terrain, self.diffs)
 
 
 def _lines_of(

@@ -19,9 +19,9 @@ def promote(
         raise InputError("a promotion starts at a commit or holds everywhere; choose one")
     if everywhere:
         return _set(checkout, ids, branch, Anchor(State.EVERYWHERE, None))
-    return _set(
-        checkout, ids, branch, Anchor(State.COMMITTED, checkout.commit_id(commit or "HEAD"))
-    )
+    at = checkout.view().standpoint
+    start = checkout.commit_id(commit or (at and at.head) or "HEAD")
+    return _set(checkout, ids, branch, Anchor(State.COMMITTED, start))
 
 
 def undo(checkout: Checkout, ids: Sequence[int], branch: str | None) -> list[int]:

@@ -15,11 +15,13 @@ from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility import reach
 from branchmem.visibility.cache import CacheFile
+from branchmem.visibility.linking import Evidence
 from branchmem.visibility.rule import Standpoint, follow_links, mask_of
 from branchmem.visibility.survey import Survey
-from branchmem.visibility.view import Progress, View
+from branchmem.visibility.view import Basis, Progress, View
 
 _GLANCE = 2_000  # commits
+_WAIT_TO_LEARN = 2.0  # seconds: a long import must not hold up a read
 
 
 def refresh(
@@ -29,25 +31,23 @@ def refresh(
     project: ProjectRef,
     revision: str | None,
     progress: Progress,
+    last: View | None,
 ) -> View:
     """The view from HEAD or, for the viewer, from the tip of another branch."""
     signature = repository.signature()
     head = _head(repository, revision)
-    with database.reading() as session:
-        stored = (
-            anchors.of_project(session, project.id),
-            evidence.links_of(session, project.id),
-            evidence.steps_of(session, project.id),
-        )
+    basis = last.basis if last and last.project == project else None
+    found, links, steps = basis or _read_basis(database, project)
+    stored = Evidence([*links], [*steps])
     key = (database.name, project.id, clone, repository.history_depth())
-    survey = Survey(repository, clone, *stored, CacheFile("survey", *key), progress)
+    survey = Survey(repository, clone, found, stored, CacheFile("survey", *key), progress)
     survey.run()
     # Refs and reflogs that were read while git was moving them may not fit together.
     steady = repository.signature().digest == signature.digest
-    project, stored_anchors = _store(database, project, survey, steady)
+    project, is_stored = _store(database, project, survey, steady)
 
     inside: Set[str] = set()
-    if head.commit_sha and (commits := survey.tracked | {link.old for link in survey.links}):
+    if head.commit_sha and (commits := survey.tracked | {link.old for link in stored.links}):
         inside = reach.reachable(repository, head.commit_sha, commits, CacheFile("reach", *key))
     worktree = repository.worktree_id if revision is None else ""
     branch = head.branch or (repository.rebasing() if revision is None else None)
@@ -58,15 +58,16 @@ def refresh(
         head=head.commit_sha,
         reachable=inside,
         unmerged=inside & survey.unmerged,
-        landed=follow_links(survey.links, inside),
+        landed=follow_links(stored.links, inside),
         on_line={id_ for id_, line in survey.lines.items() if line.includes(branch, worktree)},
         unstored={
             anchor.id: anchor._replace(origin=None)
-            for anchor in (*survey.borrowed, *(() if stored_anchors else survey.advanced))
+            for anchor in (*survey.borrowed, *(() if is_stored else survey.advanced))
         },
     )
     digest = signature.digest if steady and signature.settled else None
-    return View(project, standpoint, mask_of(survey.anchors, standpoint), digest)
+    basis = (found, stored.links, stored.steps) if is_stored and not survey.advanced else None
+    return View(project, standpoint, mask_of(survey.anchors, standpoint), digest, basis=basis)
 
 
 def glance(database: Database, repository: Repository, clone: str, project: ProjectRef) -> View:
@@ -89,6 +90,15 @@ def glance(database: Database, repository: Repository, clone: str, project: Proj
     return View(project, standpoint, mask_of(found, standpoint), complete=False)
 
 
+def _read_basis(database: Database, project: ProjectRef) -> Basis:
+    with database.reading() as session:
+        return (
+            anchors.of_project(session, project.id),
+            evidence.links_of(session, project.id),
+            evidence.steps_of(session, project.id),
+        )
+
+
 def _head(repository: Repository, revision: str | None) -> BranchInfo:
     if revision is None:
         return read_head(repository.folder) or NOWHERE
@@ -107,14 +117,14 @@ def _store(
     Returns the project with the stamp that the new view holds for, and whether all was stored.
     """
     advanced = survey.advanced if steady else []
-    if advanced or survey.new_links or survey.new_steps:
+    if advanced or survey.evidence.new_links or survey.evidence.new_steps:
         try:
-            with database.writing() as session:
+            with database.writing(_WAIT_TO_LEARN) as session:
                 projects.lock(session, project.id)
                 alone = projects.with_id(session, project.id) == project
                 anchors.advance(session, advanced)
-                evidence.add_links(session, project.id, survey.new_links)
-                evidence.add_steps(session, project.id, survey.new_steps)
+                evidence.add_links(session, project.id, survey.evidence.new_links)
+                evidence.add_steps(session, project.id, survey.evidence.new_steps)
                 stamp = projects.restamp(session, project.id)
         except StoreError:
             # A reader that may not write still gets its answer, and learns the same next time.

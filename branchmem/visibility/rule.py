@@ -57,7 +57,7 @@ def is_visible(anchor: Anchor | None, promotion: Anchor | None, at: Standpoint |
 
 
 def standing(anchor: Anchor, at: Standpoint) -> Standing:
-    state, commit, *_ = at.latest(anchor)
+    state, commit, _, _ = at.latest(anchor)
     if state is State.COMMITTED or state is State.FALLEN_BACK:  # 3, and 4 for findings
         if commit in at.reachable:
             return Standing.OWN if commit in at.unmerged else Standing.SHARED

@@ -22,6 +22,7 @@ class Run:
         self.commits = {step.commit for step in steps}
         self.paths = {path for step in steps for path in step.paths}
         self.earliest = min(step.authored for step in steps)
+        self.latest = max(step.authored for step in steps)
         self._parents = parents
 
     @property
@@ -31,6 +32,9 @@ class Run:
     def leading_to(self, tip: str) -> set[str]:
         """`tip` and the commits of its line before it."""
         return self._history(tip) & self._parents.keys()
+
+    def has_step_within(self, paths: set[str]) -> bool:
+        return any(step.paths and paths.issuperset(step.paths) for step in self.steps)
 
     def base_of(self, tip: str, unmerged: Container[str]) -> str:
         """The commit of the default branch that the work up to `tip` is a change to."""

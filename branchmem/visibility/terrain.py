@@ -12,13 +12,13 @@ from branchmem.git.commits import (
     Commit,
     ancestors,
     closure,
-    descendants,
     loose_commits,
     read_commits,
     read_each,
 )
 from branchmem.git.repository import Repository
 from branchmem.visibility.journal import Journal
+from branchmem.visibility.relatives import relatives
 
 # Commit dates narrow a search, and clocks differ. So it starts a day early, and always covers
 # the newest commits of the default branch.
@@ -34,22 +34,21 @@ class Terrain:
         self._journal = journal
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
-        self.side: dict[str, Commit] = {
-            sha: Commit._make((sha, tuple(parents), *middle, tuple(sources)))
-            for sha, parents, *middle, sources in self._last.get("side", ())
-        }
+        self.side = _revived(self._last.get("side", ()))
         self.known: dict[str, Commit] = dict(self.side)
         # Commits that are new since the last survey, or new on the default branch.
         self.arrived: set[str] = set()
         # Commits that no ref or reflog names any more.
         self.strays: set[str] = set(self._last.get("strays", ()))
+        self._has_lost_refs = False
         self._searched_since = float("inf")
 
     def update(self, new_commits: Collection[str], lost_since: float | None) -> None:
         """Take in what has changed. Work that was recorded at `lost_since` has lost its refs."""
         journal, last = self._journal, self._last
         names = {*journal.refs.local, *journal.worktrees}
-        if lost_since is not None or not names.issuperset(last.get("names", [None])):
+        self._has_lost_refs = not names.issuperset(last.get("names", ()))
+        if lost_since is not None or self._has_lost_refs or not last:
             since = min(last.get("time", 0), lost_since or self._started) - 60
             self.strays |= set(loose_commits(self._repository, since)) - journal.logged
 
@@ -113,7 +112,10 @@ class Terrain:
     def recent(self) -> list[Commit]:
         """The newest commits of the default branch."""
         trunk = [self._journal.trunk] if self._journal.trunk else []
-        found = read_commits(self._repository, trunk, (), f"--max-count={_ALWAYS_SEARCHED}")
+        if self._last.get("trunk") == trunk:
+            found = _revived(self._last["recent"])
+        else:
+            found = read_commits(self._repository, trunk, (), f"--max-count={_ALWAYS_SEARCHED}")
         self.known |= found
         return list(found.values())
 
@@ -132,10 +134,13 @@ class Terrain:
 
     @cached_property
     def _whatever_the_date(self) -> set[str]:
-        return {commit.sha for commit in self.recent} | self.local_default | self.arrived
+        return {commit.sha for commit in self.recent} | self._unpushed | self.arrived
+
+    def is_on_default(self, sha: str) -> bool:
+        return sha not in self.side or sha in self._unpushed
 
     @cached_property
-    def local_default(self) -> set[str]:
+    def _unpushed(self) -> set[str]:
         """What the default branch has here and not yet on origin."""
         return ancestors(self.side, [self._journal.refs.local.get(self._journal.default or "", "")])
 
@@ -149,21 +154,25 @@ class Terrain:
 
         return commit.sha in closure([of], above)
 
-    def related(self, commits: Iterable[str]) -> set[str]:
-        """The lines of work, off the default branch, that `commits` are on."""
-        own = [sha for sha in commits if sha in self.side]
-        return ancestors(self.side, own) | descendants(self.side, own) if own else set()
-
     def to_cache(self, tracked: Iterable[str]) -> dict[str, Any]:
-        journal = self._journal
-        ends = {*journal.refs.tips(), *journal.logged, *self.related(tracked)}
-        kept = ancestors(self.side, ends)
+        journal, side = self._journal, self.side
+        if self._has_lost_refs:  # which is when commits can stop mattering
+            ends = {*journal.refs.tips(), *journal.logged, *relatives(side, tracked)}
+            side = {sha: side[sha] for sha in ancestors(side, ends)}
         return {
             "time": self._started,
             "names": [*journal.refs.local, *journal.worktrees],
             "tips": journal.refs.tips(),
             "logged": journal.logged,
             "trunk": [journal.trunk] if journal.trunk else [],
-            "side": [commit for sha, commit in self.side.items() if sha in kept],
-            "strays": self.strays & kept,
+            "recent": self.recent,
+            "side": list(side.values()),
+            "strays": self.strays & side.keys(),
         }
+
+
+def _revived(rows: Iterable[Any]) -> dict[str, Commit]:
+    return {
+        sha: Commit(sha, tuple(parents), committed, authored, email, subject, tuple(sources))
+        for sha, parents, committed, authored, email, subject, sources in rows
+    }

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from branchmem.core.anchors import Anchor, Link, State
+from branchmem.core.anchors import Anchor, Link, State, Step
 from branchmem.git.repository import Signature
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility.rule import Standpoint
 
 Progress = Callable[[str], None]
+Basis = tuple[list[Anchor], list[Link], list[Step]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class View:
     digest: str | None = None
     # False while a slow check is under way: what is visible is proven, and more may follow.
     complete: bool = True
+    # What the store held at the project's stamp, which saves the next refresh from reading it.
+    basis: Basis | None = field(default=None, compare=False, repr=False)
 
     def holds_for(self, project: ProjectRef, signature: Signature) -> bool:
         return self.project == project and self.digest == signature.digest

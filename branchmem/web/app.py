@@ -9,7 +9,6 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from branchmem.memory import Memory
-from branchmem.visibility.vantage import Vantages
 from branchmem.web import corrections, ingest, reads, viewer
 from branchmem.web.failures import FAILURES, explain_failures
 from branchmem.web.guard import HEALTH, Guard
@@ -31,7 +30,7 @@ def create_app(memory: Memory, token: str) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.vantages = Vantages(memory.checkout)
+    app.state.memory = memory
     app.add_middleware(Guard, token=token)
     explain_failures(app)
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictInt
 
 from branchmem.forgetting import Forgotten
-from branchmem.web.places import Known, Place, Text
+from branchmem.web.places import Place, Served, Text
 
 router = APIRouter(prefix="/api", tags=["correct"])
 
@@ -34,22 +34,21 @@ class Changed(BaseModel):
 
 
 @router.post("/promote")
-def promote(asked: Promotion, known: Known) -> Changed:
+def promote(asked: Promotion, served: Served) -> Changed:
     """Make observations visible from a commit on, or everywhere."""
-    commit = asked.commit or (None if asked.everywhere else asked.revision)
-    ids = asked.memory(known).promote(
-        *asked.ids, branch=asked.branch, commit=commit, everywhere=asked.everywhere
+    ids = asked.memory(served).promote(
+        *asked.ids, branch=asked.branch, commit=asked.commit, everywhere=asked.everywhere
     )
     return Changed(ids=ids)
 
 
 @router.post("/undo-promotion")
-def undo_promotion(asked: Choice, known: Known) -> Changed:
+def undo_promotion(asked: Choice, served: Served) -> Changed:
     """Leave the verdict on observations to the evidence again."""
-    return Changed(ids=asked.memory(known).undo_promotion(*asked.ids, branch=asked.branch))
+    return Changed(ids=asked.memory(served).undo_promotion(*asked.ids, branch=asked.branch))
 
 
 @router.post("/forget")
-def forget(asked: Erasure, known: Known) -> Forgotten:
+def forget(asked: Erasure, served: Served) -> Forgotten:
     """Erase observations from the store and every file that we keep."""
-    return asked.memory(known).forget(*asked.ids)
+    return asked.memory(served).forget(*asked.ids)

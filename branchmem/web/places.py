@@ -7,20 +7,17 @@ from typing import Annotated
 from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from branchmem.capture.drain import drain
-from branchmem.core.errors import NotFoundError
 from branchmem.memory import Memory
-from branchmem.visibility.vantage import Vantages
 
 Text = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 
 
-async def _vantages(request: Request) -> Vantages:
-    found: Vantages = request.app.state.vantages
-    return found
+async def _served(request: Request) -> Memory:
+    memory: Memory = request.app.state.memory
+    return memory
 
 
-Known = Annotated[Vantages, Depends(_vantages)]
+Served = Annotated[Memory, Depends(_served)]
 
 
 class Place(BaseModel):
@@ -31,11 +28,5 @@ class Place(BaseModel):
     cwd: Text = Field("", description="By default, the project's clone or the server's folder.")
     revision: Text = Field("", description="Read as on this branch or commit, and not HEAD.")
 
-    def memory(self, known: Vantages) -> Memory:
-        place = (self.project or None, self.cwd or None, self.revision or None)
-        try:
-            return Memory(known.checkout(*place))
-        except NotFoundError:
-            # The project's first turn may still be in the spool.
-            drain(known.home.database)
-            return Memory(known.checkout(*place))
+    def memory(self, served: Memory) -> Memory:
+        return served.seen_from(self.project or None, self.cwd or None, self.revision or None)

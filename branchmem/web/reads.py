@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
-from branchmem.memory import Memory, Narrowing
+from branchmem.memory import Narrowing
 from branchmem.status import Status
-from branchmem.web.places import Known, Place, Text
+from branchmem.web.places import Place, Served, Text
 
 router = APIRouter(prefix="/api", tags=["recall"])
 
@@ -67,60 +67,60 @@ class Hidden(BaseModel):
 
 
 @router.get("/observations")
-def list_observations(asked: Annotated[Listing, Query()], known: Known) -> list[Observation]:
+def list_observations(asked: Annotated[Listing, Query()], served: Served) -> list[Observation]:
     """The newest observations that belong to a checkout."""
-    return asked.memory(known).list(asked.limit, **asked.narrowing)
+    return asked.memory(served).list(asked.limit, **asked.narrowing)
 
 
 @router.get("/observations/{id}")
-def show(id: int, asked: Annotated[Place, Query()], known: Known) -> Observation:
+def show(id: int, asked: Annotated[Place, Query()], served: Served) -> Observation:
     """An observation, even a hidden one, with its verdict."""
-    return asked.memory(known).show(id)[0]
+    return asked.memory(served).show(id)[0]
 
 
 @router.get("/observations/{id}/why")
-def why(id: int, asked: Annotated[Place, Query()], known: Known) -> Verdict:
+def why(id: int, asked: Annotated[Place, Query()], served: Served) -> Verdict:
     """Whether an observation is visible, and the evidence."""
-    return asked.memory(known).why(id)
+    return asked.memory(served).why(id)
 
 
 @router.get("/observations/{id}/timeline")
-def timeline(id: int, asked: Annotated[Around, Query()], known: Known) -> list[Observation]:
+def timeline(id: int, asked: Annotated[Around, Query()], served: Served) -> list[Observation]:
     """An observation among its visible neighbours in time, oldest first."""
-    return asked.memory(known).timeline(id, asked.before, asked.after, **asked.narrowing)
+    return asked.memory(served).timeline(id, asked.before, asked.after, **asked.narrowing)
 
 
 @router.get("/search")
-def search(asked: Annotated[Search, Query()], known: Known) -> list[Hit]:
+def search(asked: Annotated[Search, Query()], served: Served) -> list[Hit]:
     """The visible observations that best answer a query."""
-    return asked.memory(known).search(asked.query, asked.limit, **asked.narrowing)
+    return asked.memory(served).search(asked.query, asked.limit, **asked.narrowing)
 
 
 @router.get("/hidden")
-def count_hidden(asked: Annotated[Counting, Query()], known: Known) -> Hidden:
+def count_hidden(asked: Annotated[Counting, Query()], served: Served) -> Hidden:
     """How many more a list or a search would find on other branches."""
-    return Hidden(hidden=asked.memory(known).count_hidden(asked.query or None, **asked.narrowing))
+    return Hidden(hidden=asked.memory(served).count_hidden(asked.query or None, **asked.narrowing))
 
 
 @router.get("/context")
-def context(asked: Annotated[Budgeted, Query()], known: Known) -> Briefing:
+def context(asked: Annotated[Budgeted, Query()], served: Served) -> Briefing:
     """The briefing: what an agent should know on starting in a checkout."""
-    return Briefing(context=asked.memory(known).context(asked.budget, **asked.narrowing))
+    return Briefing(context=asked.memory(served).context(asked.budget, **asked.narrowing))
 
 
 @router.get("/branches")
-def branches(asked: Annotated[Place, Query()], known: Known) -> list[Branch]:
+def branches(asked: Annotated[Place, Query()], served: Served) -> list[Branch]:
     """Each line of work that holds observations, with its count and state."""
-    return asked.memory(known).branches()
+    return asked.memory(served).branches()
 
 
 @router.get("/projects")
-def projects(known: Known) -> list[Project]:
+def projects(served: Served) -> list[Project]:
     """Every project in the store, with its clones on this machine."""
-    return Memory(known.home).projects()
+    return served.projects()
 
 
 @router.get("/status")
-def status(asked: Annotated[Place, Query()], known: Known) -> Status:
+def status(asked: Annotated[Place, Query()], served: Served) -> Status:
     """The state of the store and a checkout, and any problem with its cure."""
-    return asked.memory(known).status()
+    return asked.memory(served).status()

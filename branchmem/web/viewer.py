@@ -8,9 +8,9 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
-from branchmem.recall.feed import Page, page, version
-from branchmem.recall.graph import Graph, graph
-from branchmem.web.places import Known, Place, Text
+from branchmem.recall.feed import Page
+from branchmem.recall.graph import Graph
+from branchmem.web.places import Place, Served, Text
 
 router = APIRouter(tags=["viewer"])
 
@@ -49,20 +49,18 @@ def static(name: str) -> Response:
 
 
 @router.get("/api/graph")
-def get_graph(asked: Annotated[Lines, Query()], known: Known) -> Graph:
+def get_graph(asked: Annotated[Lines, Query()], served: Served) -> Graph:
     """The most recent lines of work: where each forked and landed, and what is recalled of it."""
-    checkout = asked.memory(known).checkout
-    return graph(checkout, known, asked.offset, asked.limit)
+    return asked.memory(served).graph(asked.offset, asked.limit)
 
 
 @router.get("/api/feed")
-def get_feed(asked: Annotated[Paging, Query()], known: Known) -> Page:
+def get_feed(asked: Annotated[Paging, Query()], served: Served) -> Page:
     """Observations strictly newest first, a page at a time."""
-    checkout = asked.memory(known).checkout
-    return page(checkout, asked.limit, asked.after, branch=asked.branch, all=asked.all)
+    return asked.memory(served).page(asked.limit, asked.after, branch=asked.branch, all=asked.all)
 
 
 @router.get("/api/version")
-def get_version(asked: Annotated[Place, Query()], known: Known) -> Version:
+def get_version(asked: Annotated[Place, Query()], served: Served) -> Version:
     """A value that changes whenever the project's observations or its clone's refs do."""
-    return Version(version=version(asked.memory(known).checkout))
+    return Version(version=asked.memory(served).version())

@@ -101,7 +101,7 @@ function body(o, graph, { promote, undoPromotion, forget }) {
       { class: "actions" },
       !o.visible && graph.head && button("Promote here", () => promote(o, { commit: graph.head })),
       o.commit_sha && button("Promote everywhere", () => promote(o, { everywhere: true })),
-      o.reason.startsWith("it was promoted") && button("Undo promotion", () => undoPromotion(o)),
+      o.promoted && button("Undo promotion", () => undoPromotion(o)),
       button("Forget", () => forget(o), "danger"),
     ),
   );
