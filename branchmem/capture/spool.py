@@ -10,6 +10,7 @@ import os
 import time
 import zlib
 
+from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 from branchmem.core.settings import home, private_folder
 
@@ -107,6 +108,10 @@ def names(folder: str = SPOOL) -> list[str]:
         return sorted(os.listdir(os.path.join(home(), folder)))
     except (FileNotFoundError, NotADirectoryError):
         return []
+    except OSError as error:
+        raise StoreError(
+            f"cannot read {error.filename}: {error.strerror}; make it this user's own again"
+        ) from error
 
 
 def entries(folder: str = SPOOL) -> list[Entry]:

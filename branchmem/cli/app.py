@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -26,6 +27,12 @@ _MODULES = {
     "capture": ("capture", "drain"),
     "serve": ("serve",),
     "db": ("db",),
+}
+_CURES = {
+    errno.EACCES: "check its owner and permissions",
+    errno.EFBIG: "write to a disk that takes larger files",
+    errno.ENOSPC: "free some disk space",
+    errno.EROFS: "choose a writable disk",
 }
 
 
@@ -55,8 +62,15 @@ class _App(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if isinstance(error, BrokenPipeError):
                 ctx.exit(0)
-            raise click.ClickException(one_line(str(error))) from error
+            raise click.ClickException(one_line(_describe(error))) from error
         return result
+
+
+def _describe(error: OSError) -> str:
+    """For a failure of the system that no deeper code had more to say about."""
+    place = f"cannot use {error.filename}: " if error.filename else ""
+    cure = _CURES.get(error.errno or 0)
+    return f"{place}{error.strerror or error}{f'; {cure}' if cure else ''}"
 
 
 @click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"]})

@@ -13,10 +13,10 @@ _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "y": 365}
 
 def moment(value: datetime | date | str, *, end_of_day: bool = False) -> datetime:
     """An ISO 8601 date or time, local unless it has a zone, or an age such as "30d"."""
-    if isinstance(value, datetime):
-        return in_utc(value)
     text = str(value).strip()
     try:
+        if isinstance(value, datetime):
+            return in_utc(value)
         if age := re.fullmatch(r"(\d+) ?([hdwy])", text.lower()):
             return datetime.now(timezone.utc) - timedelta(days=int(age[1]) * _DAYS_IN[age[2]])
         parsed = datetime.fromisoformat(re.sub("[zZ]$", "+00:00", text))
@@ -25,5 +25,5 @@ def moment(value: datetime | date | str, *, end_of_day: bool = False) -> datetim
         return parsed.astimezone(timezone.utc)
     except (ValueError, OverflowError, OSError):
         raise InputError(
-            f"{text!r} is not a time; write it like 2027-01-31, 2027-01-31T09:30 or 30d"
+            f"{text[:60]!r} is not a time; write it like 2027-01-31, 2027-01-31T09:30 or 30d"
         ) from None

@@ -12,7 +12,8 @@ from sqlalchemy.exc import DBAPIError
 from branchmem.core.errors import StoreError
 from branchmem.store.engine import shown, sqlite_path
 
-_WRITABLE = "make it and its folder writable, or set BRANCHMEM_HOME to another folder"
+# The files that SQLite makes beside a read-only store are read-only too, and stay behind.
+_WRITABLE = "make it, its -wal and -shm files and its folder writable, or move BRANCHMEM_HOME"
 _RESTORE = "restore a backup, or move the file away to start a new store"
 _HELD = "another process is holding it; try again when that has finished"
 _REACH = "check that the server is running and that BRANCHMEM_DATABASE_URL is right"
@@ -25,6 +26,8 @@ _SQLITE_CURES = {
     "unable to open": _WRITABLE,
     "not a database": _RESTORE,
     "malformed": _RESTORE,
+    "corrupt": _RESTORE,
+    "vtable constructor": _RESTORE,
     "locked": _HELD,
 }
 # By the start of the SQLSTATE, since a server may speak any language.

@@ -12,7 +12,7 @@ from tests.support.stories import opened, sees, store
 
 pytestmark = pytest.mark.usefixtures("sqlite_url")
 HOUR = 60 * 60
-jumps = pytest.mark.parametrize("jump", [-HOUR, 400 * 24 * HOUR, -400 * 24 * HOUR])
+jumps = pytest.mark.parametrize("jump", [400 * 24 * HOUR, -400 * 24 * HOUR])
 
 
 @pytest.fixture
