@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import date, datetime
-from typing import TYPE_CHECKING, TextIO, TypedDict
+from typing import TYPE_CHECKING, TextIO
 
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import (
@@ -20,6 +19,7 @@ from branchmem.core.records import (
     Verdict,
 )
 from branchmem.core.times import moment
+from branchmem.narrowing import Narrowing, filters_of
 from branchmem.recall import listing
 from branchmem.store.database import Database
 from branchmem.visibility.checkout import Checkout
@@ -42,21 +42,6 @@ Hits = list[Hit]
 Branches = list[Branch]
 Projects = list[Project]
 Ids = list[int]
-
-
-class Narrowing(TypedDict, total=False):
-    """The keywords that every read takes. Most take one value, or several as alternatives."""
-
-    project: str | None
-    all: bool
-    ancestry_only: bool
-    branch: str | Iterable[str] | None
-    commit: str | Iterable[str] | None
-    type: str | Iterable[str] | None
-    file: str | Iterable[str] | None
-    session: str | Iterable[str] | None
-    since: datetime | date | str | None
-    until: datetime | date | str | None
 
 
 class Memory:
@@ -352,27 +337,8 @@ class Memory:
         return self._in(project)
 
     def _read(self, narrowing: Narrowing) -> tuple[Checkout, Filters]:
-        if unknown := narrowing.keys() - Narrowing.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         checkout = self._reader(narrowing.get("project"))
-        since, until = narrowing.get("since"), narrowing.get("until")
-        filters = Filters(
-            branches=_several(narrowing.get("branch")),
-            commits=[checkout.commit_id(name) for name in _several(narrowing.get("commit"))],
-            types=[name.lower() for name in _several(narrowing.get("type"))],
-            sessions=_several(narrowing.get("session")),
-            since=moment(since) if since else None,
-            until=moment(until, end_of_day=True) if until else None,
-            all=narrowing.get("all", False),
-            ancestry_only=narrowing.get("ancestry_only", False),
-        )
-        if files := _several(narrowing.get("file")):
-            filters = replace(filters, files=checkout.relative(files))
-        return checkout, filters
-
-
-def _several(values: str | Iterable[str] | None) -> Sequence[str]:
-    return [values] if isinstance(values, str) else [*(values or ())]
+        return checkout, filters_of(narrowing, checkout)
 
 
 def _checked(limit: int | None) -> int | None:

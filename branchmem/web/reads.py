@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
-from branchmem.memory import Narrowing
+from branchmem.narrowing import Narrowing
 from branchmem.status import Status
 from branchmem.web.places import Place, Served, Text
 
