@@ -5,6 +5,7 @@ builds only what is missing and replaces the figures that it takes again; the re
 """
 
 import argparse
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from benchmarks.results import DATABASES, Results
 
 def main() -> str | None:
     options = _options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that our servers are stopped
     options.work.mkdir(parents=True, exist_ok=True)
     results = Results(options.work / "results.jsonl")
     try:

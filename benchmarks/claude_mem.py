@@ -20,7 +20,7 @@ from benchmarks.wire import Http, Mcp
 _PORT = 37777  # the network is ours alone
 _BATCH = 2_000  # a request holds 5 MB
 # Each request rebuilds its whole index, so larger sets go straight into its tables, untimed.
-_MOST_IMPORTED = 100_000
+_MOST_IMPORTED = 10_000
 _DATABASE = ".claude-mem/claude-mem.db"
 
 

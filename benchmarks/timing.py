@@ -11,7 +11,7 @@ from typing import NamedTuple
 BRANCHMEM = str(Path(sys.executable).with_name("branchmem"))
 
 # Seconds after which a call gets no more turns: once it has had three, and in any case.
-_ENOUGH, _TOO_MUCH = 4.0, 8.0
+_ENOUGH, _TOO_MUCH = 3.0, 6.0
 
 # A child's peak memory counts its parent's at the fork, so the parent has to be a small one.
 _LAUNCHER = """
