@@ -11,6 +11,9 @@ RANDOM = "q7Zk2LmX9vTb4NcR8wYd3HsF6jPa5GuE1oKi"
 KEYS = [
     f"sk-ant-api03-{RANDOM}",
     f"sk-{RANDOM}",
+    "sk-" + "abcdEFGH" * 4,
+    "xoxb-" + "abcd" * 4,
+    "-----BEGIN EC PRIVATE KEY-----\nMHcCAQ==\n-----END EC PRIVATE KEY-----",
     f"sk_live_{RANDOM}",
     f"ghp_{RANDOM}",
     f"github_pat_{RANDOM}",
@@ -25,7 +28,30 @@ KEYS = [
 ]
 IN_CONTEXT = [
     ("postgres://app:{}@db:5432/shop", "p@ss:w0rd"),
+    ("postgres://app:{}@db/shop", "k9/Tq+2x"),
     ("redis://:{}@cache", "hunter"),
+    ("log in with password={} on staging", "supersecret"),
+    ("spring.datasource.password={}", "secret"),
+    ("password={}", "correct_horse_battery"),
+    ("password={}", "SuperSecret"),
+    ("Use password={}", "letmein."),
+    ("POSTGRES_PASSWORD: {}", "mysecretpassword"),
+    ("uid=app pwd={}", "hunter2"),
+    ("**Password:** {}", "hunter2"),
+    ("`password`: {}", "hunter2"),
+    ("<password>{}</password>", "hunter2"),
+    ("CREATE USER app WITH PASSWORD '{}';", "hunter2"),
+    ("CREATE USER app IDENTIFIED BY '{}';", "hunter2"),
+    ("API_KEY={}", "abcdefgh"),
+    ("SECRET_KEY={}", "my-super-secret-key"),
+    ('client_secret="{}"', "my-client-secret"),
+    ("api_key = '{}'", "supersecret"),
+    ("client_secret={}&grant=code", "my_secret_value"),
+    ("token={}", "abcdefghijkl"),
+    ("token: {}", "abcdefghijklmnopqrst"),
+    ("STRIPE_KEY={}", RANDOM),
+    ("https://files.example.com/a?sv=2&sig={}", RANDOM),
+    ("Cookie: theme=dark; session={}", RANDOM),
     ("https://{}@example.com/shop.git", RANDOM),
     ("DB_PASSWORD={} make run", "swordfish"),
     ("export AWS_SECRET_ACCESS_KEY={}", f"{RANDOM}/a+b"),
@@ -54,6 +80,15 @@ ORDINARY = [
     "password: SecretStr",
     "connect(user=user, password=password)",
     "self.password = password",
+    "connect(\n    password=chosen\n)",
+    "run it with password=db_password or token=nextToken",
+    "password = hashed_value",
+    "self.secret=shared",
+    'API_KEY = "X-Api-Key"',
+    'STORAGE_KEY = "shop_settings_v2_storage"',
+    "CACHE_KEY=da39a3ee5e6b4b0d3255bfef95601890afd80709",
+    "ssh://git@example.com:shop/cart@v1 docker://shop:1a/b@sha256:e3b0",
+    "ssh -i <private key> host",
     "token = tokens[0]",
     'token = "("',
     'api_key = os.environ["API_KEY"]',
@@ -100,6 +135,7 @@ def test_ordinary_code_and_hashes_stay_intact(text):
         ("a<private>b<private>b</private>b</private>c", "ac"),
         ("a<private>b</private>c<private>b", "ac"),
         ("a<pri<private>b</private>vate>b", "a"),
+        ('a<private reason="mine">b</private >c', "ac"),
         ("a</private>c", "a</private>c"),
     ],
 )
@@ -131,7 +167,11 @@ def test_redacting_twice_changes_nothing_more(text):
 
 
 @pytest.mark.parametrize(
-    "piece", ["<private>", "token=", "token=a(", "eyJ-", "sk-", "://a:", "curl ", "password ", "a"]
+    "piece",
+    [
+        *("<private>", "<private a=", "token=", "token=a(", "eyJ-", "sk-", "://a:", "curl "),
+        *("password ", "password=a_", "cookie: a; ", "a"),
+    ],
 )
 def test_long_repetitive_input_is_got_through(piece):
     """A quadratic pattern would take minutes over each of these."""
