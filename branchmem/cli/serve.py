@@ -34,7 +34,7 @@ def serve(port: int, project: str | None) -> None:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise InputError(
             f"serving needs {' and '.join(missing)}; reinstall branchmem with its `serve` extra, "
-            "as in `pip install 'branchmem[serve]'`"
+            'as in `pipx install --force ".[serve]"` in its clone'
         )
 
     from branchmem.web.server import run

@@ -68,7 +68,7 @@ def test_a_missing_extra_is_named_with_its_cure():
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert "fastapi" in line
-    assert "branchmem[serve]" in line
+    assert '".[serve]"' in line
 
 
 def test_the_generated_token_is_kept_and_private(home):
