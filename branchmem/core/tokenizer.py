@@ -23,7 +23,7 @@ _RUN = re.compile(r"\b[cC]\+\+|\b[cCfF]#(?!\w)|[0-9A-Za-z\x80-\U0010ffff]+")
 _HUMP = re.compile(
     r"(?<=[a-z])(?=[A-Z])|(?<=[0-9])(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z](?:[a-rt-z]|s[a-z]))"
 )
-_NUMBERED = re.compile(r"([A-Za-z]{2,})([0-9]+)")
+_NUMBERED = re.compile(r"([A-Za-z]{2,}|[vV])([0-9]+)")
 
 
 def split(text: str) -> list[str]:

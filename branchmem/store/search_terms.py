@@ -6,6 +6,7 @@ the tokenizer yields needs a revision that indexes every observation again.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -39,6 +40,9 @@ _FORMS = """
     understand understood, win won, write wrote written
 """
 _IRREGULAR = {form: base for base, *forms in map(str.split, _FORMS.split(",")) for form in forms}
+_IRREGULAR |= {"dbs": "db", "prs": "pr", "vms": "vm", "https": "https"}
+# The stemmer takes no "s" from a word without a vowel, such as "SDKs".
+_ACRONYM_PLURAL = re.compile("[^aeiouy]{2,}[^aeiouys]s")
 
 
 class Entry(NamedTuple):
@@ -64,6 +68,8 @@ def entry_of(note: Note) -> Entry:
 def stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()):
         return word
+    if word not in _IRREGULAR and _ACRONYM_PLURAL.fullmatch(word):
+        return word[:-1]
     # A stemmer is cheap to make, and is not safe to share between threads.
     stemmed: str = Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))
     return stemmed

@@ -16,6 +16,7 @@ from branchmem.core.tokenizer import MAX_WORD, split
         ("XMLHttpRequest OAuth2Client URLs", "xml http request oauth 2 client urls"),
         ("MAX_RETRY_COUNT src/auth/login.py", "max retry count src auth login py"),
         ("sha256 3f2a9c1 3F2A9C1", "sha 256 3f2a9c1 3f2a9c1"),
+        ("v1.2.3", "v 1 2 3"),
         ("C++, C# and c", "c++ c# and c"),
         ("the user's 'quoted' don\u2019t", "the user quoted dont"),
         ("Café STRASSE Straße Łódź İstanbul", "cafe strasse strasse lodz istanbul"),
