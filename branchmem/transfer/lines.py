@@ -15,7 +15,7 @@ LISTS = ("facts", "concepts", "files_read", "files_modified")
 # The last four are in what `list --json` and `search --json` print.
 KNOWN_FIELDS = frozenset(
     (*TEXTS, *LISTS, "id", "project", "type", "created_at", "supersedes", KEY)
-).union(("visible", "reason", "stale", "snippet"))
+).union(("promoted", "visible", "reason", "stale", "snippet"))
 
 
 class Entry(NamedTuple):

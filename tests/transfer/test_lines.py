@@ -95,4 +95,4 @@ def test_what_list_and_export_print_is_not_imported_twice(sqlite_url, repo):
     assert run_json(repo, "import", "-", stdin='{"title": "one"}')["added"] == 1
     for command in ("list", "export"):
         report = run_json(repo, "import", "-", stdin=run(repo, command, "--all", "--json").stdout)
-        assert (report["added"], report["already_present"]) == (0, 1)
+        assert (report["added"], report["already_present"], report["left_out"]) == (0, 1, {})
