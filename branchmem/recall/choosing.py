@@ -71,14 +71,17 @@ def _section_of(
     anchor, standing = candidate.anchor_id, None
     if anchor and view.mask and anchor <= len(view.mask):
         standing = view.mask[anchor - 1]
+    # A merge commit keeps a branch's commits as they are, so only the name tells of it.
+    from_elsewhere = default is not None and candidate.branch not in (None, default)
     if standing == Standing.OWN:
-        return Section.OWN
+        on_default = view.standpoint is not None and view.standpoint.branch == default
+        if not (from_elsewhere and on_default):
+            return Section.OWN
+        standing = Standing.LANDED  # merged here, and not pushed yet
     if candidate.type == "decision":
         return Section.DECISIONS
     if candidate.id in in_hand:
         return Section.FILES
-    # A merge commit keeps a branch's commits as they are, so only the name tells of it.
-    from_elsewhere = default is not None and candidate.branch not in (None, default)
     if standing in (Standing.SHARED, Standing.LANDED) and from_elsewhere:
         return Section.LANDED
     return Section.OTHER

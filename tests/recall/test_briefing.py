@@ -69,6 +69,14 @@ def test_sections_come_in_order_and_other_branches_stay_out(memory, repo):
     assert "(spike) finding [hidden here]: Work on spike" in memory.context(all=True)
 
 
+def test_work_merged_into_main_has_landed_before_it_is_pushed(sqlite_url, repo):
+    clone = repo.clone("mine")
+    with Memory.open(sqlite_url, clone.path) as memory:
+        note = note_on_branch(memory, clone, "vat")
+        clone.squash("vat")
+        assert sections(memory.context()) == {"Recently landed": [note.id]}
+
+
 def test_what_matters_outlasts_a_flood_of_newer_notes(memory, repo):
     repo.commit("src/cart.py")
     decision = memory.store("Totals are whole cents", type="decision")
