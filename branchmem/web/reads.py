@@ -59,7 +59,7 @@ class Budgeted(Read):
 
 
 class Briefing(BaseModel):
-    context: str
+    briefing: str
 
 
 class Hidden(BaseModel):
@@ -105,7 +105,7 @@ def count_hidden(asked: Annotated[Counting, Query()], served: Served) -> Hidden:
 @router.get("/context")
 def context(asked: Annotated[Budgeted, Query()], served: Served) -> Briefing:
     """The briefing: what an agent should know on starting in a checkout."""
-    return Briefing(context=asked.memory(served).context(asked.budget, **asked.narrowing))
+    return Briefing(briefing=asked.memory(served).context(asked.budget, **asked.narrowing))
 
 
 @router.get("/branches")

@@ -20,7 +20,7 @@ def test_each_read_gives_what_memory_gives(server, shop, story):
         (f"observations/{note}/timeline", {}, shop.timeline(note)),
         ("search", {"query": "prices"}, shop.search("prices")),
         ("hidden", {"query": "prices"}, {"hidden": 1}),
-        ("context", {}, {"context": shop.context()}),
+        ("context", {}, {"briefing": shop.context()}),
         ("branches", {}, shop.branches()),
         ("projects", {}, shop.projects()),
         ("status", {}, shop.status()),
@@ -34,7 +34,7 @@ def test_a_revision_or_a_folder_reads_as_an_agent_there(server, repo, story):
     assert server.titles(revision="exp") == ON_EXP
     assert server.titles(cwd=repo.worktree("elsewhere", "--detach").path) == ON_MAIN
     assert server.titles("search", query="prices", revision="exp") == ON_EXP
-    assert "floats" in server.get("context", revision="exp")["context"]
+    assert "floats" in server.get("context", revision="exp")["briefing"]
     repo.switch("exp")
     assert server.titles() == ON_EXP
 
@@ -54,7 +54,7 @@ def test_another_project_is_filtered_by_its_own_clone_while_it_has_one(server, s
     assert server.titles(project="api") == {"unfinished"}
     assert server.titles(project="api", ancestry_only=True) == {"unfinished"}
     assert server.titles("search", project="api", query="unfinished") == {"unfinished"}
-    assert "unfinished" in server.get("context", project="api")["context"]
+    assert "unfinished" in server.get("context", project="api")["briefing"]
     assert "no clone" in server.get("observations", 422, project="api", revision="wip")["detail"]
 
 

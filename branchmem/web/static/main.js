@@ -84,14 +84,14 @@ async function load({ keep = false } = {}) {
     const now = await get("version", place());
     const [found, briefing] = await Promise.all([
       get("graph", { ...place(), offset: state.offset, limit: LINES }),
-      get("context", place()).catch((error) => ({ context: error.message })),
+      get("context", place()).catch((error) => ({ briefing: error.message })),
     ]);
     if (turn !== turns.graph) return;
     graph = { ...found, projects };
     for (const line of graph.lines) hue(line.name, graph.trunk?.name);
     drawMap(graph, actions);
     if (!keep && !state.offset) scrollMap();
-    $("briefing").textContent = briefing.context || "Nothing to tell yet.";
+    $("briefing").textContent = briefing.briefing || "Nothing to tell yet.";
     await loadList({ keep });
     version = now.version;
   } finally {
