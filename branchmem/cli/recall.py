@@ -102,7 +102,11 @@ def forget(
       branchmem forget 12 15
       branchmem forget --branch spike --older-than 90d --yes
     """
-    if project and not ids and all(value in (None, False) for value in conditions.values()):
+    if not ids and all(value in (None, False) for value in conditions.values()):
+        if not project:
+            raise click.UsageError(
+                "say what to forget: ids, --session, --branch, --older-than or --whole-project"
+            )
         conditions["whole_project"] = True
     memory = open_memory(project)
     if not (yes or dry_run):
