@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks.report import short
 from benchmarks.results import Row
@@ -50,9 +51,10 @@ def _panel(axes: Axes, rows: list[Row]) -> None:
             axes.loglog([row.case.size for row in mine], values, label=label, **looks)
             times += values
     if times:
-        axes.set_ylim(min(times) / 4, max(times) * 4)  # over a decade, so that a tick is in view
+        axes.set_ylim(min(times) / 2, max(times) * 2)
     sizes = sorted({row.case.size for row in rows})
     axes.set_xticks(sizes, map(short, sizes))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.minorticks_off()
     axes.grid(alpha=0.3)

@@ -12,9 +12,13 @@ from benchmarks.results import DATABASES, Case, Row, figure
 from benchmarks.targets import TARGETS, Target
 
 _LEGEND = """\
-Times are medians in milliseconds. After a time, in brackets, is its ratio to the floor, timed in
-turns with it. MB is the most that the process took at any size. claude-mem's figures are from
-the runs beside SQLite; beside the library stands its running worker, over HTTP."""
+Times are medians in milliseconds. In brackets is the ratio to the floor, timed in turns with it:
+the command named in its target, and `import mcp.server` for the MCP server's start. MB is the most
+that the process took at any size.
+
+claude-mem's figures are from the runs beside SQLite, with its vector search off. Beside the
+library stands its running worker, over HTTP. It filters by no branch, marks nothing stale, and
+looks a sentence up as one exact phrase."""
 
 
 def describe_machine(work: Path, claude_mem: Path | None) -> None:
