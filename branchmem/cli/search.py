@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -12,7 +13,21 @@ from branchmem.cli.options import filter_options, limit_option, open_memory, rea
 from branchmem.core.text import counted, one_line
 
 
-@click.command()
+class _Search(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A whole query may start with a dash. Beside a query, an unknown option is a slip."""
+        try:
+            return super().parse_args(ctx, args.copy())
+        except click.NoSuchOption:
+            for at, word in enumerate(args):
+                with suppress(click.UsageError):
+                    moved = [*args[:at], *args[at + 1 :], "--", word]
+                    if self.make_parser(ctx).parse_args(moved.copy())[0]["words"] == (word,):
+                        return super().parse_args(ctx, moved)
+            raise
+
+
+@click.command(cls=_Search)
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @limit_option(10)
 @click.option("--embed", is_flag=True, help="For semantic search: first make all missing vectors.")
@@ -29,7 +44,7 @@ def search(
     """Find this checkout's observations, best first.
 
     Type a question, some words, an identifier, a path or an error message. A phrase in double
-    quotes must be there as written. Put -- before a query that starts with a dash.
+    quotes must be there as written. Put -- before a query that is one of these options.
 
     \b
     Example:
@@ -51,7 +66,9 @@ def search(
                 click.echo(f"{line}\t{snippet}")
     hidden = 0 if narrowing["all"] else memory.count_hidden(query, **narrowing)
     render.note_hidden(hidden, "matching observation")
-    if limit and not hits and not hidden and not as_json:
+    if project and not hits and project not in {each.name for each in memory.projects()}:
+        render.note(f"There is no project called {project!r}; `branchmem projects` lists them.")
+    elif limit and not hits and not hidden and not as_json:
         render.note("No observation matches.")
 
 

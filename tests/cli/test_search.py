@@ -22,6 +22,17 @@ def test_no_match_is_no_error(sqlite_url, repo):
     assert (result.stdout, result.stderr) == ("", "No observation matches.\n")
 
 
+def test_a_query_may_start_with_a_dash_and_a_mistyped_option_is_still_refused(sqlite_url, repo):
+    run(repo, "store", "bash needs push --force")
+    for query in ("--force", "-bash: push: command not found"):
+        assert len(run_json(repo, "search", query, "--limit", "5")) == 1
+    assert "--jsno" in run(repo, "search", "push", "--jsno", status=2).stderr
+
+
+def test_a_mistyped_project_is_named(sqlite_url, repo):
+    assert "no project called 'shpo'" in run(repo, "search", "cache", "--project", "shpo").stderr
+
+
 def test_search_loads_no_model_unless_it_is_switched_on(sqlite_url, repo):
     run(repo, "store", "Cache design")
     result = run(repo, "search", "cache", PYTHONPROFILEIMPORTTIME="1")
