@@ -9,7 +9,8 @@ from branchmem.cli.options import json_option, open_memory, whole_reading_option
 from branchmem.core.text import counted, one_line
 
 
-@click.group(invoke_without_command=True)
+# Before 8.5, click would show the command as required.
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND] [ARGS]...")
 @whole_reading_options
 @click.pass_context
 def projects(ctx: click.Context, project: str | None, as_json: bool) -> None:
