@@ -83,7 +83,7 @@ def test_any_commit_is_read_with_its_parent(repo, commits):
 @with_git
 @given(st.dictionaries(NAMES, CONTENTS, min_size=1, max_size=3))
 @example({"a\nb/x": "1", "z": "2"})
-@example({"a\r": "1", "z": "2"})
+@example({"a\r": "1", "b\r/x": "3", "z": "2"})
 def test_a_file_of_any_name_and_content_is_not_taken_for_another(repo, files):
     files = {f"f{name}".replace("\0", "").rstrip("/"): raw(text) for name, text in files.items()}
     files = {name.replace("//", "/").replace("/", "/d"): text for name, text in files.items()}
@@ -103,10 +103,12 @@ def test_a_file_of_any_name_and_content_is_not_taken_for_another(repo, files):
     assert change.fingerprint and change.edits.keys() == known.keys()
     assert {line for path, _, line in change.lines if path == "plain/file"} == {b"plain"}
 
-    versions = read_versions(repository, [(sha, name) for name in known if "\n" not in name])
+    versions = read_versions(repository, [(sha, name) for name in known])
     contents = read_blobs(repository, [f"{sha}:{name}" for name in known])
     assert versions[sha, "plain/file"].hex() == blobs["plain/file"]
     assert contents[f"{sha}:plain/file"] == b"plain\n"
+    for name in known.keys() & files.keys():
+        assert (versions[sha, name].hex(), contents[f"{sha}:{name}"]) == (blobs[name], files[name])
 
 
 @settings(with_git, max_examples=6)
