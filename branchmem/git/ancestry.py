@@ -65,16 +65,25 @@ def _ask_each(cwd: Folder, tip: str, shas: set[str]) -> set[str]:
     from concurrent.futures import ThreadPoolExecutor
 
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-    from git import GitCommandError, Repo
+    from git import Git, GitCommandError, Repo
 
-    # GitPython hands our whole environment to git, and can add variables but not drop them.
+    # GitPython would go by these, and open another repository.
     if any(name in os.environ for name in runner.INHERITED):
         return set(history(cwd, tip))
     git_dir = runner.git(cwd, "rev-parse", "--absolute-git-dir").rstrip("\n")
 
+    class WatchedGit(Git):
+        """GitPython's own timeout needs Linux's `ps`, and a git that it kills reads as a "no"."""
+
+        def execute(self, command: list[str], **_options: object) -> str:  # type: ignore[override]
+            result = runner.attempt(cwd, *command[1:])
+            if result.returncode:
+                raise GitCommandError(command, result.returncode)
+            return runner.decode(result.stdout)
+
     def is_ancestor(sha: str) -> bool:
         with Repo(git_dir, expand_vars=False) as repository:
-            repository.git.update_environment(**runner.READ_ONLY)
+            repository.git = WatchedGit(git_dir)
             try:
                 return repository.is_ancestor(sha, tip)  # type: ignore[arg-type]
             except GitCommandError:

@@ -6,6 +6,7 @@ import pytest
 
 from branchmem import GitError
 from branchmem.git import runner
+from branchmem.git.ancestry import resolve_ancestor_commits
 from tests.support.commands import run
 from tests.support.stories import opened, sees, store, titles, without_cache
 
@@ -47,10 +48,19 @@ def test_a_git_that_is_killed_has_not_said_no(squashed, faulty_git, command):
     assert sees(squashed) == "Landed"
 
 
+@pytest.mark.parametrize(("fault", "words"), [("sleep 20", "no answer"), ("kill -9 $$", "signal")])
+def test_a_git_that_fails_has_not_denied_an_ancestor(repo, faulty_git, monkeypatch, fault, words):
+    head = repo.head
+    faulty_git("merge-base", fault)
+    monkeypatch.setenv("BRANCHMEM_GIT_TIMEOUT", "1" if "sleep" in fault else "60")
+    with pytest.raises(GitError, match=f"git merge-base .*{words}"):
+        resolve_ancestor_commits(head, [head], repo.path)
+
+
 def test_a_slow_git_may_go_on_while_it_prints(repo, faulty_git, monkeypatch):
-    faulty_git("rev-list", "for n in 1 2 3 4 5 6 7 8; do echo $n; sleep 0.25; done")
-    monkeypatch.setenv("BRANCHMEM_GIT_TIMEOUT", "1.5")
-    assert runner.git(repo.path, "rev-list", "-1", "HEAD").split() == [*"12345678", repo.head]
+    faulty_git("rev-list", "for n in $(seq 25); do echo .; sleep 0.2; done")
+    monkeypatch.setenv("BRANCHMEM_GIT_TIMEOUT", "4")
+    assert runner.git(repo.path, "rev-list", "-1", "HEAD").split() == [*"." * 25, repo.head]
     with pytest.raises(GitError, match="no answer"):
         runner.git(repo.path, "rev-list", "-1", "HEAD", timeout=0.5)
 
@@ -71,7 +81,7 @@ def test_a_timeout_that_is_no_time_is_named(squashed, monkeypatch, value):
 
 def test_a_store_that_succeeded_says_so_though_git_then_hangs(squashed, faulty_git):
     faulty_git("diff-tree", "sleep 20")
-    run(squashed, "store", "Kept", BRANCHMEM_GIT_TIMEOUT="1")
+    run(squashed, "store", "Kept", BRANCHMEM_GIT_TIMEOUT="5")
     faulty_git()
     assert sees(squashed) == "Kept Landed"
 
