@@ -111,9 +111,9 @@ def list_(limit: int, project: str | None, as_json: bool, **narrowing: Any) -> N
         render.print_observations(observations)
     hidden = 0 if narrowing["all"] else memory.count_hidden(**narrowing)
     render.note_hidden(hidden)
-    if project and not observations and project not in {p.name for p in memory.projects()}:
-        render.note(f"There is no project called {project!r}; `branchmem projects` lists them.")
-    elif not observations and not hidden and not as_json and sys.stderr.isatty():
+    if observations or render.note_unknown_project(memory, project):
+        return
+    if not hidden and not as_json and sys.stderr.isatty():
         render.note('Nothing to list. `branchmem store "TITLE"` stores an observation.')
 
 

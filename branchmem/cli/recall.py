@@ -67,11 +67,13 @@ def context(project: str | None, as_json: bool, **arguments: Any) -> None:
     Example:
       branchmem context --budget 2000
     """
-    briefing = open_memory(project).context(**arguments)
+    memory = open_memory(project)
+    briefing = memory.context(**arguments)
     if as_json:
         render.print_json({"briefing": briefing})
     else:
         click.echo(briefing)
+    render.note_unknown_project(memory, project)
 
 
 @click.command()

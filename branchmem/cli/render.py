@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from branchmem.core.records import Observation
+    from branchmem.memory import Memory
 
 
 def print_json(value: object) -> None:
@@ -34,6 +35,14 @@ def note_hidden(hidden: int, noun: str = "observation") -> None:
     if hidden:
         them = "it" if hidden == 1 else "them"
         note(f"{counted(hidden, noun)} hidden, on other branches; --all shows {them}.")
+
+
+def note_unknown_project(memory: Memory, project: str | None) -> bool:
+    """Say so if `--project` names none, and return whether it was said."""
+    if not project or project in {each.name for each in memory.projects()}:
+        return False
+    note(f"There is no project called {project!r}; `branchmem projects` lists them.")
+    return True
 
 
 def print_table(rows: Iterable[Sequence[str]], colours: Sequence[str | None] = ()) -> None:

@@ -66,9 +66,9 @@ def search(
                 click.echo(f"{line}\t{snippet}")
     hidden = 0 if narrowing["all"] else memory.count_hidden(query, **narrowing)
     render.note_hidden(hidden, "matching observation")
-    if project and not hits and project not in {each.name for each in memory.projects()}:
-        render.note(f"There is no project called {project!r}; `branchmem projects` lists them.")
-    elif limit and not hits and not hidden and not as_json:
+    if hits or render.note_unknown_project(memory, project):
+        return
+    if limit and not hidden and not as_json:
         render.note("No observation matches.")
 
 

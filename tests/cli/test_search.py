@@ -40,3 +40,10 @@ def test_search_loads_no_model_unless_it_is_switched_on(sqlite_url, repo):
     assert not any(name in result.stderr for name in ("fastembed", "huggingface", "numpy"))
     assert "BRANCHMEM_SEMANTIC=1" in run(repo, "search", "cache", "--embed", status=1).stderr
     assert "1 or 0" in run(repo, "search", "cache", status=1, BRANCHMEM_SEMANTIC="maybe").stderr
+
+
+def test_list_and_context_name_a_mistyped_project_and_no_other(sqlite_url, repo):
+    run(repo, "store", "Totals are cents")
+    for command in "list", "context":
+        assert "no project called 'shpo'" in run(repo, command, "--project", "shpo").stderr
+        assert run(repo, command, "--project", "shop").stderr == ""
