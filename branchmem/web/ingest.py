@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
 from asyncio import wrap_future
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem.capture import events, sessions, spool
 from branchmem.core.errors import InputError
@@ -40,6 +42,15 @@ class ToolCall(Event):
     tool_input: Any = None
     tool_response: Any = None
     failed: bool = False
+
+    @field_validator("tool_input")
+    @classmethod
+    def _as_object(cls, given: object) -> object:
+        """Model APIs give a call's arguments as JSON text, and senders pass that on."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(given, str) and isinstance(fields := json.loads(given), dict):
+                return fields
+        return given
 
 
 class Prompt(Event):

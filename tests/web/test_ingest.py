@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from branchmem.capture import spool
@@ -37,6 +39,14 @@ def test_a_sent_branch_and_commit_are_kept_and_only_absent_ones_are_detected(ser
     ):
         found = stored(server, tool_call(repo, session=f"s{number}", **sent))
         assert (found["branch"], found["commit_sha"]) == expected, sent
+
+
+def test_a_tool_input_sent_as_json_text_is_read_as_the_object(server, repo):
+    call = tool_call(repo)
+    call["tool_input"] = json.dumps(call["tool_input"])
+    assert stored(server, call)["files_read"] == ["app.py"]
+    command = tool_call(repo, session="s2") | {"tool_name": "Bash", "tool_input": "{ make; }"}
+    assert "make" in str(stored(server, command))
 
 
 def test_a_whole_turn_keeps_what_was_asked_and_concluded(server, repo):
