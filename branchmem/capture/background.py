@@ -1,28 +1,49 @@
-"""Starts the short-lived process that finishes what a hook has no time for."""
+"""Starts the short-lived processes that finish what a hook or a drain has no time for."""
 
 from __future__ import annotations
 
 import os
+import site
 import subprocess
 import sys
+import threading
 
-# Python would look for modules in the working folder first, which is the user's repository.
-_PROGRAM = (
-    "import sys; sys.path[:] = filter(None, sys.path); from branchmem.cli import main; main()"
-)
+TYPE_CHECKING = False  # as in typing, which the capture hook has no time to import
+if TYPE_CHECKING:
+    from typing import IO
+
+_PROGRAM = "from branchmem.cli import main; main()"
 
 
 def start(*arguments: str) -> None:
-    """Run `branchmem` with these arguments, detached, so that it outlives the client."""
+    """Run `branchmem` with these arguments, detached."""
+    detach(_PROGRAM, *arguments)
+
+
+def detach(program: str, *arguments: str, stdin: IO[bytes] | None = None) -> None:
+    """Run a line of Python so that it outlives this process and the client, and do not wait."""
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     process = subprocess.Popen(
-        [sys.executable, "-c", _PROGRAM, *arguments],
-        stdin=subprocess.DEVNULL,
+        [*python(program), *arguments],
+        stdin=stdin or subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=os.name == "posix",
         creationflags=flags,
     )
-    process.returncode = 0  # nobody is going to wait for it
+    # A server that drains lives on, and would gather a zombie for each.
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def python(program: str) -> list[str]:
+    """The words that run a line of Python which imports this package.
+
+    -I keeps the working folder and PYTHONPATH, and so the user's code, off the module path.
+    -c starts sooner than -m. A script that went missing would exit with 2, which blocks a prompt.
+    """
+    user_site = site.getusersitepackages()
+    if os.path.normcase(__file__).startswith(os.path.normcase(user_site + os.sep)):
+        program = f"import site; site.addsitedir({user_site!r}); {program}"
+    return [sys.executable, "-I", "-c", program]

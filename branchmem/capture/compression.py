@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import deque
 from contextlib import closing, suppress
@@ -19,12 +17,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture import log
+from branchmem.capture import background, log
 from branchmem.capture.commands import commits_of
 from branchmem.capture.compression_masking import mask, names_in, unmask
 from branchmem.capture.compression_models import Model
 from branchmem.capture.compression_prompt import INSTRUCTIONS, drafts_in, transcript
-from branchmem.capture.install.command import python
 from branchmem.core.errors import BranchmemError
 from branchmem.core.settings import private_folder
 from branchmem.store import rewording
@@ -77,23 +74,11 @@ class Batch:
 def _start(jobs: list[Job]) -> None:
     """Start a process for the jobs, and do not wait for it."""
     marker = _take_place(Model.configured().timeout)
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     # A file without a name leaves no copy of the turns for `forget` to miss.
     with tempfile.TemporaryFile(dir=marker.parent.parent) as file:
         file.write(json.dumps(jobs).encode())
         file.seek(0)
-        process = subprocess.Popen(
-            [*python(_PROGRAM), str(marker)],
-            stdin=file,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=os.name == "posix",
-            creationflags=flags,
-        )
-    # A server that drains lives on, and would gather a zombie for each.
-    threading.Thread(target=process.wait, daemon=True).start()
+        background.detach(_PROGRAM, str(marker), stdin=file)
 
 
 def main() -> None:

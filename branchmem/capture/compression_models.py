@@ -29,7 +29,9 @@ class Model:
         if provider not in ("openai", "anthropic") or not name.strip():
             raise InputError("BRANCHMEM_MODEL must be openai:NAME or anthropic:NAME")
         if find_spec(provider) is None:
-            raise InputError(f"BRANCHMEM_MODEL needs its SDK; install 'branchmem[{provider}]'")
+            raise InputError(
+                f"BRANCHMEM_MODEL needs its SDK; reinstall branchmem with its `{provider}` extra"
+            )
         url, key = setting("MODEL_URL"), setting("MODEL_KEY")
         if not (url or key):
             raise InputError("set BRANCHMEM_MODEL_KEY, or BRANCHMEM_MODEL_URL for a local server")

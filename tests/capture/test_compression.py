@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from branchmem import Memory
 from branchmem.capture import log
 from branchmem.capture.compression_masking import mask, unmask
+from branchmem.capture.compression_models import Model
 from branchmem.capture.compression_prompt import drafts_in
 from branchmem.capture.install.command import launcher
 from branchmem.core import saved_settings
@@ -218,3 +220,10 @@ def test_an_answer_may_be_fenced_and_follow_thoughts():
 def test_an_answer_of_another_shape_is_refused(notes):
     with pytest.raises(InputError):
         drafts_in(json.dumps({"observations": notes}), str)
+
+
+def test_a_missing_sdk_names_its_extra(monkeypatch):
+    monkeypatch.setenv("BRANCHMEM_MODEL", "openai:small")
+    monkeypatch.setitem(sys.modules, "openai", None)
+    with pytest.raises(InputError, match="reinstall branchmem with its `openai` extra"):
+        Model.configured()

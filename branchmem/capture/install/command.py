@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import site
 import subprocess
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 
+from branchmem.capture.background import python
 from branchmem.core.errors import InputError
 from branchmem.core.settings import home, setting
 
@@ -26,17 +24,6 @@ def launcher() -> list[str]:
     """The words that stand for `branchmem`."""
     moved = setting("HOME") or os.environ.get("XDG_DATA_HOME")
     return [*python(_PROGRAM), *(["--home", home()] if moved else [])]
-
-
-def python(program: str) -> list[str]:
-    """The words that run a line of Python which imports this package.
-
-    -I keeps the working folder and PYTHONPATH, and so the user's code, off the module path.
-    -c starts sooner than -m. A script that went missing would exit with 2, which blocks a prompt.
-    """
-    if Path(__file__).is_relative_to(user_site := site.getusersitepackages()):
-        program = f"import site; site.addsitedir({user_site!r}); {program}"
-    return [sys.executable, "-I", "-c", program]
 
 
 def check(words: Sequence[str]) -> None:
