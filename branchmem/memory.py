@@ -43,6 +43,9 @@ Branches = list[Branch]
 Projects = list[Project]
 Ids = list[int]
 
+# Seconds that a read waits for another writer. After that, finished turns stay in the spool.
+_DRAIN_WAIT = 0.5
+
 
 class Memory:
     """A store, seen from one checkout. Each call uses HEAD as it is at that moment.
@@ -333,7 +336,7 @@ class Memory:
         if has_finished_turns():
             from branchmem.capture.drain import drain
 
-            drain(self.checkout.database)
+            drain(Database(self.checkout.database.engine, wait=_DRAIN_WAIT))
         return self._in(project)
 
     def _read(self, narrowing: Narrowing) -> tuple[Checkout, Filters]:

@@ -57,8 +57,7 @@ class Person:
         return hook("claude", payload(self.clone.path, name, **fields), **self.env)
 
     def briefing(self):
-        """What the start hook gives, without that hook's deadline, which a busy machine misses."""
-        return self.run("context").stdout
+        return self.hook("SessionStart")
 
     def agent_edits(self, name, conclusion):
         """A whole turn. Everyone's session has the same id, which must not mix them up."""
@@ -187,7 +186,7 @@ def test_an_outage_loses_no_turn_and_leaks_none(own_postgres, team):
         person.agent_edits(name, conclusion)
         person.clone.save()
         wait_until(lambda person=person: person.has_logged("drain: cannot use the database"))
-    assert "Before" not in me.hook("SessionStart")
+    assert me.briefing() == ""
     assert "server is running" in me.run("store", "Refused", status=1).stderr
     status = json.loads(me.run("status", "--json", status=1).stdout)
     assert status["waiting_events"] == 3 and "server is running" in status["problems"][0]

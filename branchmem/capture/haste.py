@@ -5,14 +5,18 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 
 from branchmem.capture import log
+from branchmem.core.errors import InputError
+from branchmem.core.settings import setting
 
-# In seconds: for the drain that comes before the read, for git after that, and for everything.
-_DRAINING = 0.8
-GIT_PATIENCE = 0.7
-_LIMIT = 1.7
+# Seconds for everything, and the shares of them for the drain and then for git.
+_WAIT = 1.7
+_LONGEST_WAIT = 3600
+_DRAIN_SHARE = 0.47
+_GIT_SHARE = 0.41
 
 # By the monotonic clock, when a drain on this thread is to begin no further turn.
 drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
@@ -21,25 +25,26 @@ _CLOSING = "</branchmem-notes>"
 _CHECKING = "More is being checked; ask again shortly."
 
 
-def brief_in_time(cwd: str, read: Callable[[], tuple[str, bool]]) -> str:
+def brief_in_time(cwd: str, read: Callable[[float], tuple[str, bool]]) -> str:
     """The briefing, or as much as is proven in time, with the rest left to a background process.
 
-    `read` returns the briefing, and whether anything is still unchecked. It may be abandoned at
-    any point, which is as safe as a kill.
+    `read` is given the seconds that it may wait for git. It returns the briefing, and whether
+    anything is still unchecked. It may be abandoned at any point, which is as safe as a kill.
     """
+    seconds = _wait()
     outcome: list[tuple[str, bool]] = []
 
     def work() -> None:
-        drain_deadline.set(time.monotonic() + _DRAINING)
+        drain_deadline.set(time.monotonic() + seconds * _DRAIN_SHARE)
         try:
-            outcome.append(read())
+            outcome.append(read(seconds * _GIT_SHARE))
         except Exception as error:
             log.failure("briefing", error)
             outcome.append(("", False))
 
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
-    thread.join(_LIMIT)
+    thread.join(seconds)
     text, checking = outcome[0] if outcome else (f"<branchmem-notes>\n{_CLOSING}", True)
     if not checking:
         return text
@@ -50,3 +55,14 @@ def brief_in_time(cwd: str, read: Callable[[], tuple[str, bool]]) -> str:
     if _CHECKING in text:
         return text
     return f"{text.rstrip().removesuffix(_CLOSING)}{_CHECKING}\n{_CLOSING}"
+
+
+def _wait() -> float:
+    chosen = setting("BRIEFING_WAIT")
+    with suppress(ValueError):
+        if (seconds := float(chosen or _WAIT)) > 0:
+            return min(seconds, _LONGEST_WAIT)
+    # A slip in a setting should not cost the agent its briefing.
+    slip = f"BRANCHMEM_BRIEFING_WAIT is {chosen!r}; set it to a number of seconds, like 5"
+    log.failure("briefing", InputError(slip))
+    return _WAIT

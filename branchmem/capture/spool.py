@@ -37,7 +37,7 @@ TURN = "turn"  # the events of one turn, sealed together by a drain
 ABANDONED = 15 * 60
 POSTED_IDLE = 3
 # Seconds that a posted event waits at most, however busy its sender stays.
-POSTED_WAIT = 7
+POSTED_WAIT = 5
 # A longer turn is stored in parts, which keeps a drain's memory flat.
 TURN_EVENTS = 1000
 

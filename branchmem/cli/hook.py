@@ -6,6 +6,10 @@ import json
 import os
 import sys
 
+from branchmem.core.errors import InputError
+
+_MEGABYTES = 64
+
 
 def run(arguments: list[str]) -> None:
     """Handle the payload on stdin, and end the process with status 0."""
@@ -14,7 +18,7 @@ def run(arguments: list[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         from branchmem.capture.hook import handle
 
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+        payload = _read_payload()
         if reply := handle(client, payload, _brief):
             print(reply, flush=True)
     except Exception as error:
@@ -26,14 +30,22 @@ def run(arguments: list[str]) -> None:
         os._exit(0)
 
 
-def _brief(cwd: str) -> str:
-    from branchmem.capture.haste import GIT_PATIENCE, brief_in_time
+def _read_payload() -> object:
+    limit = _MEGABYTES << 20
+    data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        raise InputError(f"an event of over {_MEGABYTES} MB was not captured")
+    return json.loads(data.decode("utf-8-sig", errors="replace"))
 
-    def read() -> tuple[str, bool]:
+
+def _brief(cwd: str) -> str:
+    from branchmem.capture.haste import brief_in_time
+
+    def read(patience: float) -> tuple[str, bool]:
         from branchmem.capture.spool import has_finished_turns
         from branchmem.memory import Memory
 
-        with Memory.open(cwd=cwd, patience=GIT_PATIENCE) as memory:
+        with Memory.open(cwd=cwd, patience=patience) as memory:
             return memory.context(), memory.checking or has_finished_turns()
 
     return brief_in_time(cwd, read)

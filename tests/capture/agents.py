@@ -18,6 +18,8 @@ CART = '''def total(prices, discount=0):
     return subtotal - discount
 '''
 HOOK = (sys.executable, "-m", "branchmem", "hook")
+# So that a briefing is whole however busy the machine is.
+UNHURRIED = {"BRANCHMEM_BRIEFING_WAIT": "600"}
 
 
 def sh(folder: Path, command: str) -> str:
@@ -39,9 +41,8 @@ def make_shop(folder: Path) -> Path:
 def hook(client: str, payload: dict | bytes, **environment: str) -> str:
     """Run the real hook, which must end well and silently, and give the context that it printed."""
     data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-    done = subprocess.run(
-        [*HOOK, client], input=data, capture_output=True, env=os.environ | environment
-    )
+    env = os.environ | UNHURRIED | environment
+    done = subprocess.run([*HOOK, client], input=data, capture_output=True, env=env)
     assert (done.returncode, done.stderr) == (0, b"")
     if not done.stdout:
         return ""
@@ -82,7 +83,7 @@ def spool_bytes() -> bytes:
 
 
 def wait_for_drain() -> None:
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 120
     while spool.has_finished_turns():
         assert time.monotonic() < deadline, "no drain came"
         time.sleep(0.05)

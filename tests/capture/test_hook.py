@@ -3,13 +3,17 @@
 import json
 import subprocess
 import sys
+import threading
+from queue import SimpleQueue
 
 import pytest
 
 from branchmem import Memory
+from branchmem.capture import background
+from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
 from branchmem.capture.lock import SpoolLock
-from tests.capture.agents import Agent, hook, payload, replay, sh, spooled, wait_for_drain
+from tests.capture.agents import HOOK, Agent, hook, payload, replay, sh, spooled, wait_for_drain
 from tests.support.commands import run
 
 TITLE = (
@@ -130,6 +134,39 @@ def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(
     assert "The readme is bare." in briefing
     wait_for_drain()
     assert "The cart is sound." in hook("claude", payload(shop, "SessionStart"))
+
+
+@pytest.mark.parametrize(
+    ("wait", "patience"), [("", 0.7), ("0.1", 0.04), ("soon", 0.7), ("0", 0.7)]
+)
+def test_a_read_that_never_ends_is_left_to_the_background(monkeypatch, wait, patience):
+    started, given, over = [], SimpleQueue(), threading.Event()
+    monkeypatch.setenv("BRANCHMEM_BRIEFING_WAIT", wait)
+    monkeypatch.setattr(background, "start", lambda *words: started.append(words))
+    briefing = brief_in_time("shop", lambda seconds: (given.put(seconds), over.wait()))
+    over.set()
+    assert "being checked" in briefing
+    assert started == [("drain", "--refresh", "shop")]
+    assert given.get() == pytest.approx(patience, abs=0.01)
+    assert ("BRANCHMEM_BRIEFING_WAIT is" in str(health().failures)) == (wait in ("soon", "0"))
+
+
+def test_an_event_past_the_limit_is_refused_before_its_end():
+    with subprocess.Popen([*HOOK, "claude"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(b" " * ((64 << 20) + 1))
+        process.stdin.flush()
+        assert process.wait(120) == 0
+    assert "over 64 MB" in health().failures[0]
+
+
+def test_the_background_drain_runs_none_of_the_users_code(agent, shop, monkeypatch):
+    agent.reads("README.md").says("The readme is bare.")
+    (shop / "click.py").write_text("raise SystemExit")
+    monkeypatch.chdir(shop)
+    monkeypatch.setenv("PYTHONPATH", str(shop))
+    background.start("drain")
+    wait_for_drain()
+    assert [o.title for o in recalled(shop)] == ["The readme is bare."]
 
 
 def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, tmp_path):

@@ -12,8 +12,13 @@ from tests.capture.agents import Agent, make_shop, sh, spool_bytes
 
 @pytest.fixture
 def later(monkeypatch):
-    now = time.time()
-    return lambda seconds: monkeypatch.setattr(time, "time", lambda: now + seconds)
+    """Stops the clock, some seconds after the newest event."""
+
+    def stop_at(seconds):
+        then = spool.entries()[-1].time + seconds
+        monkeypatch.setattr(time, "time", lambda: then)
+
+    return stop_at
 
 
 def seal_all():
@@ -37,6 +42,15 @@ def test_a_hook_is_given_minutes_to_go_on_and_a_sender_seconds(agent, shop, late
     for seconds, due in (0, 0), (spool.POSTED_IDLE + 5, 1), (spool.ABANDONED + 5, 2):
         later(seconds)
         assert len(spool.split_turns(spool.entries())[0]) == due
+
+
+def test_a_sender_that_never_rests_is_stored_five_seconds_after_it_began(agent, later, monkeypatch):
+    start = time.time_ns() + 10**10
+    for seconds, due in (0, False), (2, False), (4.9, False), (5.1, True):
+        monkeypatch.setattr(spool, "_stamp", lambda s=seconds: start + int(s * 1e9))
+        agent.send(spool.POSTED, tool_name="Read")
+        later(0)
+        assert spool.has_finished_turns() == due
 
 
 def test_forgetting_a_session_reaches_sealed_and_set_aside_events(agent, shop):

@@ -12,7 +12,8 @@ from branchmem import StoreError
 from branchmem.capture import spool
 from branchmem.store import projects
 from branchmem.store.database import Database
-from tests.capture.agents import Agent
+from branchmem.store.engine import LOCK_WAIT
+from tests.capture.agents import Agent, hook, payload, wait_for_drain
 from tests.support.stories import opened, sees, store, titles
 
 
@@ -45,13 +46,26 @@ def test_a_writer_gives_up_with_the_cause_while_readers_go_on(url, repo, short_w
     assert sees(repo) == "A C"
 
 
-def test_a_turn_waits_in_the_spool_until_the_store_is_free(url, repo, short_wait):
+def test_a_turn_waits_in_the_spool_until_the_store_is_free(url, repo):
     store(repo, "A")
     Agent(repo.path).asked("Add it").writes("new.py", "x = 1\n").says("Added it.")
     with held():
+        started = time.monotonic()
         assert titles(repo) == ["A"]
+        assert time.monotonic() - started < LOCK_WAIT
     assert len(titles(repo)) == 2
     assert spool.names() == spool.names(spool.SET_ASIDE) == []
+
+
+def test_a_held_store_and_a_waiting_turn_leave_the_briefing_whole(url, repo):
+    store(repo, "Totals are cents")
+    Agent(repo.path).asked("Add it").writes("new.py", "x = 1\n").says("Added it.")
+    with held():
+        # Less than a writer's wait, which would use it all up.
+        briefing = hook("claude", payload(repo.path, "SessionStart"), BRANCHMEM_BRIEFING_WAIT="55")
+    assert "Totals are cents" in briefing and "being checked" in briefing
+    wait_for_drain()
+    assert len(titles(repo)) == 2
 
 
 @pytest.mark.parametrize("wait", [0, 0.05])
@@ -74,7 +88,15 @@ def test_a_short_wait_holds_for_that_write_alone(url, repo, wait):
     assert sees(repo) == "A B"
 
 
-def test_ctrl_c_ends_the_wait(url, repo):
+@pytest.fixture
+def interruptible():
+    """A background job inherits an ignored SIGINT, and Python then leaves it so."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_ends_the_wait(url, repo, interruptible):
     store(repo, "A")
     with opened(repo) as memory, held():
         started = time.monotonic()

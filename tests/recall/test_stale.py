@@ -250,8 +250,8 @@ def test_a_page_costs_one_look_at_files_and_a_second_read_none(memory, repo, mon
     repo.commit("app.py")
     while not memory.checkout.view().digest:
         pass  # refs that have only just moved are read again
-    commands, run = [], subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda c, **o: commands.append(c) or run(c, **o))
+    commands, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda c, **o: commands.append(c) or start(c, **o))
 
     assert {note.stale for note in memory.list()} == {APP_CHANGED}
     assert len(commands) == 2  # reverts, and trees

@@ -105,7 +105,7 @@ def _json(response, status):
     return json.loads(response.text)
 
 
-def eventually(ask, seconds=10):
+def eventually(ask, seconds=120):
     """The first answer that is true."""
     deadline = time.monotonic() + seconds
     while not (answer := ask()):

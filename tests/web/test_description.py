@@ -31,7 +31,8 @@ def test_no_request_meets_a_server_error_or_an_undescribed_answer(server, repo, 
         @settings(
             max_examples=EXAMPLES, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
         )
-        @given(st.one_of(cases), st.booleans())
+        # The simplest example is always tried, so each route gets one that is valid and placed.
+        @given(st.one_of(cases), st.sampled_from([True, False]))
         def send(case, placed):
             for fields in case.query, case.body:
                 if not isinstance(fields, dict):

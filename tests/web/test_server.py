@@ -29,7 +29,7 @@ def test_every_event_that_was_answered_is_stored_after_a_kill(shop, repo):
 
     with ThreadPoolExecutor(4) as pool, Server(repo.path) as server:
         senders = [pool.submit(send, sender) for sender in range(4)]
-        eventually(lambda: len(answered) >= 40, 30)
+        eventually(lambda: len(answered) >= 40)
     for sender in senders:
         sender.result()
 
