@@ -17,6 +17,7 @@ class State(str, Enum):
     AHEAD = "ahead"  # recorded ahead of a commit that is still to come
     FALLEN_BACK = "fallen back"  # a finding whose line of work vanished without a commit
     THROWN_AWAY = "thrown away"  # a note on edits that were never committed
+    IN_DOUBT = "in doubt"  # a finding that one of several commits carried, not all landed
     UNPLACED = "unplaced"  # captured while git was failing
     EVERYWHERE = "everywhere"  # the target of a promotion to every branch
 
@@ -39,8 +40,9 @@ class Origin:
     # None on a detached HEAD.
     branch: str | None = None
     base: str | None = None
-    # Seconds since the epoch, and the length of HEAD's reflog, which orders events within one.
+    # Git keeps whole seconds. The length of HEAD's reflog orders events within one.
     time: int = 0
+    millisecond: int = 0
     position: int | None = None
     email: str | None = None
     edits: Mapping[str, Edit] = field(default_factory=dict)

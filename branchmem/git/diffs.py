@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, TypeVar
 
 from branchmem.git import runner
+from branchmem.git.commits import list_commits
 from branchmem.git.patches import Change, FileChange, Patch
 from branchmem.git.repository import Repository
 
@@ -35,6 +36,8 @@ class Diffs:
         }
         self._changes: dict[Pair, Change] = {}
         self._present: set[str] | None = None
+        # Git failed on commits that are here and whole, so what was learned may have gaps.
+        self.has_failed = False
 
     def files(self, pairs: Iterable[Pair]) -> dict[Pair, list[FileChange]]:
         wanted = dict.fromkeys(pairs)
@@ -101,6 +104,11 @@ class Diffs:
     def _diff(self, pairs: Sequence[Pair], *options: str) -> tuple[bytes, bool]:
         lines = map(" ".join, pairs)
         result = runner.attempt(self._repository.folder, *_DIFF, *options, stdin=lines)
+        if result.returncode and b"promisor" not in result.stderr:
+            commits = {sha for pair in pairs for sha in pair}
+            self.has_failed |= len(list_commits(self._repository, commits, (), "--no-walk")) == len(
+                commits
+            )
         return result.stdout, result.returncode == 0
 
     def _has_blobs(self, files: Iterable[FileChange]) -> bool:

@@ -17,9 +17,9 @@ from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint
 from branchmem.core.edits import Edit
 from branchmem.git.runner import decode
 
-# Below this, the same lines in another place may well be another change.
-_DISTINCTIVE_LINES = 2
-_DISTINCTIVE_CHARACTERS = 24
+# In characters. With less, the same lines in another place may well be another change.
+_DISTINCTIVE_REMOVAL = 12
+_DISTINCTIVE_CHANGE = 120
 
 
 class FileChange(NamedTuple):
@@ -120,8 +120,10 @@ class Change:
         net: Counter[bytes] = Counter()
         for patch in (self._patches or {}).values():
             net.update(patch.lines)
-        lines = [text for line, count in net.items() if count and (text := line.strip())]
-        return len(lines) >= _DISTINCTIVE_LINES and sum(map(len, lines)) >= _DISTINCTIVE_CHARACTERS
+        sizes = [count * len(b"".join(line.split())) for line, count in net.items()]
+        # What it removes says where it stands. What it adds could be added anywhere.
+        removed = -sum(size for size in sizes if size < 0)
+        return removed >= _DISTINCTIVE_REMOVAL or sum(map(abs, sizes)) >= _DISTINCTIVE_CHANGE
 
     @cached_property
     def edits(self) -> dict[str, Edit]:

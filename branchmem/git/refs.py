@@ -28,6 +28,11 @@ class Entry(NamedTuple):
         return bool(_MAKES_COMMIT.match(self.message))
 
     @property
+    def replays_commit(self) -> bool:
+        step = self.rebase_step
+        return step is not None and step[0] not in ("start", "finish", "abort")
+
+    @property
     def checkout(self) -> tuple[str, str] | None:
         """The names moved from and to."""
         words = self.message.split(" ")
@@ -45,6 +50,10 @@ class Entry(NamedTuple):
         """The start point of a branch, as it was typed. `switch -C` makes one anew."""
         found = re.match(r"branch: (?:Created from|Reset to) (?:refs/\w+/)?(\S+)", self.message)
         return found[1] if found else None
+
+    @property
+    def is_birth(self) -> bool:
+        return self.created_from is not None or self.message.endswith(": storing head")
 
     @property
     def rebase_step(self) -> tuple[str, str] | None:

@@ -124,6 +124,16 @@ class Repository:
             return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
         return None
 
+    @property
+    def is_mid_operation(self) -> bool:
+        """In a rebase or merge, which may have put uncommitted edits aside."""
+        marks = ("rebase-merge", "rebase-apply", "MERGE_HEAD")
+        return any((self.git_dir / mark).exists() for mark in marks)
+
+    def branch_written(self, name: str) -> float:
+        """When a branch last moved, more finely than its reflog says. 0 if that is not known."""
+        return _mtime(self.common_dir / "refs" / "heads" / name) / 1e9
+
     def history_depth(self) -> int:
         """Changes when a shallow clone is deepened, which changes what old commits lead to."""
         return _mtime(self.common_dir / "shallow")

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated, ParamSpec
 from urllib.parse import urlsplit
@@ -39,7 +39,7 @@ def _folder(listed: Annotated[ListRootsResult, Resolve(_roots)]) -> str:
     """Where the client works now, since it may have moved to another worktree. Else where we do."""
     urls = (urlsplit(str(root.uri)) for root in listed.roots)
     paths = (url2pathname(f"//{url.netloc}{url.path}" if url.netloc else url.path) for url in urls)
-    return next(filter(os.path.isdir, paths), ".")
+    return next(filter(os.path.isdir, paths), os.getcwd())
 
 
 Folder = Annotated[str, Resolve(_folder)]
@@ -121,8 +121,9 @@ def serve() -> None:
     build().run("stdio")
 
 
+@lru_cache(maxsize=4)
 def _open_memory(folder: str) -> "Memory":
-    """Anew for each call, so that no connection is held while the agent does other things."""
+    """Kept for its verdicts and compiled queries. Each call still closes its connections."""
     # Imported on the first call: a client waits for the list of tools as it starts.
     from branchmem.memory import Memory
 

@@ -93,5 +93,5 @@ def _key(anchor: Anchor) -> str:
     if origin is None:
         return anchor.commit or anchor.state.value
     # While HEAD has not moved, the time tells nothing that the position does not.
-    identity = replace(origin, time=0) if origin.position else origin
+    identity = replace(origin, time=0, millisecond=0) if origin.position else origin
     return digest(dump_origin(identity))

@@ -72,7 +72,7 @@ def _load_anchor(fields: Fields) -> Anchor:
     if fields.get("origin"):
         origin = load_origin(json.dumps(fields["origin"]))
         _each(str, [origin.clone, origin.worktree, origin.branch or "", origin.email or ""])
-        _each(int, [origin.time, origin.position or 0])
+        _each(int, [origin.time, origin.millisecond, origin.position or 0])
         _each(int, (line for edit in origin.edits.values() for lines in edit for line in lines))
         _commit(origin.base or commit or "0" * 40)
     elif state not in (State.COMMITTED, State.EVERYWHERE):

@@ -60,6 +60,7 @@ def anchor_for(
         branch=footing.line,
         base=commit,
         time=int(draft.created_at.timestamp()),
+        millisecond=draft.created_at.microsecond // 1000,
         position=footing.position,
         email=draft.author.rpartition("<")[2].rstrip(">") if draft.author else None,
         edits={path: edit.sample() for path, edit in edits.items()},
@@ -78,6 +79,8 @@ def _has_own_commit(repository: Repository, head: BranchInfo) -> bool:
             return True
         if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
             return True
+        if log and log[0].is_birth and not any(entry.makes_commit for entry in log):
+            return False  # even if the branch that it was made from is gone by now
     namesakes = refs.namesakes(branch or "")
     others = [tip for name, tip in refs.local.items() if name != branch]
     others += [tip for name, tip in refs.remote.items() if name not in namesakes]
@@ -94,4 +97,7 @@ def _is_from_remote(branch: str, log: list[Entry], refs: Refs) -> bool:
     start = next((entry.created_from for entry in reversed(log) if entry.created_from), None)
     if start:
         return start in refs.namesakes(branch)
-    return bool(log) and log[0].message.startswith(("fetch", "clone"))
+    first = log[0].message if log else ""
+    # Such as `fetch origin pull/7/head:review`, and not `fetch origin main:fresh`.
+    is_fetched = first.startswith("fetch") and ("/head" in first or bool(refs.namesakes(branch)))
+    return is_fetched or first.startswith("clone")

@@ -1,4 +1,4 @@
-"""Finds the commit that carried work which was recorded ahead of one, or finds that none will."""
+"""Finds the commit that carried an uncommitted edit, or finds that it was thrown away."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from branchmem.core.anchors import Anchor, Origin, State
 from branchmem.core.edits import Edit
 from branchmem.git import worktree
-from branchmem.git.commits import Commit, ancestors
+from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.lines import Line
+from branchmem.visibility.orphans import first_commits
 from branchmem.visibility.terrain import Terrain
 
 _FIRST_COMMITS = 50  # of a line, among which a reworked edit is still recognised
@@ -24,12 +25,6 @@ class Carrying:
     journal: Journal
     terrain: Terrain
     diffs: Diffs
-
-    def settle_finding(self, anchor: Anchor, origin: Origin, line: Line) -> Anchor:
-        """Any first commit on its line carries a finding."""
-        if commits := line.commits or self._unlogged(origin, line):
-            return anchor._replace(state=State.COMMITTED, commit=commits[0])
-        return anchor._replace(state=State.FALLEN_BACK) if line.has_vanished else anchor
 
     def settle_edits(
         self, anchors: Sequence[Anchor], lines: Mapping[int, Line], new: Collection[int]
@@ -63,7 +58,11 @@ class Carrying:
     ) -> Anchor:
         changes = self.diffs.changes(commit.pair for commit in suspects)
         own = set(line.commits) if line else set()
-        unlogged = set(self._unlogged(origin, line)) if line and suspects else set()
+        unlogged = (
+            set(first_commits(origin, line, self.journal, self.terrain))
+            if line and suspects
+            else set()
+        )
         exact, reworked = [], []
         for commit in suspects:
             theirs = changes[commit.pair].edits
@@ -94,7 +93,9 @@ class Carrying:
         if self.terrain.is_ancestor(commit, origin.base or "", {}):
             return False
         if line is None:
-            return commit.email == origin.email
+            # A code host may squash it under another address.
+            is_theirs = commit.email == origin.email or self.terrain.is_on_default(commit.sha)
+            return is_theirs and commit.sha not in self.journal.made
         if commit.committed < origin.time and commit.parents[0] != origin.base:
             return False
         home = self.journal.worktrees.get(origin.worktree)
@@ -102,23 +103,6 @@ class Carrying:
             return True
         left = ((edit, worktree.read_text(home.top / path)) for path, edit in origin.edits.items())
         return not all(_is_applied(edit, text or "") for edit, text in left)
-
-    def _unlogged(self, origin: Origin, line: Line) -> list[str]:
-        """The line's first commits, from the graph alone, where its reflogs are gone or off."""
-        journal, side = self.journal, self.terrain.side
-        branch = origin.branch or ""
-        if branch in line.branches and not journal.branch_logs[branch]:
-            pool = ancestors(side, [journal.refs.local[branch]])
-        elif line.has_vanished and not journal.head_logs.get(origin.worktree):
-            pushed = [journal.refs.remote[name] for name in journal.refs.namesakes(branch)]
-            taken = ancestors(side, journal.refs.tips() | journal.logged)
-            pool = ancestors(side, pushed) or {
-                sha for sha in self.terrain.strays - taken if side[sha].committed >= origin.time
-            }
-        else:
-            return []
-        firsts = (sha for sha in pool if side[sha].parents[:1] == (origin.base,))
-        return sorted(firsts, key=lambda sha: (side[sha].committed, sha))
 
     def _without_discarded(self, anchors: list[Anchor], lines: Mapping[int, Line]) -> list[Anchor]:
         """An edit is thrown away once its line has moved on, and no file or stash has it."""
@@ -132,7 +116,7 @@ class Carrying:
             and anchor.id in lines
             and lines[anchor.id].commits
         }
-        if not passed:
+        if not passed or self.repository.is_mid_operation:
             return anchors
         paths = {path for edits in passed.values() for path in edits}
         dirty = set(worktree.changed_paths(self.repository, paths))

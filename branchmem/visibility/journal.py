@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from branchmem.core.errors import GitError
+from branchmem.git.glance import glance_at_head
 from branchmem.git.refs import Entry, Refs, default_branch, read_reflogs, read_refs
 from branchmem.git.repository import Repository, Worktree
 
 
 @dataclass(frozen=True)
 class Journal:
+    repository: Repository
     refs: Refs
     default: str | None
     worktrees: dict[str, Worktree]
@@ -28,6 +32,7 @@ class Journal:
         logs = read_reflogs(repository, [*heads.values(), *branches.values(), "refs/stash"])
         branch_logs = {name: logs[ref] for name, ref in branches.items()}
         return cls(
+            repository,
             refs,
             default_branch(repository, refs, branch_logs),
             worktrees,
@@ -53,6 +58,17 @@ class Journal:
         """The worktree in which each commit was made."""
         logs = self.head_logs.items()
         return {entry.commit: id_ for id_, log in logs for entry in log if entry.makes_commit}
+
+    @cached_property
+    def made(self) -> set[str]:
+        """Every commit that a reflog says was made in this clone."""
+        logs = (*self.head_logs.values(), *self.branch_logs.values())
+        return {e.commit for log in logs for e in log if e.makes_commit or e.replays_commit}
+
+    def is_detached(self, worktree: str) -> bool:
+        with suppress(GitError):
+            return glance_at_head(str(self.worktrees[worktree].top))[0] is None
+        return False
 
     @cached_property
     def renames(self) -> list[tuple[int, str, str]]:

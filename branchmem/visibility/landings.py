@@ -18,6 +18,7 @@ from branchmem.visibility.terrain import Terrain
 _LOOSE = 2  # the level of a fingerprint that leaves out paths and places
 _SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a branch
 _TRIALS_FOR_A_TIP = 3
+_TIPS_OF_A_RUN = 20
 
 Suspects = list[tuple[Run, Commit]]
 
@@ -35,18 +36,20 @@ class Landings:
         """
         runs = runs_of(steps)
         fresh = {run for run in runs if not new.isdisjoint(run.commits)}
-        within, around = self._suspects(runs, fresh, self._candidates(fresh))
+        within, around = self._suspects(runs, fresh, self._candidates(fresh), new)
         links = self._by_fingerprints(within, steps)
         done = {*linked, *(link.old for link in links if link.new not in self.terrain.side)}
-        return links + self._by_containment(within + around, done)
+        explained = {link.new for link in links}
+        others = [(run, commit) for run, commit in within + around if commit.sha not in explained]
+        return links + self._by_containment(others, done)
 
     def among(self, steps: Sequence[Step], candidates: Sequence[Commit]) -> list[Link]:
         """Compare steps with these commits, by fingerprint alone."""
         runs = runs_of(steps)
-        return self._by_fingerprints(self._suspects(runs, set(runs), candidates)[0], steps)
+        return self._by_fingerprints(self._suspects(runs, set(runs), candidates, set())[0], steps)
 
     def _suspects(
-        self, runs: Sequence[Run], fresh: Set[Run], candidates: Sequence[Commit]
+        self, runs: Sequence[Run], fresh: Set[Run], candidates: Sequence[Commit], new: Set[str]
     ) -> tuple[Suspects, Suspects]:
         """By paths alone: commits that touch only a run's files, and those with a few more."""
         terrain = self.terrain
@@ -57,6 +60,8 @@ class Landings:
             for path in run.paths:
                 by_path.setdefault(path, []).append(run)
 
+        # A run that has only grown at its end has been compared with its own older commits.
+        grown = {run for run in fresh if run.commits & new <= terrain.arrived}
         within: Suspects = []
         around: Suspects = []
         for commit in candidates:
@@ -65,7 +70,7 @@ class Landings:
             has_arrived = commit.sha in terrain.arrived
             for run in {run for name in every_name for run in by_path.get(name, ())}:
                 is_news = has_arrived or (run in fresh and terrain.could_hold(commit, run.earliest))
-                if not is_news or commit.sha in run.commits:
+                if not is_news or (run in grown and not has_arrived and commit.sha in run.commits):
                     continue
                 is_soon = has_arrived or commit.committed < run.latest + _SOON
                 shared = sum(not run.paths.isdisjoint(some) for some in names)
@@ -104,14 +109,18 @@ class Landings:
         self, run: Run, commit: Commit, change: Change, parents: dict[str, list[str]]
     ) -> list[Link]:
         for level in range(_LOOSE + 1):
-            stretches = [
-                commits
-                for tip, commits in run.stretches(change.fingerprint, level)
+            matches = [
+                (run.written[tip], commits)
+                for tip, commits in run.stretches(change.fingerprint, level, commit.sha)
                 if self._follows(commit, tip, run, parents)
             ]
+            # Later commits that cancel each other out match too, but were no part of it.
+            earlier = [commits for written, commits in matches if written <= commit.committed]
+            stretches = earlier or [commits for _, commits in matches]
             if stretches and level == _LOOSE:
+                renames = any(f.path not in run.paths or f.is_deleted for f in change.files)
                 # It cannot tell a commit that only moves lines from none, so claim the fewest.
-                stretches = [min(stretches, key=len)] if change.is_distinctive else []
+                stretches = [min(stretches, key=len)] if renames or change.is_distinctive else []
             for commits in stretches:
                 if len(commits) == 1 and self._is_copy(commit, min(commits), run):
                     return [Link(min(commits), commit.sha, "cherry-pick")]
@@ -121,16 +130,17 @@ class Landings:
 
     def _follows(self, commit: Commit, tip: str, run: Run, parents: dict[str, list[str]]) -> bool:
         """Work cannot land in its own past, nor on a branch before it was written."""
-        if not self.terrain.is_on_default(commit.sha):
-            written = max(step.authored for step in run.steps if step.commit == tip)
-            if commit.committed < written:
-                return False
+        is_early = commit.committed < run.written[tip] and not self.terrain.is_on_default(
+            commit.sha
+        )
+        if is_early or commit.sha == tip:
+            return False
         return not self.terrain.is_ancestor(commit, tip, parents)
 
     def _is_copy(self, commit: Commit, sha: str, run: Run) -> bool:
         if original := self.terrain.known.get(sha):
             return original.identity == commit.identity
-        return any(step.commit == sha and step.authored == commit.authored for step in run.steps)
+        return run.written.get(sha) == commit.authored
 
     def _by_containment(self, suspects: Suspects, done: Set[str]) -> list[Link]:
         """For a squash that holds more than the branch, or less since some was there already."""
@@ -139,7 +149,7 @@ class Landings:
         suspects = [
             (run, commit)
             for run, commit in suspects
-            if open_tips[run] and self.terrain.is_on_default(commit.sha)
+            if any(commit.sha not in run.leading_to(tip) for tip in open_tips[run])
         ]
         own: dict[Run, list[Pair]] = {
             run: [(step.commit, step.parent) for step in run.steps] for run, _ in suspects
@@ -161,14 +171,23 @@ class Landings:
             Trial(run.base_of(tip, side), tip, commit.sha): run
             for run, best in ranked.items()
             for _, commit in sorted(best)[:_TRIALS_FOR_A_TIP]
-            for tip in sorted(open_tips[run])
+            for tip in sorted(open_tips[run], key=lambda tip: (-run.written[tip], tip))[
+                :_TIPS_OF_A_RUN
+            ]
             if self._follows(commit, tip, run, {})
         }
         return [
             Link(sha, trial.commit, "squash")
             for trial in contained(self.repository, self.diffs, list(trials))
             for sha in trials[trial].leading_to(trial.tip) & side.keys()
+            if self.terrain.is_on_default(trial.commit) or self._repeats(trial.commit, sha, changes)
         ]
+
+    def _repeats(self, sha: str, earlier: str, changes: Mapping[Pair, Change]) -> bool:
+        """Off the default branch a commit may yet be picked alone, without what lies beneath it."""
+        known = self.terrain.known
+        own = changes.get(known[earlier].pair)
+        return bool(own and own.lines and own.lines <= changes[known[sha].pair].lines)
 
 
 def _lines_of(

@@ -83,7 +83,7 @@ class Linking:
             and not wanted.isdisjoint(rewrites.replaced_by(rewrite, self.terrain))
         ]
         self.done |= {rewrite.key for rewrite in due}
-        self.evidence.add_links(rewrites.links_from(due, self.terrain, self.diffs))
+        self.evidence.add_links(rewrites.links_from(due, self.done, self.terrain, self.diffs))
 
     def _compare(self, related: Mapping[str, bool]) -> None:
         terrain, evidence = self.terrain, self.evidence
@@ -105,7 +105,9 @@ class Linking:
         copied = landings.among(sources, copies)
         evidence.add_links(link for link in copied if link.old in self.tracked)
         self._follow_copies(related, {*new_steps, *met, *terrain.arrived})
-        named = rewrites.links_in_messages(terrain.known.values(), self.tracked.union(related))
+        named = rewrites.links_in_messages(
+            terrain.known.values(), self.tracked.union(related), evidence.steps, self.diffs
+        )
         evidence.add_links(named)
 
     def _follow_copies(self, related: Iterable[str], news: set[str]) -> None:

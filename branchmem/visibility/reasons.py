@@ -45,6 +45,8 @@ def _reason(anchor: Anchor, branch: str | None, at: Standpoint) -> str:
         )
     if anchor.state is State.THROWN_AWAY:
         return f"its edits on {line} were thrown away: no commit carries them"
+    if anchor.state is State.IN_DOUBT:
+        return f"{line} left no reflog, and its commit cannot be told from others that did not land"
     if anchor.state is State.UNPLACED:
         where = "this" if visible else "another"
         return f"git was failing when it was captured in {where} checkout; `promote` can place it"
@@ -68,6 +70,10 @@ def _fate(commit: str | None, at: Standpoint) -> str:
         steps = [f"{_short(link.new)} ({link.kind})" for link in way]
         before = "".join(f"became {step}, then " for step in steps[:-1])
         return f"{before}landed as {steps[-1]}"
+    if commit in at.undone:
+        return "was undone by a reset that kept its changes in the files here"
+    if at.is_shallow:
+        return "is not in as much of HEAD's history as this shallow clone has"
     return "is not in HEAD's history, and no commit there is known to hold its change"
 
 

@@ -43,7 +43,7 @@ def refresh(
     survey = Survey(repository, clone, found, stored, CacheFile("survey", *key), progress)
     survey.run()
     # Refs and reflogs that were read while git was moving them may not fit together.
-    steady = repository.signature().digest == signature.digest
+    steady = repository.signature().digest == signature.digest and survey.is_whole
     project, is_stored = _store(database, project, survey, steady)
 
     inside: Set[str] = set()
@@ -51,6 +51,7 @@ def refresh(
         inside = reach.reachable(repository, head.commit_sha, commits, CacheFile("reach", *key))
     worktree = repository.worktree_id if revision is None else ""
     branch = head.branch or (repository.rebasing() if revision is None else None)
+    undone = survey.undone if revision is None else set()
     standpoint = Standpoint(
         clone=clone,
         worktree=worktree,
@@ -60,6 +61,8 @@ def refresh(
         unmerged=inside & survey.unmerged,
         landed=follow_links(stored.links, inside),
         on_line={id_ for id_, line in survey.lines.items() if line.includes(branch, worktree)},
+        undone=undone | follow_links(stored.links, undone).keys(),
+        is_shallow=repository.is_shallow,
         unstored={
             anchor.id: anchor._replace(origin=None)
             for anchor in (*survey.borrowed, *(() if is_stored else survey.advanced))
@@ -86,7 +89,9 @@ def glance(database: Database, repository: Repository, clone: str, project: Proj
         and (origin := anchor.origin)
         and (origin.clone, origin.worktree, origin.branch, origin.base) == here
     }
-    standpoint = Standpoint(*here, inside, set(), follow_links(links, inside), on_line, {})
+    standpoint = Standpoint(
+        *here, inside, set(), follow_links(links, inside), on_line, set(), repository.is_shallow, {}
+    )
     return View(project, standpoint, mask_of(found, standpoint), complete=False)
 
 
@@ -117,14 +122,15 @@ def _store(
     Returns the project with the stamp that the new view holds for, and whether all was stored.
     """
     advanced = survey.advanced if steady else []
-    if advanced or survey.evidence.new_links or survey.evidence.new_steps:
+    steps = survey.evidence.new_steps if survey.is_whole else []
+    if advanced or steps or survey.evidence.new_links:
         try:
             with database.writing(_WAIT_TO_LEARN) as session:
                 projects.lock(session, project.id)
                 alone = projects.with_id(session, project.id) == project
                 anchors.advance(session, advanced)
                 evidence.add_links(session, project.id, survey.evidence.new_links)
-                evidence.add_steps(session, project.id, survey.evidence.new_steps)
+                evidence.add_steps(session, project.id, steps)
                 stamp = projects.restamp(session, project.id)
         except StoreError:
             # A reader that may not write still gets its answer, and learns the same next time.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import pairwise
 from typing import NamedTuple
 
-from branchmem.core.anchors import Link
+from branchmem.core.anchors import Link, Step
 from branchmem.git.commits import Commit, ancestors
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.patches import Change
@@ -15,6 +15,7 @@ from branchmem.visibility.journal import Journal
 from branchmem.visibility.terrain import Terrain
 
 _MOST = 2 / 3  # of a commit's lines, where other evidence agrees; on content alone it takes all
+_REPLAYS = ("pick", "continue", "fixup", "squash")
 _LONGEST = 500  # commits in one rewrite
 
 
@@ -25,6 +26,8 @@ class Rewrite(NamedTuple):
     before: str
     after: str
     onto: str = ""
+    # How many commits a rebase applied, where the reflog tells.
+    replayed: int = 0
 
     @property
     def key(self) -> str:
@@ -48,7 +51,8 @@ def _rewrites(log: Sequence[Entry]) -> Iterator[Rewrite]:
         if step and step[0] == "finish" and step[1].startswith("refs/heads/"):
             yield Rewrite("rebase", previous.commit, entry.commit, step[1].rpartition(" ")[2])
         elif under_way and (entry.makes_commit or (step and step[0] not in ("start", "abort"))):
-            under_way = under_way._replace(after=entry.commit)
+            replayed = under_way.replayed + bool(step and step[0] in _REPLAYS)
+            under_way = under_way._replace(after=entry.commit, replayed=replayed)
             if step and step[0] == "finish":
                 yield under_way
                 # `git rebase UPSTREAM BRANCH` starts from wherever BRANCH was.
@@ -79,7 +83,14 @@ def replaced_by(rewrite: Rewrite, terrain: Terrain) -> set[str]:
     return ancestors(terrain.side, [rewrite.before]) - ancestors(terrain.side, [rewrite.after])
 
 
-def links_from(rewrites: Sequence[Rewrite], terrain: Terrain, diffs: Diffs) -> list[Link]:
+def undone_key(commit: str) -> str:
+    """Notes that a commit was seen with its changes still in the files after a reset."""
+    return f"undone {commit[:16]}"
+
+
+def links_from(
+    rewrites: Sequence[Rewrite], seen: Set[str], terrain: Terrain, diffs: Diffs
+) -> list[Link]:
     commits = terrain.fetch(sha for rewrite in rewrites for sha in (rewrite.before, rewrite.after))
     links, replays = [], []
     for rewrite in rewrites:
@@ -98,7 +109,9 @@ def links_from(rewrites: Sequence[Rewrite], terrain: Terrain, diffs: Diffs) -> l
         c.pair for _, olds, news in replays for c in (*olds, *news) if len(c.parents) == 1
     )
     for rewrite, olds, news in replays:
-        became = _match(rewrite.kind, olds, news, changes)
+        became = _match(rewrite.kind, olds, news, changes, seen)
+        if rewrite.replayed == len(olds):  # none was dropped, so the rest were folded into others
+            became = _folded(olds, news, changes) | became
         merges = (old for old in olds if len(old.parents) > 1 and old.parents[0] in became)
         became |= {merge.sha: rewrite.after for merge in merges}  # a rebase flattens them
         links += [Link(old, new, rewrite.kind) for old, new in became.items()]
@@ -106,7 +119,11 @@ def links_from(rewrites: Sequence[Rewrite], terrain: Terrain, diffs: Diffs) -> l
 
 
 def _match(
-    kind: str, olds: Sequence[Commit], news: Sequence[Commit], changes: Mapping[Pair, Change]
+    kind: str,
+    olds: Sequence[Commit],
+    news: Sequence[Commit],
+    changes: Mapping[Pair, Change],
+    seen: Set[str],
 ) -> dict[str, str]:
     """Which new commit each old one became. Those that were dropped are left out."""
     olds = [old for old in olds if len(old.parents) == 1 and old.pair in changes]
@@ -114,7 +131,11 @@ def _match(
     became: dict[str, str] = {}
     taken: set[str] = set()
     for old in olds:
-        agreed = kind == "rebase" or any(new.subject_hash == old.subject_hash for new in news)
+        agreed = (
+            kind == "rebase"
+            or undone_key(old.sha) in seen
+            or any(new.subject_hash == old.subject_hash for new in news)
+        )
         if holder := _holder(old, news, changes, _MOST if agreed else 1):
             became[old.sha] = holder.sha
             taken |= {holder.sha} if holder.identity == old.identity else set()
@@ -133,6 +154,19 @@ def _match(
                     break
         taken |= set(became.values())
     return became
+
+
+def _folded(
+    olds: Sequence[Commit], news: Sequence[Commit], changes: Mapping[Pair, Change]
+) -> dict[str, str]:
+    """Each old commit with the last new one that touches a file of it."""
+    return {
+        old.sha: new.sha
+        for old in olds
+        for new in news
+        if len(old.parents) == 1 and {old.pair, new.pair} <= changes.keys()
+        if _share_a_file(changes[old.pair], changes[new.pair])
+    }
 
 
 def links_to_copies(
@@ -165,13 +199,20 @@ def links_to_copies(
     ]
 
 
-def links_in_messages(commits: Iterable[Commit], wanted: Set[str]) -> list[Link]:
-    """`cherry-pick -x` and `merge --squash` write the ids of what they took into the message."""
+def links_in_messages(
+    commits: Iterable[Commit], wanted: Set[str], steps: Iterable[Step], diffs: Diffs
+) -> list[Link]:
+    """`cherry-pick -x` and `merge --squash` write the ids of what they took into the message.
+
+    It stays there when a file is left out of the squash, so they must share a file too.
+    """
+    named = [(old, c) for c in commits for old in c.sources if old in wanted and c.parents]
+    files = diffs.files(commit.pair for _, commit in named)
+    paths = {step.commit: set(step.paths) for step in steps} if named else {}
     return [
-        Link(source, commit.sha, "squash" if len(commit.sources) > 1 else "cherry-pick")
-        for commit in commits
-        for source in commit.sources
-        if source in wanted
+        Link(old, commit.sha, "squash" if len(commit.sources) > 1 else "cherry-pick")
+        for old, commit in named
+        if not paths.get(old) or any(file.path in paths[old] for file in files.get(commit.pair, ()))
     ]
 
 

@@ -27,11 +27,16 @@ class Standpoint:
     landed: Mapping[str, Link]
     # The anchors, still ahead of a commit, whose line of work this checkout is on.
     on_line: Set[int]
+    # Commits that a reset has turned back into uncommitted edits here.
+    undone: Set[str]
+    is_shallow: bool
     # What this clone has seen become of anchors and has not stored, such as a teammate's.
     unstored: Mapping[int, Anchor]
 
     def latest(self, anchor: Anchor) -> Anchor:
         later = self.unstored.get(anchor.id)
+        if later and anchor.id in self.on_line and not self.holder(later.commit):
+            return anchor  # an offshoot has committed, and this branch is still ahead of its own
         return later._replace(origin=anchor.origin) if later else anchor
 
     def way_in(self, commit: str | None) -> list[Link]:
@@ -61,6 +66,8 @@ def standing(anchor: Anchor, at: Standpoint) -> Standing:
     if state is State.COMMITTED or state is State.FALLEN_BACK:  # 3, and 4 for findings
         if commit in at.reachable:
             return Standing.OWN if commit in at.unmerged else Standing.SHARED
+        if commit in at.undone:
+            return Standing.OWN
         if commit in at.landed:
             return Standing.OWN if at.holder(commit) in at.unmerged else Standing.LANDED
     elif state is State.AHEAD:  # 2: only on its line of work, until a commit carries it

@@ -19,11 +19,13 @@ class Run:
 
     def __init__(self, steps: Sequence[Step], parents: Parents) -> None:
         self.steps = steps
-        self.commits = {step.commit for step in steps}
+        self.written = {step.commit: step.authored for step in steps}
+        self.commits = set(self.written)
         self.paths = {path for step in steps for path in step.paths}
         self.earliest = min(step.authored for step in steps)
         self.latest = max(step.authored for step in steps)
         self._parents = parents
+        self._histories: dict[str, set[str]] = {}
 
     @property
     def tips(self) -> set[str]:
@@ -43,7 +45,9 @@ class Run:
             tip = below[tip]
         return tip
 
-    def stretches(self, fingerprint: Fingerprint, level: int) -> list[tuple[str, set[str]]]:
+    def stretches(
+        self, fingerprint: Fingerprint, level: int, holder: str
+    ) -> list[tuple[str, set[str]]]:
         """The tip and the commits of each stretch that matches in that one of the three sums."""
         wanted, totals = fingerprint[level], self._totals[level]
         if not wanted or not totals:
@@ -52,12 +56,15 @@ class Run:
         return [
             (tip, self.leading_to(tip) - self._history(base))
             for tip in self.commits
+            if tip != holder
             for base in by_total.get((totals[tip] - wanted) % FINGERPRINT_MODULUS, ())
             if base in self._history(tip)
         ]
 
     def _history(self, tip: str) -> set[str]:
-        return closure([tip], lambda sha: self._parents.get(sha, ()))
+        if tip not in self._histories:
+            self._histories[tip] = closure([tip], lambda sha: self._parents.get(sha, ()))
+        return self._histories[tip]
 
     @cached_property
     def _totals(self) -> list[dict[str, int]]:

@@ -40,6 +40,8 @@ class Terrain:
         self.arrived: set[str] = set()
         # Commits that no ref or reflog names any more.
         self.strays: set[str] = set(self._last.get("strays", ()))
+        # Where refs were lost just now: all that is unpacked, on the default branch too.
+        self.loose: set[str] = set()
         self._has_lost_refs = False
         self._searched_since = float("inf")
 
@@ -50,7 +52,8 @@ class Terrain:
         self._has_lost_refs = not names.issuperset(last.get("names", ()))
         if lost_since is not None or self._has_lost_refs or not last:
             since = min(last.get("time", 0), lost_since or self._started) - 60
-            self.strays |= set(loose_commits(self._repository, since)) - journal.logged
+            self.loose = set(loose_commits(self._repository, since))
+            self.strays |= self.loose - journal.logged
 
         trunk = [journal.trunk] if journal.trunk else []
         seen = {*last.get("tips", ()), *last.get("logged", ()), *self.side}

@@ -43,7 +43,7 @@ class View:
     def from_cache(cls, saved: list[Any]) -> View:
         project, facts, mask, digest = saved
         sets: dict[str, Set[Any]] = {
-            name: set(facts[name]) for name in ("reachable", "unmerged", "on_line")
+            name: set(facts[name]) for name in ("reachable", "unmerged", "on_line", "undone")
         }
         landed = {link[0]: Link(*link) for link in facts["landed"]}
         unstored = {id_: Anchor(State(s), sha, None, id_) for s, sha, _, id_ in facts["unstored"]}

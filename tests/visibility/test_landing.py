@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.stories import sees, store, why
+from tests.support.stories import sees, store, titles, why
 
 
 @pytest.fixture
@@ -334,11 +334,13 @@ def test_a_change_that_only_looks_alike_is_not_the_same(repo, mine, theirs):
     assert sees(repo) == ""
 
 
-def test_the_same_line_in_another_place_is_not_the_same_change(repo):
+def test_the_same_lines_in_another_place_are_not_the_same_change(repo):
     lines = (repo.path / "app.py").read_text().splitlines(keepends=True)
     for branch, place in (("feat", 5), ("other", 30)):
         repo.branch(branch, "main")
-        (repo.path / "app.py").write_text("".join([*lines[:place], "return\n", *lines[place:]]))
+        (repo.path / "app.py").write_text(
+            "".join([*lines[:place], "if user is None:\n    return None\n", *lines[place:]])
+        )
         repo.save()
         store(repo, branch)
     assert sees(repo) == "other"
@@ -361,3 +363,90 @@ def test_doing_again_what_main_once_reverted_has_not_landed(repo):
     store(repo, "A")
     repo.switch("main")
     assert sees(repo) == ""
+
+
+@pytest.mark.parametrize("target", ["main", "develop"])
+@pytest.mark.parametrize("with_more", [False, True])
+def test_a_squash_lands_on_a_branch_that_has_unpushed_work_of_its_own(repo, target, with_more):
+    repo.publish()
+    repo.git("switch", "-C", target)
+    repo.commit("lib.py")
+    store(repo, "Target")
+    repo.branch("feat")
+    repo.commit("a.py")
+    repo.commit("b.py")
+    store(repo, "A")
+    repo.switch(target)
+    repo.git("merge", "--squash", "feat")
+    if with_more:
+        repo.edit("lib.py", 30)
+    repo.save()
+    assert sees(repo) == "A Target"
+
+
+def test_picking_a_commit_that_a_fixup_was_folded_into_leaves_the_others(feat):
+    feat.edit("app.py", 10)
+    feat.git("commit", "-a", "--fixup", "HEAD~1")
+    store(feat, "Fixup")
+    feat.git("rebase", "-i", "--autosquash", "main")
+    assert sees(feat) == "A B Fixup"
+    feat.switch("main")
+    feat.git("cherry-pick", "feat~1")
+    assert sees(feat) == "A Fixup"
+
+
+def test_a_fixup_that_is_folded_through_conflicts_keeps_its_observation(repo):
+    repo.branch("feat")
+    for name in "AB":
+        repo.commit("app.py", 5)
+        store(repo, name)
+    repo.switch("main")
+    repo.commit("app.py", 5)
+    fold = {"GIT_SEQUENCE_EDITOR": "sed -i.old 2s/^pick/fixup/"}
+    repo.git("rebase", "-i", "main", "feat", check=False, **fold)
+    for _ in "AB":
+        repo.git("checkout", "--theirs", "app.py")
+        repo.edit("app.py", 5)
+        repo.git("add", "-A")
+        repo.git("rebase", "--continue", check=False)
+    assert (repo.git("branch", "--show-current"), sees(repo)) == ("feat", "A B")
+
+
+def test_what_is_tried_and_reverted_after_a_squash_did_not_land_with_it(feat):
+    feat.switch("main")
+    feat.squash("feat")
+    feat.switch("feat")
+    later = {"GIT_AUTHOR_DATE": "2099-01-01T00:00Z", "GIT_COMMITTER_DATE": "2099-01-01T00:00Z"}
+    feat.edit("c.py")
+    feat.save(**later)
+    store(feat, "Later")
+    feat.git("revert", "--no-edit", "HEAD", **later)
+    feat.switch("main")
+    assert sees(feat) == "A B"
+
+
+def test_a_commit_that_is_left_out_of_a_squash_did_not_land_for_being_named(feat):
+    feat.switch("main")
+    feat.git("merge", "--squash", "feat")
+    feat.git("rm", "-f", "b.py")
+    feat.git("commit", "--no-edit")
+    assert sees(feat) == "A"
+
+
+def test_a_reset_that_keeps_the_changes_keeps_their_observations(feat):
+    feat.git("reset", "HEAD~1")
+    assert sees(feat) == "A B"
+    feat.commit("b.py", 2)
+    assert sees(feat) == "A B"
+
+
+def test_a_passing_failure_of_git_is_not_remembered(feat):
+    feat.switch("main")
+    feat.commit("app.py", 30)
+    feat.squash("feat")
+    tree = feat.git("rev-parse", "HEAD^{tree}")
+    file = feat.path / ".git" / "objects" / tree[:2] / tree[2:]
+    aside = file.rename(feat.path.parent / "aside")
+    assert titles(feat) == []
+    aside.rename(file)
+    assert titles(feat) == ["A", "B"]

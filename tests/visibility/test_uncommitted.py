@@ -257,3 +257,100 @@ def test_without_reflogs_the_graph_still_tells_which_commit_came_first(tmp_path)
     assert sees(repo) == ""
     repo.squash("feat")
     assert sees(repo) == "A"
+
+
+def test_a_sibling_that_is_merged_and_deleted_does_not_take_a_finding_along(repo):
+    repo.branch("feat")
+    store(repo, "A")
+    repo.branch("hotfix", "main")
+    repo.commit("app.py")
+    repo.switch("main")
+    repo.git("merge", "hotfix")
+    repo.git("branch", "-d", "hotfix")
+    assert sees(repo) == ""
+    repo.switch("feat")
+    assert sees(repo) == "A"
+
+
+@pytest.mark.parametrize("lands", [False, True])
+def test_an_offshoot_carries_a_finding_without_taking_it_from_its_branch(repo, lands):
+    repo.branch("feat")
+    store(repo, "A")
+    repo.branch("spike")
+    repo.commit("a.py")
+    assert sees(repo) == "A"
+    repo.switch("feat")
+    assert sees(repo) == "A"
+    repo.switch("main")
+    if lands:
+        repo.squash("spike")
+    assert sees(repo) == ("A" if lands else "")
+
+
+@pytest.mark.parametrize(("landing", "expected"), [(["one", "two"], "one two"), (["two"], "")])
+def test_findings_of_removed_worktrees_that_cannot_be_told_apart_wait_for_all(
+    repo, landing, expected
+):
+    places = {name: repo.worktree(name) for name in ("one", "two")}
+    for name, place in places.items():
+        store(place, name)
+    for name, place in places.items():
+        place.commit(f"{name}.py")
+    for name, place in places.items():
+        if name in landing:
+            repo.squash(name)
+        repo.git("worktree", "remove", place.path)
+        repo.git("branch", "-D", name)
+    assert sees(repo) == expected
+
+
+def test_a_fresh_branch_has_no_commit_even_when_its_source_is_gone(repo):
+    repo.branch("lower")
+    repo.commit("a.py")
+    repo.git("branch", "upper")
+    repo.switch("main")
+    repo.squash("lower")
+    repo.git("branch", "-D", "lower")
+    repo.switch("upper")
+    store(repo, "A")
+    repo.switch("main")
+    assert sees(repo) == ""
+
+
+def test_an_edit_that_a_rebase_puts_aside_is_not_thrown_away(repo):
+    repo.branch("feat")
+    note_edit(repo, "A", "lib.py")
+    repo.edit("app.py", 5)
+    repo.git("commit", "app.py", "-m", "mine")
+    repo.git("stash")
+    repo.switch("main")
+    repo.commit("app.py", 5)
+    repo.switch("feat")
+    repo.git("stash", "pop")
+    repo.git("rebase", "--autostash", "main", check=False)
+    sees(repo)
+    repo.git("rebase", "--abort")
+    assert sees(repo) == "A"
+
+
+def test_a_detached_worktree_that_catches_up_keeps_its_work(repo):
+    task = repo.worktree("task", "--detach")
+    store(task, "Finding")
+    note_edit(task, "Edit")
+    repo.commit("lib.py")
+    task.switch("--detach", "main")
+    assert (sees(task), sees(repo)) == ("Edit Finding", "")
+
+
+def test_a_finding_follows_its_pushed_branch_when_its_clone_is_never_used_again(repo):
+    origin = repo.publish()
+    cloud = origin.clone("cloud")
+    cloud.branch("feat")
+    store(cloud, "A")
+    cloud.commit("a.py")
+    cloud.git("push", "origin", "feat")
+    repo.git("fetch")
+    assert sees(repo) == ""
+    origin.host_squashes("feat")
+    repo.git("pull", "--prune")
+    assert sees(repo) == "A"
