@@ -134,6 +134,13 @@ class Repository:
         """When a branch last moved, more finely than its reflog says. 0 if that is not known."""
         return _mtime(self.common_dir / "refs" / "heads" / name) / 1e9
 
+    def reflog_mark(self, ref: str) -> int:
+        """Changes with a branch's reflog. 0 where there is no such file to tell by."""
+        return _mtime(f"{self.common_dir}/logs/{ref}")
+
+    def config_mark(self) -> int:
+        return _mtime(self.common_dir / "config")
+
     def history_depth(self) -> int:
         """Changes when a shallow clone is deepened, which changes what old commits lead to."""
         return _mtime(self.common_dir / "shallow")

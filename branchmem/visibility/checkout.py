@@ -55,6 +55,7 @@ class Checkout:
         self._progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
         self._view: View | None = None
+        self._identified: object = None
         self._refreshing: threading.Thread | None = None
 
     @property
@@ -125,7 +126,11 @@ class Checkout:
     def _refresh(self, repository: Repository) -> View:
         from branchmem.visibility.refresh import refresh
 
-        project = self._find_project(repository, check=True)
+        # The remote may have changed, or the first commit have come.
+        at = self._view and self._view.standpoint
+        marks = (repository.config_mark(), repository.history_depth(), bool(at and at.head))
+        project = self._find_project(repository, check=marks != self._identified or not marks[-1])
+        self._identified = marks
         clone = self.clone_id
         view = refresh(
             self.database, repository, clone, project, self._revision, self._progress, self._view

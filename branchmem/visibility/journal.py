@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from branchmem.core.errors import GitError
 from branchmem.git.glance import glance_at_head
 from branchmem.git.refs import Entry, Refs, default_branch, read_reflogs, read_refs
 from branchmem.git.repository import Repository, Worktree
+
+_SETTLED = 2_000_000_000  # nanoseconds
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,24 @@ class Journal:
     head_logs: dict[str, list[Entry]]
     branch_logs: dict[str, list[Entry]]
     last_stash: int
+    _marks: dict[str, int]
 
     @classmethod
-    def read(cls, repository: Repository) -> Journal:
+    def read(cls, repository: Repository, saved: Any) -> Journal:
+        """Of the branches' reflogs, only those are read that changed since they were `saved`."""
+        started = time.time_ns()
         refs = read_refs(repository)
         worktrees = {worktree.id: worktree for worktree in repository.worktrees()}
-        branches = {name: f"refs/heads/{name}" for name in refs.local}
+        marks = {name: repository.reflog_mark(f"refs/heads/{name}") for name in refs.local}
+        branch_logs = {
+            name: list(map(Entry._make, log))
+            for name, mark, log in saved or ()
+            if marks.get(name) == mark
+        }
+        branches = {name: f"refs/heads/{name}" for name in refs.local if name not in branch_logs}
         heads = {id_: worktree.head_ref for id_, worktree in worktrees.items()}
         logs = read_reflogs(repository, [*heads.values(), *branches.values(), "refs/stash"])
-        branch_logs = {name: logs[ref] for name, ref in branches.items()}
+        branch_logs |= {name: logs[ref] for name, ref in branches.items()}
         return cls(
             repository,
             refs,
@@ -39,7 +52,12 @@ class Journal:
             {id_: logs[ref] for id_, ref in heads.items()},
             branch_logs,
             max((entry.time for entry in logs["refs/stash"]), default=0),
+            # A log that was written just now could change again and keep its time.
+            {name: mark for name, mark in marks.items() if 0 < mark < started - _SETTLED},
         )
+
+    def to_cache(self) -> list[Any]:
+        return [(name, mark, self.branch_logs[name]) for name, mark in self._marks.items()]
 
     @property
     def trunk(self) -> str | None:

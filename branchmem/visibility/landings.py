@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from branchmem.core.anchors import Link, Step
 from branchmem.git.commits import Commit
-from branchmem.git.containment import Trial, contained
-from branchmem.git.diffs import Diffs, Pair
+from branchmem.git.diffs import Diffs
 from branchmem.git.patches import Change
 from branchmem.git.renames import EarlierNames
 from branchmem.git.repository import Repository
+from branchmem.visibility.absorbing import Absorbing, Suspects, can_follow
 from branchmem.visibility.runs import Run, parents_in, runs_of
 from branchmem.visibility.terrain import Terrain
 
 _LOOSE = 2  # the level of a fingerprint that leaves out paths and places
 _SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a branch
-_TRIALS_FOR_A_TIP = 3
-_TIPS_OF_A_RUN = 20
-
-Suspects = list[tuple[Run, Commit]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Landings:
         done = {*linked, *(link.old for link in links if link.new not in self.terrain.side)}
         explained = {link.new for link in links}
         others = [(run, commit) for run, commit in within + around if commit.sha not in explained]
-        return links + self._by_containment(others, done)
+        return links + Absorbing(self.repository, self.terrain, self.diffs).find(others, done)
 
     def among(self, steps: Sequence[Step], candidates: Sequence[Commit]) -> list[Link]:
         """Compare steps with these commits, by fingerprint alone."""
@@ -112,7 +108,7 @@ class Landings:
             matches = [
                 (run.written[tip], commits)
                 for tip, commits in run.stretches(change.fingerprint, level, commit.sha)
-                if self._follows(commit, tip, run, parents)
+                if can_follow(commit, tip, run, self.terrain, parents)
             ]
             # Later commits that cancel each other out match too, but were no part of it.
             earlier = [commits for written, commits in matches if written <= commit.committed]
@@ -128,69 +124,7 @@ class Landings:
                 return [Link(sha, commit.sha, "squash") for sha in set.union(*stretches)]
         return []
 
-    def _follows(self, commit: Commit, tip: str, run: Run, parents: dict[str, list[str]]) -> bool:
-        """Work cannot land in its own past, nor on a branch before it was written."""
-        is_early = commit.committed < run.written[tip] and not self.terrain.is_on_default(
-            commit.sha
-        )
-        if is_early or commit.sha == tip:
-            return False
-        return not self.terrain.is_ancestor(commit, tip, parents)
-
     def _is_copy(self, commit: Commit, sha: str, run: Run) -> bool:
         if original := self.terrain.known.get(sha):
             return original.identity == commit.identity
         return run.written.get(sha) == commit.authored
-
-    def _by_containment(self, suspects: Suspects, done: Set[str]) -> list[Link]:
-        """For a squash that holds more than the branch, or less since some was there already."""
-        side = self.terrain.side
-        open_tips = {run: (run.tips & side.keys()) - done for run, _ in suspects}
-        suspects = [
-            (run, commit)
-            for run, commit in suspects
-            if any(commit.sha not in run.leading_to(tip) for tip in open_tips[run])
-        ]
-        own: dict[Run, list[Pair]] = {
-            run: [(step.commit, step.parent) for step in run.steps] for run, _ in suspects
-        }
-        changes = self.diffs.changes(
-            [
-                *(commit.pair for _, commit in suspects),
-                *(p for pairs in own.values() for p in pairs),
-            ]
-        )
-        lines = {run: _lines_of(pairs, changes) for run, pairs in own.items()}
-        ranked: dict[Run, list[tuple[float, Commit]]] = {}
-        for run, commit in suspects:
-            theirs = changes[commit.pair].lines
-            shared = len(theirs & lines[run])
-            if shared and 2 * shared >= min(len(theirs), len(lines[run])):
-                ranked.setdefault(run, []).append((-shared / len(theirs | lines[run]), commit))
-        trials = {
-            Trial(run.base_of(tip, side), tip, commit.sha): run
-            for run, best in ranked.items()
-            for _, commit in sorted(best)[:_TRIALS_FOR_A_TIP]
-            for tip in sorted(open_tips[run], key=lambda tip: (-run.written[tip], tip))[
-                :_TIPS_OF_A_RUN
-            ]
-            if self._follows(commit, tip, run, {})
-        }
-        return [
-            Link(sha, trial.commit, "squash")
-            for trial in contained(self.repository, self.diffs, list(trials))
-            for sha in trials[trial].leading_to(trial.tip) & side.keys()
-            if self.terrain.is_on_default(trial.commit) or self._repeats(trial.commit, sha, changes)
-        ]
-
-    def _repeats(self, sha: str, earlier: str, changes: Mapping[Pair, Change]) -> bool:
-        """Off the default branch a commit may yet be picked alone, without what lies beneath it."""
-        known = self.terrain.known
-        own = changes.get(known[earlier].pair)
-        return bool(own and own.lines and own.lines <= changes[known[sha].pair].lines)
-
-
-def _lines_of(
-    pairs: Iterable[Pair], changes: Mapping[Pair, Change]
-) -> set[tuple[str, bool, bytes]]:
-    return {line for pair in pairs if pair in changes for line in changes[pair].lines}

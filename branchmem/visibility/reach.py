@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 from typing import NamedTuple
 
+from branchmem.core.errors import GitError
 from branchmem.git.ancestry import history
 from branchmem.git.commits import list_commits
 from branchmem.git.repository import Repository
@@ -45,11 +46,12 @@ def _by_difference(
     repository: Repository, last: _Reach, head: str, new: Set[str]
 ) -> Set[str] | None:
     inside = set(last.inside)
-    present = set(list_commits(repository, {last.head, *new}, (), "--no-walk"))
-    if last.head not in present:
-        return None
     if last.head != head:
-        for line in repository.git("rev-list", "--left-right", f"{last.head}...{head}").split():
+        try:
+            moves = repository.git("rev-list", "--left-right", f"{last.head}...{head}", "--")
+        except GitError:
+            return None  # the last HEAD was collected
+        for line in moves.split():
             (inside.add if line[0] == ">" else inside.discard)(line[1:])
-    unknown = (present & new) - inside
+    unknown = set(list_commits(repository, new - inside, (), "--no-walk"))
     return inside | (unknown - set(list_commits(repository, unknown, [head])))

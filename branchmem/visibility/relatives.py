@@ -29,7 +29,7 @@ def relatives(side: Graph, commits: Iterable[str]) -> dict[str, bool]:
     def earlier(sha: str, merges: int) -> Iterable[str]:
         # A merge of the default branch sums up all the work before it.
         parents = side[sha].parents
-        return parents[:1] if merges <= _NEAR and side.keys() >= set(parents) else ()
+        return parents if merges <= _NEAR and side.keys() >= set(parents) else ()
 
     def spread(onward: Callable[[str, int], Iterable[str]]) -> dict[str, int]:
         merges = {sha: int(sha in joins) for sha in starts}

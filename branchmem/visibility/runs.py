@@ -35,6 +35,10 @@ class Run:
         """`tip` and the commits of its line before it."""
         return self._history(tip) & self._parents.keys()
 
+    def touches(self, commit: str) -> bool:
+        """Whether `commit` is part of the run, or one that it starts from."""
+        return commit in self.commits or any(step.parent == commit for step in self.steps)
+
     def has_step_within(self, paths: set[str]) -> bool:
         return any(step.paths and paths.issuperset(step.paths) for step in self.steps)
 

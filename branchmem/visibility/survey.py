@@ -74,7 +74,7 @@ class Survey:
         tell = self._progress if len(unseen) > _WORTH_TELLING or not self._last else lambda _: None
         try:
             tell("Reading branches and history…")
-            journal = Journal.read(self._repository)
+            journal = Journal.read(self._repository, self._last.get("reflogs"))
             terrain = Terrain(self._repository, journal, self._last.get("terrain"))
             terrain.update(unseen, self._earliest_orphan(journal))
             self._settle_edits(journal, terrain)
@@ -97,6 +97,7 @@ class Survey:
         self.unmerged = terrain.side.keys()
         self._next = {
             "terrain": terrain.to_cache(self.tracked),
+            "reflogs": journal.to_cache(),
             "evidence": len(self.evidence),
             "files": self._diffs.to_cache({commit.sha for commit in terrain.recent}),
             "done": self._done,

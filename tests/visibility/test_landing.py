@@ -450,3 +450,21 @@ def test_a_passing_failure_of_git_is_not_remembered(feat):
     assert titles(feat) == []
     aside.rename(file)
     assert titles(feat) == ["A", "B"]
+
+
+def test_a_branch_that_pulled_its_own_merge_of_main_lands(repo):
+    repo.branch("feat")
+    repo.commit("a.py")
+    repo.branch("hosted", "main")
+    repo.switch("main")
+    repo.commit("lib.py")
+    repo.switch("hosted")
+    repo.git("merge", "feat")
+    repo.git("merge", "--no-edit", "main")
+    repo.switch("feat")
+    repo.commit("b.py")
+    repo.git("merge", "--no-edit", "hosted")
+    store(repo, "A")
+    repo.switch("main")
+    repo.squash("feat")
+    assert sees(repo) == "A"
