@@ -13,7 +13,17 @@ from branchmem.capture import background
 from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
 from branchmem.capture.lock import SpoolLock
-from tests.capture.agents import HOOK, Agent, hook, payload, replay, sh, spooled, wait_for_drain
+from tests.capture.agents import (
+    HOOK,
+    Agent,
+    hook,
+    make_shop,
+    payload,
+    replay,
+    sh,
+    spooled,
+    wait_for_drain,
+)
 from tests.support.commands import run
 
 TITLE = (
@@ -72,11 +82,15 @@ def test_capture_needs_neither_git_nor_the_database(shop):
     broken = {"PATH": "", "BRANCHMEM_DATABASE_URL": f"sqlite:///{shop / 'README.md' / 'db'}"}
     assert hook("claude", payload(shop, "SessionStart"), **broken) == ""
     hook("claude", payload(shop, "UserPromptSubmit", prompt="Tidy up"), **broken)
-    assert [(event["prompt"], event["branch"]) for event in spooled()] == [("Tidy up", "main")]
+    # Only git can read a reftable, so there the event is kept without its branch.
+    branch = None if (shop / ".git" / "reftable").exists() else "main"
+    assert [(event["prompt"], event["branch"]) for event in spooled()] == [("Tidy up", branch)]
     assert "briefing" in health().failures[0]
 
 
-def test_capture_imports_nothing_costly(shop):
+def test_capture_imports_nothing_costly(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")  # a reftable takes a git process
+    shop = make_shop(tmp_path / "shop")
     sent = payload(shop, "PostToolUse", tool_name="Bash", tool_input={"command": "make"})
     program = (
         "import json, sys; before = set(sys.modules); import branchmem.cli.hook;"
