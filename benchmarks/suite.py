@@ -108,6 +108,7 @@ def _set_environment(work: Path) -> None:
     for name in list(os.environ):
         if name.startswith(("BRANCHMEM_", "GIT_", "PYTHONDONTWRITEBYTECODE")):
             del os.environ[name]
+    os.environ["BRANCHMEM_BRIEFING_WAIT"] = "120"  # a briefing that was cut short is no timing
     configuration = work / "gitconfig"
     configuration.write_text("[user]\nname = Dev\nemail = dev@example.com\n[gc]\nauto = 0\n")
     os.environ["GIT_CONFIG_GLOBAL"], os.environ["GIT_CONFIG_NOSYSTEM"] = str(configuration), "1"
