@@ -11,7 +11,7 @@ from branchmem.git.watching import run_watched
 
 TYPE_CHECKING = False  # as in typing, which the capture hook has no time to import
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable
 
     Folder = str | os.PathLike[str]
 
@@ -63,7 +63,6 @@ def attempt(
     *arguments: str,
     stdin: Iterable[str] = (),
     timeout: float | None = None,
-    env: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git, with one line of input for each of `stdin`. Any exit status is an answer.
 
@@ -76,7 +75,7 @@ def attempt(
         result = run_watched(
             (*_COMMAND, *arguments),
             cwd,
-            {**environment, **READ_ONLY, **(env or {})},
+            {**environment, **READ_ONLY},
             os.fsencode("".join(f"{line}\n" for line in stdin)),
             seconds,
             renewed_by_output=timeout is None,
