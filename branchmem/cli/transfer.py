@@ -10,6 +10,7 @@ import click
 
 from branchmem.cli import render
 from branchmem.cli.options import json_option, open_memory
+from branchmem.core.garbage import keep_collecting
 from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def import_(file: str, project: str | None, as_json: bool) -> None:
       branchmem import notes.jsonl
       branchmem import ~/.claude-mem/claude-mem.db
     """
-    report = open_memory(project).import_file(file)
+    memory = open_memory(project)
+    keep_collecting()
+    report = memory.import_file(file)
     if as_json:
         render.print_json(report)
     else:

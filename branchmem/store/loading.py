@@ -25,6 +25,18 @@ def count_sessions(session: Session) -> int:
     return session.scalar(select(func.count()).select_from(sessions)) or 0
 
 
+def analyze_uids(session: Session) -> None:
+    """Unless PostgreSQL knows how the table has grown, it looks uids up by reading all of it."""
+    if not is_sqlite(session):
+        session.execute(text("ANALYZE (SKIP_LOCKED) observations (project_id, uid)"))
+
+
+def analyze(session: Session) -> None:
+    """Until PostgreSQL's autovacuum did this, reads after a large import would crawl."""
+    if not is_sqlite(session):
+        session.execute(text("ANALYZE (SKIP_LOCKED) observations, anchors, search_index"))
+
+
 def skip_ids_below(session: Session, id_: int) -> None:
     """Make `id_` the next observation's id, unless that would give an id out again."""
     last = {"last": id_ - 1}
@@ -45,7 +57,7 @@ def skip_ids_below(session: Session, id_: int) -> None:
 
 
 def backdate_sessions(
-    session: Session, project_id: int, starts: Mapping[str, SessionStart]
+    session: Session, project_id: int, starts: Mapping[str | None, SessionStart]
 ) -> None:
     """The write path starts a session with its first observation; the source may know better."""
     statement = update(sessions).where(

@@ -33,7 +33,7 @@ _observations = table(
 
 
 def add(connection: Connection, entries: Iterable[tuple[int, Entry]]) -> None:
-    rows = [(id_, *entry) for id_, entry in entries]
+    rows = ((id_, *entry) for id_, entry in entries)
     insert_rows(connection, search_index.name, ("rowid", "title", "body"), rows)
 
 

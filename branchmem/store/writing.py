@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from json.encoder import encode_basestring
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select, text
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Anchor, State
@@ -25,7 +25,6 @@ from branchmem.store.sql import MAX_ID, is_sqlite, one_of
 
 REPEAT_WINDOW = timedelta(seconds=30)
 
-_LARGE_BATCH = 500
 _PLAIN = ("type", "checkout", "agent", "author", "title", "subtitle", "narrative")
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
 _DERIVED = ("project_id", "uid", "session_id", "anchor_id", "created_at", "content_hash")
@@ -41,7 +40,11 @@ class Written(NamedTuple):
 
 def write_observations(session: Session, project_id: int, drafts: Iterable[Draft]) -> Written:
     """Store drafts, each once: by its uid where it has one, and else by content and time."""
-    prepared = [prepare(draft) for draft in drafts]
+    return write_prepared(session, project_id, [prepare(draft) for draft in drafts])
+
+
+def write_prepared(session: Session, project_id: int, prepared: Sequence[Draft]) -> Written:
+    """The second half of `write_observations`, for drafts that `prepare` has returned."""
     projects.lock(session, project_id)
 
     ids = _ids_by_uid(session, project_id, [draft.uid for draft in prepared if draft.uid])
@@ -63,7 +66,7 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
     session_ids = _session_ids(session, project_id, drafts)
     anchor_ids = anchors.intern(session, project_id, [_anchor_of(draft) for draft in drafts])
     connection, sqlite = session.connection(), is_sqlite(session)
-    rows = [
+    rows = (
         (
             project_id,
             uid,
@@ -75,7 +78,7 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
             *map(_as_json, _lists(draft)),
         )
         for (uid, draft), anchor_id in zip(new.items(), anchor_ids, strict=True)
-    ]
+    )
     insert_rows(connection, observations.name, _COLUMNS, rows)
     ids = _new_ids(session, project_id, list(new))
     files = [
@@ -85,15 +88,7 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
     ]
     insert_rows(connection, observation_files.name, ("observation_id", "path"), files)
     search_index.add(connection, ((ids[uid], entry_of(draft)) for uid, draft in new.items()))
-    if not sqlite:
-        _keep_statistics_current(session, ids.values())
     return ids
-
-
-def _keep_statistics_current(session: Session, ids: Collection[int]) -> None:
-    """Each time that an import doubles the store. Until autovacuum came, reads would crawl."""
-    if len(ids) >= _LARGE_BATCH and min(ids).bit_length() < max(ids).bit_length():
-        session.execute(text("ANALYZE (SKIP_LOCKED) observations, anchors, search_index"))
 
 
 def _as_text(moment: datetime | None, sqlite: bool) -> str:

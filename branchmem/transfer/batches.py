@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from sqlalchemy.orm import Session
 
-from branchmem.core.drafts import clean_name, prepare
+from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
 from branchmem.store import loading, projects, reading
-from branchmem.store.writing import write_observations
+from branchmem.store.writing import write_prepared
 from branchmem.transfer.lines import Entry, is_copy
 
-_BATCH_ENTRIES = 2_000
-_BATCH_CHARACTERS = 4_000_000
+_BATCH_ENTRIES = 1_000
+_BATCH_CHARACTERS = 2_000_000
+
+Batch = dict[int, list[Entry]]  # by project
 
 
 class Batches:
-    """Writes in the caller's transaction, and holds no more than one batch."""
+    """Writes in the caller's transaction, and holds no more than two batches.
+
+    A thread checks and redacts one while the database is busy with the one before.
+    """
 
     def __init__(
         self,
@@ -30,8 +36,10 @@ class Batches:
         self._session = session
         self._refuse = refuse
         self._stored = stored
-        self._pending: defaultdict[int, list[Entry]] = defaultdict(list)
+        self._filling: Batch = defaultdict(list)
         self._entries = self._characters = 0
+        self._thread = ThreadPoolExecutor(1, "import")
+        self._ahead: Future[Batch] | None = None
         self._sessions_before = loading.count_sessions(session)
         self.newest_before = loading.newest_id(session)
         self.added: Counter[int] = Counter()  # by project
@@ -42,22 +50,39 @@ class Batches:
         return loading.count_sessions(self._session) - self._sessions_before
 
     def add(self, project_id: int, entry: Entry) -> None:
-        self._pending[project_id].append(entry)
+        self._filling[project_id].append(entry)
         self._entries += 1
         self._characters += len(entry.draft.narrative or "") + sum(map(len, entry.draft.facts))
         if self._entries >= _BATCH_ENTRIES or self._characters >= _BATCH_CHARACTERS:
-            self.flush()
+            self._advance()
 
     def flush(self) -> None:
-        for project_id, entries in self._pending.items():
-            entries = self._without_copies(project_id, entries)
-            try:
-                self._write(project_id, entries)
-            except InputError:
-                # Checking costs as much as storing, so the culprit is sought only now.
-                self._write(project_id, list(self._storable(entries)))
-        self._pending.clear()
+        """Write all that was added."""
+        while self._filling or self._ahead:
+            self._advance()
+
+    def finish(self) -> None:
+        self.flush()
+        if self.added.total() > self.newest_before // 10:
+            loading.analyze(self._session)
+
+    def _advance(self) -> None:
+        ready = self._ahead.result() if self._ahead else {}
+        self._ahead = self._thread.submit(self._prepare, self._filling) if self._filling else None
+        self._filling = defaultdict(list)
         self._entries = self._characters = 0
+        for project_id, entries in ready.items():
+            self._write(project_id, self._without_copies(project_id, entries))
+
+    def _prepare(self, batch: Batch) -> Batch:
+        prepared: Batch = defaultdict(list)
+        for project_id, entries in batch.items():
+            for entry in entries:
+                try:
+                    prepared[project_id].append(entry._replace(draft=prepare(entry.draft)))
+                except InputError as error:
+                    self._refuse(entry, error)
+        return prepared
 
     def _without_copies(self, project_id: int, entries: list[Entry]) -> list[Entry]:
         """Less what this very store printed without a uid, as `list --json` does."""
@@ -78,29 +103,18 @@ class Batches:
                 others.append(entry)
         return others
 
-    def _storable(self, entries: list[Entry]) -> Iterable[Entry]:
-        for entry in entries:
-            try:
-                prepare(entry.draft)
-            except InputError as error:
-                self._refuse(entry, error)
-            else:
-                yield entry
-
     def _write(self, project_id: int, entries: list[Entry]) -> None:
         session = self._session
         newest = loading.newest_id(session)
-        ids, added = write_observations(session, project_id, [entry.draft for entry in entries])
+        ids, added = write_prepared(session, project_id, [entry.draft for entry in entries])
         self.added[project_id] += added
         self.already_present += len(entries) - added
+        if newest.bit_length() < (newest + added).bit_length():  # the store has doubled
+            loading.analyze_uids(session)
 
         pairs = list(zip(ids, entries, strict=True))
         self.summaries += len({i for i, e in pairs if i > newest and e.draft.type == "summary"})
-        starts = {
-            clean_name("session", entry.draft.session): entry.extras.session
-            for entry in entries
-            if entry.extras.session and entry.draft.session and entry.draft.session.strip()
-        }
+        starts = {e.draft.session: e.extras.session for e in entries if e.extras.session}
         loading.backdate_sessions(session, project_id, starts)
         if promoted := {id_: e.extras.promotion for id_, e in pairs if e.extras.promotion}:
             loading.add_promotions(session, project_id, promoted)

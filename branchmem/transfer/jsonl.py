@@ -54,7 +54,7 @@ class LinesImport:
                     entry = self._as_git_has_it(entry, commits)
                 self._keep_id(project_id, entry)
                 self.batches.add(project_id, entry)
-        self.batches.flush()
+        self.batches.finish()
         self._supersessions.join_all(self.batches.newest_before)
         self.left_out['"supersedes" that name no line'] = self._supersessions.dangling
 

@@ -50,7 +50,7 @@ class ClaudeMemImport:
                 self.project_ids[folder] = self._waiting_project(folder)
             self.batches.add(self.project_ids[folder], entry)
             used.add(entry.draft.session)
-        self.batches.flush()
+        self.batches.finish()
         with_notes = sum(session.name in used for session in self._sessions.values())
         self.left_out["empty sessions"] = self._source.count("sdk_sessions") - with_notes
 
