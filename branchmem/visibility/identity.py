@@ -6,11 +6,13 @@ Clones that share a root commit are one project, forks included, until someone s
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from branchmem.core.digests import digest
 from branchmem.core.drafts import storable
+from branchmem.core.errors import StoreError
 from branchmem.core.machine import machine_id
 from branchmem.git import origins
 from branchmem.git.commits import list_commits
@@ -54,13 +56,18 @@ def of_repository(database: Database, repository: Repository) -> ProjectRef:
     if project and clone == known:
         return project
 
-    with database.writing() as session:
-        projects.lock_all(session)
-        if (latest := projects.find_clone(session, clone_id)) != on_record:
-            known = latest  # another process has just met it
-        project = _choose(session, repository, clone, known)
-        _record(session, repository, clone._replace(project_id=project.id))
-        return project
+    try:
+        with database.writing() as session:
+            projects.lock_all(session)
+            if (latest := projects.find_clone(session, clone_id)) != on_record:
+                known = latest  # another process has just met it
+            return _enrol(session, repository, clone, known)
+    except StoreError:
+        # A reader that may not write still finds the project, and looks for it again next time.
+        with database.reading() as session:
+            if found := _choose(session, repository, clone, known).project:
+                return found
+        raise
 
 
 def split(database: Database, repository: Repository, name: str) -> ProjectRef:
@@ -84,19 +91,32 @@ def _is_another_clone(repository: Repository, known: Clone) -> bool:
     return not list_commits(repository, [known.root], (), "--no-walk")
 
 
-def _choose(
-    session: Session, repository: Repository, clone: Clone, known: Clone | None
-) -> ProjectRef:
+class _Choice(NamedTuple):
+    project: ProjectRef | None
+    # The one that it had as an empty repository, or a plain folder, before it got this history.
+    outgrown: ProjectRef | None = None
+
+
+def _choose(session: Session, repository: Repository, clone: Clone, known: Clone | None) -> _Choice:
     relative = _relative(session, repository, clone)
     if known:
         mine = projects.with_id(session, known.project_id)
     else:
         mine = projects.with_key(session, _folder_key(repository.clone_folder))
     if mine and relative and mine.id != relative.id and not _is_established(session, mine, known):
-        # It was an empty repository, or a plain folder, before it was given this history.
-        projects.merge(session, mine.id, relative.id)
-        return relative
-    return mine or relative or projects.create(session, _name_for(repository.clone_folder))
+        return _Choice(relative, outgrown=mine)
+    return _Choice(mine or relative)
+
+
+def _enrol(
+    session: Session, repository: Repository, clone: Clone, known: Clone | None
+) -> ProjectRef:
+    chosen, outgrown = _choose(session, repository, clone, known)
+    project = chosen or projects.create(session, _name_for(repository.clone_folder))
+    if outgrown:
+        projects.merge(session, outgrown.id, project.id)
+    _record(session, repository, clone._replace(project_id=project.id))
+    return project
 
 
 def _is_established(session: Session, project: ProjectRef, known: Clone | None) -> bool:

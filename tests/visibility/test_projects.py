@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from branchmem import InputError, NotFoundError
+from branchmem import InputError, NotFoundError, StoreError
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store
 
@@ -114,3 +114,15 @@ def test_merging_moves_observations_sessions_and_evidence(memory, repo):
     memory.merge_projects("shop", "other")
     assert sees(repo, session="s") == "A B"
     assert names(repo) == ["other"]
+
+
+@pytest.mark.parametrize("options", [[], ["--depth=1"]])
+def test_a_reader_that_may_not_write_finds_the_project_of_a_new_clone(
+    postgres, postgres_url, repo, tmp_path, options
+):
+    store(repo, "A")
+    name = postgres_url.rpartition("/")[2]
+    postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    assert sees(repo.clone("new", *options)) == "A"
+    with pytest.raises(StoreError, match="read-only"):
+        sees(Repo.started(tmp_path / "other" / "shop"))
