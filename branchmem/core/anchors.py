@@ -39,6 +39,7 @@ class Origin:
     worktree: str
     # None on a detached HEAD.
     branch: str | None = None
+    # None on an orphan branch before its first commit.
     base: str | None = None
     # Git keeps whole seconds. The length of HEAD's reflog orders events within one.
     time: int = 0
@@ -46,6 +47,11 @@ class Origin:
     position: int | None = None
     email: str | None = None
     edits: Mapping[str, Edit] = field(default_factory=dict)
+
+    @property
+    def moment(self) -> float:
+        """The end of the millisecond in which it was recorded."""
+        return self.time + (self.millisecond + 1) / 1000
 
 
 class Anchor(NamedTuple):
@@ -56,6 +62,9 @@ class Anchor(NamedTuple):
     commit: str | None
     origin: Origin | None = None
     id: int = 0
+
+    def carried_by(self, commit: str) -> Anchor:
+        return self._replace(state=State.COMMITTED, commit=commit)
 
 
 class Link(NamedTuple):

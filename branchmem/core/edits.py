@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 _SAMPLE = 200
@@ -51,10 +51,45 @@ class Edit(NamedTuple):
         """How many lines of the substance `other` wrote, or took out, as well."""
         return len(self.added & other.added if self.added else self.removed & other.removed)
 
+    def is_applied_to(self, text: str) -> bool:
+        lines = frozenset(_hash_lines(text))
+        return self.added <= lines if self.added else not self.removed <= lines
+
     def overlaps(self, other: Edit) -> bool:
         """Whether `other` could be this edit, reworked."""
         pairs: Iterable[tuple[frozenset[int], frozenset[int]]] = zip(self, other, strict=True)
         return not any(self) or any(mine & theirs for mine, theirs in pairs)
+
+
+class Likeness(NamedTuple):
+    """How much of some edits a commit has."""
+
+    # Lines of their substance: in all, in the files that the commit changes, and in the commit.
+    size: int
+    touched: int
+    found: int
+    shares_a_file: bool
+    overlaps: bool
+
+    @classmethod
+    def of(cls, edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> Likeness:
+        shared = [(edit, committed[path]) for path, edit in edits.items() if path in committed]
+        return cls(
+            size=sum(len(edit.substance) for edit in edits.values()),
+            touched=sum(len(edit.substance) for edit, _ in shared),
+            found=sum(edit.found_in(other) for edit, other in shared),
+            shares_a_file=bool(shared),
+            overlaps=any(edit.overlaps(other) for edit, other in shared),
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        """In those of the files that the commit changes."""
+        return self.shares_a_file and self.found == self.touched
+
+    @property
+    def has_half(self) -> bool:
+        return self.found > 0 and 2 * self.found >= self.size
 
 
 def _hash_lines(text: str) -> list[int]:

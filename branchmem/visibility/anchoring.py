@@ -41,7 +41,10 @@ def _footing_now(repository: Repository, _state_of_refs: object) -> Footing:
 def footing_at(repository: Repository, head: BranchInfo) -> Footing:
     """For a HEAD that was captured earlier."""
     line = head.branch or repository.rebasing()
-    is_own = bool(head.commit_sha) and line == head.branch and _has_own_commit(repository, head)
+    if head.commit_sha is None:
+        is_own = head.branch is None or not _is_orphan(repository, head.branch)
+    else:
+        is_own = line == head.branch and _has_own_commit(repository, head.branch, head.commit_sha)
     return Footing(head, line, is_own, None)
 
 
@@ -49,7 +52,7 @@ def anchor_for(
     draft: Draft, footing: Footing, edits: Mapping[str, Edit], clone: str, worktree: str
 ) -> Anchor | None:
     commit = footing.head.commit_sha
-    if commit is None:
+    if footing.has_own_commit and commit is None:  # rule 1: the repository has not begun
         return None
     if footing.has_own_commit and not edits:
         return Anchor(State.COMMITTED, commit)
@@ -68,13 +71,18 @@ def anchor_for(
     return Anchor(State.AHEAD, commit, origin)
 
 
-def _has_own_commit(repository: Repository, head: BranchInfo) -> bool:
-    branch, commit = head.branch, head.commit_sha or ""
+def _is_orphan(repository: Repository, branch: str) -> bool:
+    """Whether a branch without a commit begins a second history, and not the repository's."""
+    refs = read_refs(repository)
+    return bool(refs.local.keys() - {branch}) and branch != default_branch(repository, refs)
+
+
+def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> bool:
     if branch is None and not repository.is_linked:
         return True
     refs = read_refs(repository)
     if branch is not None:
-        log = branch_logs(repository, [branch])[branch]
+        log = _since_copied(branch_logs(repository, [branch])[branch])
         if any(_made_here(entry, commit) for entry in log):
             return True
         if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
@@ -85,6 +93,14 @@ def _has_own_commit(repository: Repository, head: BranchInfo) -> bool:
     others = [tip for name, tip in refs.local.items() if name != branch]
     others += [tip for name, tip in refs.remote.items() if name not in namesakes]
     return bool(list_commits(repository, [commit], others, "--max-count=1"))
+
+
+def _since_copied(log: list[Entry]) -> list[Entry]:
+    """`git branch -c` copies the reflog too, with the commits that were made on the original."""
+    copies = [
+        index for index, entry in enumerate(log) if entry.message.startswith("Branch: copied")
+    ]
+    return log[max(copies, default=0) :]
 
 
 def _made_here(entry: Entry, commit: str) -> bool:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from branchmem.core.anchors import Anchor, Origin, State
-from branchmem.core.edits import Edit
+from branchmem.core.edits import Edit, Likeness
 from branchmem.git import worktree
+from branchmem.git.blobs import read_blobs
 from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs
-from branchmem.git.repository import Repository
+from branchmem.git.runner import decode
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.lines import Line
 from branchmem.visibility.orphans import first_commits
@@ -21,7 +23,6 @@ _FIRST_COMMITS = 50  # of a line, among which a reworked edit is still recognise
 
 @dataclass(frozen=True)
 class Carrying:
-    repository: Repository
     journal: Journal
     terrain: Terrain
     diffs: Diffs
@@ -33,16 +34,26 @@ class Carrying:
         self.terrain.fetch(sha for line in lines.values() for sha in line.commits[:_FIRST_COMMITS])
         asked = [(a, a.origin, lines.get(a.id)) for a in anchors if a.origin]
         suspects = {a.id: self._suspects(origin, line, a.id in new) for a, origin, line in asked}
-        files = self.diffs.files(c.pair for commits in suspects.values() for c in commits)
+        files = self.diffs.files(c.pair for some in suspects.values() for c in some if c.parents)
         for anchor, origin, _ in asked:
             suspects[anchor.id] = [
-                commit
-                for commit in suspects[anchor.id]
-                if any(file.path in origin.edits for file in files.get(commit.pair, ()))
+                c
+                for c in suspects[anchor.id]
+                if not c.parents or any(file.path in origin.edits for file in files.get(c.pair, ()))
             ]
-        self.diffs.changes(commit.pair for commits in suspects.values() for commit in commits)
-        settled = [self._settle_edit(a, origin, line, suspects[a.id]) for a, origin, line in asked]
-        return self._without_discarded(settled, lines)
+        # One git process reads them all now, and `diffs` remembers.
+        self.diffs.changes(c.pair for some in suspects.values() for c in some if c.parents)
+
+        settled = []
+        for anchor, origin, line in asked:
+            if carrier := self._carrier(origin, line, suspects[anchor.id]):
+                settled.append(anchor.carried_by(carrier))
+            elif line and line.has_vanished:
+                settled.append(anchor._replace(state=State.THROWN_AWAY))
+            else:
+                settled.append(anchor)
+        discarded = self._discarded(settled, lines)
+        return [a._replace(state=State.THROWN_AWAY) if a.id in discarded else a for a in settled]
 
     def _suspects(self, origin: Origin, line: Line | None, is_new: bool) -> list[Commit]:
         """The line's own commits in order, then any other that is new to this anchor."""
@@ -53,40 +64,37 @@ class Carrying:
         commits = (known[sha] for sha in dict.fromkeys([*own, *ordered]) if sha in known)
         return [commit for commit in commits if len(commit.parents) == 1 or commit.sha in own]
 
-    def _settle_edit(
-        self, anchor: Anchor, origin: Origin, line: Line | None, suspects: Sequence[Commit]
-    ) -> Anchor:
-        changes = self.diffs.changes(commit.pair for commit in suspects)
-        own = set(line.commits) if line else set()
-        unlogged = (
-            set(first_commits(origin, line, self.journal, self.terrain))
-            if line and suspects
-            else set()
-        )
-        exact, reworked = [], []
-        for commit in suspects:
-            theirs = changes[commit.pair].edits
-            shared = [(edit, theirs[path]) for path, edit in origin.edits.items() if path in theirs]
-            found = sum(mine.found_in(other) for mine, other in shared)
-            whole = found == _size(mine for mine, _ in shared)
-            most = found and 2 * found >= _size(origin.edits.values())
-            if commit.sha in own and whole:
-                exact.append(commit)
-            elif commit.sha in own and any(mine.overlaps(other) for mine, other in shared):
-                # While the edit may be in a stash, a like change is not taken for it.
-                if found or self.journal.last_stash < origin.time:
-                    reworked.append(commit)
-            elif commit.sha in unlogged and (most or whole):
-                (exact if whole else reworked).append(commit)
-            elif whole and most and self._may_have_moved_to(commit, origin, line):
-                exact.append(commit)
-        # What the line itself committed comes before a squash of that, which is exact too.
-        carriers = sorted(
-            exact + reworked, key=lambda c: c.sha not in own and c.sha not in unlogged
-        )
-        if carriers:
-            return anchor._replace(state=State.COMMITTED, commit=carriers[0].sha)
-        return anchor._replace(state=State.THROWN_AWAY) if line and line.has_vanished else anchor
+    def _carrier(self, origin: Origin, line: Line | None, suspects: Sequence[Commit]) -> str | None:
+        """The line's own commit comes before a squash of it, and an exact one before a rework."""
+        alike = {c: Likeness.of(origin.edits, self._edits_of(c, origin)) for c in suspects}
+        if line and (on_line := self._carriers_on(line, origin, alike)):
+            return min(on_line, key=lambda commit: not alike[commit].is_exact).sha
+        copies = (c for c, likeness in alike.items() if likeness.is_exact and likeness.has_half)
+        return next((c.sha for c in copies if self._may_have_moved_to(c, origin, line)), None)
+
+    def _carriers_on(
+        self, line: Line, origin: Origin, alike: Mapping[Commit, Likeness]
+    ) -> list[Commit]:
+        unlogged = first_commits(origin, line, self.journal, self.terrain) if alike else []
+
+        def carries(commit: str, likeness: Likeness) -> bool:
+            if commit not in line.commits:
+                return commit in unlogged and (likeness.is_exact or likeness.has_half)
+            # A change that shares only the place is the edit reworked, unless that may be gone.
+            may_be_gone = commit in line.after_break or self.journal.last_stash >= origin.time
+            is_reworked = likeness.overlaps and (likeness.found > 0 or not may_be_gone)
+            return likeness.is_exact or is_reworked
+
+        return [commit for commit, likeness in alike.items() if carries(commit.sha, likeness)]
+
+    def _edits_of(self, commit: Commit, origin: Origin) -> Mapping[str, Edit]:
+        if commit.parents:
+            change = self.diffs.changes([commit.pair]).get(commit.pair)
+            return change.edits if change else {}
+        # An orphan branch's first commit, or a shallow clone's oldest, adds whole files.
+        paths = {f"{commit.sha}:{path}": path for path in origin.edits}
+        blobs = read_blobs(self.journal.repository, paths).items()
+        return {paths[name]: Edit.between("", decode(blob)) for name, blob in blobs if blob}
 
     def _may_have_moved_to(self, commit: Commit, origin: Origin, line: Line | None) -> bool:
         """Whether a commit off the line has this very edit, and not an older or a parallel one."""
@@ -101,33 +109,28 @@ class Carrying:
         home = self.journal.worktrees.get(origin.worktree)
         if home is None or self.journal.made_in.get(commit.sha) == home.id:
             return True
-        left = ((edit, worktree.read_text(home.top / path)) for path, edit in origin.edits.items())
-        return not all(_is_applied(edit, text or "") for edit, text in left)
+        return not _files_hold(origin, home.top)
 
-    def _without_discarded(self, anchors: list[Anchor], lines: Mapping[int, Line]) -> list[Anchor]:
-        """An edit is thrown away once its line has moved on, and no file or stash has it."""
+    def _discarded(self, anchors: Sequence[Anchor], lines: Mapping[int, Line]) -> set[int]:
+        """An edit is thrown away once HEAD has moved on, and no file or stash has it."""
+        repository = self.journal.repository
+        if repository.top is None or repository.is_mid_operation:
+            return set()
         passed = {
-            anchor.id: anchor.origin.edits
+            anchor.id: origin.edits
             for anchor in anchors
-            if anchor.state is State.AHEAD
-            and anchor.origin
-            and anchor.origin.worktree == self.repository.worktree_id
-            and anchor.origin.time > self.journal.last_stash
-            and anchor.id in lines
-            and lines[anchor.id].commits
+            if anchor.state is State.AHEAD and (line := lines.get(anchor.id))
+            if (origin := anchor.origin) and origin.worktree == repository.worktree_id
+            if origin.time > self.journal.last_stash
+            if line.commits or (line.has_moved and not _files_hold(origin, repository.top))
         }
-        if not passed or self.repository.is_mid_operation:
-            return anchors
+        if not passed:
+            return set()
         paths = {path for edits in passed.values() for path in edits}
-        dirty = set(worktree.changed_paths(self.repository, paths))
-        discarded = {id_ for id_, edits in passed.items() if dirty.isdisjoint(edits)}
-        return [a._replace(state=State.THROWN_AWAY) if a.id in discarded else a for a in anchors]
+        dirty = set(worktree.changed_paths(repository, paths))
+        return {id_ for id_, edits in passed.items() if dirty.isdisjoint(edits)}
 
 
-def _size(edits: Iterable[Edit]) -> int:
-    return sum(len(edit.substance) for edit in edits)
-
-
-def _is_applied(edit: Edit, text: str) -> bool:
-    lines = Edit.between("", text).added
-    return edit.added <= lines if edit.added else not edit.removed <= lines
+def _files_hold(origin: Origin, top: Path) -> bool:
+    texts = ((edit, worktree.read_text(top / path)) for path, edit in origin.edits.items())
+    return all(edit.is_applied_to(text or "") for edit, text in texts)

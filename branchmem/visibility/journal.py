@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from branchmem.core.anchors import Origin
 from branchmem.core.errors import GitError
+from branchmem.git.commits import closure
 from branchmem.git.glance import glance_at_head
+from branchmem.git.head import BranchInfo
 from branchmem.git.refs import Entry, Refs, default_branch, read_reflogs, read_refs
-from branchmem.git.repository import Repository, Worktree
+from branchmem.git.repository import MAIN_WORKTREE, Repository, Worktree
+
+# How entries start. Git never translates them.
+RESET = "reset:"
+FIRST_COMMIT = "commit (initial)"
+# The steps of a rebase that apply one commit each.
+REPLAYS = ("pick", "continue", "edit", "reword", "fixup", "squash", "merge")
 
 _SETTLED = 2_000_000_000  # nanoseconds
 
@@ -27,6 +36,7 @@ class Journal:
     branch_logs: dict[str, list[Entry]]
     last_stash: int
     _marks: dict[str, int]
+    _heads: dict[str, BranchInfo | None] = field(default_factory=dict)
 
     @classmethod
     def read(cls, repository: Repository, saved: Any) -> Journal:
@@ -65,11 +75,22 @@ class Journal:
         published = self.refs.remote_default or f"origin/{self.default}"
         return self.refs.remote.get(published) or self.refs.local.get(self.default or "")
 
+    @property
+    def logs(self) -> list[list[Entry]]:
+        return [*self.head_logs.values(), *self.branch_logs.values()]
+
+    def entries(self) -> Iterator[Entry]:
+        return (entry for log in self.logs for entry in log)
+
     @cached_property
     def logged(self) -> set[str]:
         """Every commit that a reflog names."""
-        logs = (*self.head_logs.values(), *self.branch_logs.values())
-        return {entry.commit for log in logs for entry in log}
+        return {entry.commit for entry in self.entries()}
+
+    @cached_property
+    def made(self) -> set[str]:
+        """Every commit that a reflog says was made in this clone."""
+        return {e.commit for e in self.entries() if e.makes_commit or e.replays_commit}
 
     @cached_property
     def made_in(self) -> dict[str, str]:
@@ -77,24 +98,58 @@ class Journal:
         logs = self.head_logs.items()
         return {entry.commit: id_ for id_, log in logs for entry in log if entry.makes_commit}
 
-    @cached_property
-    def made(self) -> set[str]:
-        """Every commit that a reflog says was made in this clone."""
-        logs = (*self.head_logs.values(), *self.branch_logs.values())
-        return {e.commit for log in logs for e in log if e.makes_commit or e.replays_commit}
+    def head_of(self, worktree: str) -> BranchInfo | None:
+        """None where the worktree is gone, or cannot be read."""
+        if worktree not in self._heads and worktree in self.worktrees:
+            try:
+                head = BranchInfo(*glance_at_head(str(self.worktrees[worktree].top)))
+            except GitError:
+                head = None
+            self._heads[worktree] = head
+        return self._heads.get(worktree)
 
-    def is_detached(self, worktree: str) -> bool:
-        with suppress(GitError):
-            return glance_at_head(str(self.worktrees[worktree].top))[0] is None
-        return False
+    @cached_property
+    def worktree_times(self) -> dict[str, float]:
+        """When each worktree was added, which its id tells, oldest first."""
+        linked = self.worktrees.keys() - {MAIN_WORKTREE}
+        added = sorted((int(id_.rpartition("@")[2]) / 1e9, id_) for id_ in linked)
+        return {MAIN_WORKTREE: 0.0} | {id_: moment for moment, id_ in added}
+
+    def born_with(self, worktree: str) -> str | None:
+        """The worktree's branch, if one command made both from some HEAD."""
+        added = self.worktree_times[worktree]
+        names = [name for name, born in self._born_from_head.items() if 0 <= added - born < 2]
+        head = self.head_of(worktree) if names else None
+        return head.branch if head and head.branch in names else None
 
     @cached_property
-    def renames(self) -> list[tuple[int, str, str]]:
-        logs = (*self.head_logs.values(), *self.branch_logs.values())
-        entries = (entry for log in logs for entry in log if entry.message.startswith("Branch:"))
-        return [(entry.time, *names) for entry in entries if (names := entry.rename)]
+    def _born_from_head(self) -> dict[str, int]:
+        logs = self.branch_logs.items()
+        return {name: log[0].time for name, log in logs if log and log[0].created_from == "HEAD"}
 
     def birth(self, branch: str) -> Entry | None:
         """The entry that made the branch which has this name now."""
         log = reversed(self.branch_logs.get(branch, ()))
         return next((entry for entry in log if entry.created_from), None)
+
+    def is_reborn(self, branch: str, joined: int, origin: Origin) -> bool:
+        """Whether the name has been used again, for other work, since it joined origin's line."""
+        birth = self.birth(branch)
+        if birth is None or birth.time != joined or branch != origin.branch:
+            return birth is not None and birth.time > joined
+        # In the very same second, as in a script: only the ref's file can tell.
+        has_moved = len(self.branch_logs[branch]) > 1
+        return not has_moved and origin.moment < self.repository.branch_written(branch) < joined + 1
+
+    def later_names(self, branch: str | None, since: int) -> set[str]:
+        """`branch`, and what it has been renamed to."""
+
+        def renamed(name: str) -> list[str]:
+            return [new for time, old, new in self._renames if old == name and time >= since]
+
+        return closure([branch] if branch else [], renamed)
+
+    @cached_property
+    def _renames(self) -> list[tuple[int, str, str]]:
+        entries = (entry for entry in self.entries() if entry.message.startswith("Branch:"))
+        return [(entry.time, *names) for entry in entries if (names := entry.rename)]

@@ -55,7 +55,8 @@ def captured(
     if git_failed:
         origin = Origin(checkout.clone_id, repository.worktree_id)
         return replace(draft, anchor=Anchor(State.UNPLACED, None, origin))
-    if not COMMIT_ID.fullmatch(draft.commit_sha or ""):
+    is_unborn = draft.branch is not None and draft.commit_sha is None
+    if not is_unborn and not COMMIT_ID.fullmatch(draft.commit_sha or ""):
         return draft
     edits = {path: edit for raw, edit in edits.items() for path in checkout.relative([raw])}
     inside = set(filter(is_inside, edits))

@@ -38,6 +38,8 @@ def _reason(anchor: Anchor, branch: str | None, at: Standpoint) -> str:
     visible = standing(anchor, at) is not Standing.HIDDEN
     if anchor.state is State.COMMITTED:
         return f"it was recorded on {line} ahead of {commit}, which {_fate(anchor.commit, at)}"
+    if anchor.state is State.FALLEN_BACK and anchor.commit is None:
+        return f"{line} vanished before its first commit, so it shows everywhere"
     if anchor.state is State.FALLEN_BACK:
         return (
             f"{line} vanished without a commit, so it falls back to {commit}, "

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from branchmem.core.anchors import Link, Step
+from branchmem.core.edits import Likeness
 from branchmem.git.commits import Commit, ancestors
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.patches import Change
 from branchmem.git.refs import Entry
-from branchmem.visibility.journal import Journal
+from branchmem.visibility.journal import RESET, Journal
 from branchmem.visibility.terrain import Terrain
 
-_MOST = 2 / 3  # of a commit's lines, where other evidence agrees; on content alone it takes all
-_REPLAYS = ("pick", "continue", "fixup", "squash")
+# How much of a commit's lines its successor must have: on content alone, where other evidence
+# agrees, and where it also replaces the very same lines.
+_ALL, _MOST, _HALF = 1, 2 / 3, 1 / 2
+# The steps that are logged once for each commit. "edit" and "reword" may be logged twice.
+_COUNTED_STEPS = ("pick", "continue", "fixup", "squash")
 _LONGEST = 500  # commits in one rewrite
 
 
@@ -35,43 +40,54 @@ class Rewrite(NamedTuple):
 
 
 def rewrites_in(journal: Journal) -> set[Rewrite]:
-    logs = (*journal.head_logs.values(), *journal.branch_logs.values())
-    return {
-        rewrite for log in logs for rewrite in _rewrites(log) if rewrite.before != rewrite.after
-    }
+    found = (rewrite for log in journal.logs for rewrite in _rewrites(log))
+    return {rewrite for rewrite in found if rewrite.before != rewrite.after}
 
 
 def _rewrites(log: Sequence[Entry]) -> Iterator[Rewrite]:
     left_at: dict[str, str] = {}
-    under_way: Rewrite | None = None  # a rebase, or a reset that commits may follow
-    for previous, entry in pairwise(log):
-        step = entry.rebase_step
-        if entry.message.startswith("commit (amend)"):
-            yield Rewrite("amend", previous.commit, entry.commit)
-        if step and step[0] == "finish" and step[1].startswith("refs/heads/"):
-            yield Rewrite("rebase", previous.commit, entry.commit, step[1].rpartition(" ")[2])
-        elif under_way and (entry.makes_commit or (step and step[0] not in ("start", "abort"))):
-            replayed = under_way.replayed + bool(step and step[0] in _REPLAYS)
-            under_way = under_way._replace(after=entry.commit, replayed=replayed)
-            if step and step[0] == "finish":
-                yield under_way
-                # `git rebase UPSTREAM BRANCH` starts from wherever BRANCH was.
-                if tip := left_at.get(step[1].removeprefix("returning to refs/heads/")):
-                    yield under_way._replace(before=tip)
-                under_way = None
-            continue
-        if under_way and under_way.after != under_way.onto and not (step and step[0] == "abort"):
-            yield under_way
-        under_way = None
-        if step and step[0] == "start":
-            under_way = Rewrite("rebase", previous.commit, entry.commit, entry.commit)
-        elif entry.message.startswith("reset:") and entry.commit != previous.commit:
-            under_way = Rewrite("recommit", previous.commit, entry.commit, entry.commit)
-        elif moved := entry.checkout:
+    for next_index, (previous, entry) in enumerate(pairwise(log), 2):
+        step, detail = entry.rebase_step or ("", "")
+        if moved := entry.checkout:
             left_at[moved[0]] = previous.commit
             left_at.pop(moved[1], None)
-    if under_way and under_way.after != under_way.onto:
-        yield under_way
+        elif entry.message.startswith("commit (amend)"):
+            yield Rewrite("amend", previous.commit, entry.commit)
+        elif step == "finish" and detail.startswith("refs/heads/"):  # in the branch's own log
+            yield Rewrite("rebase", previous.commit, entry.commit, detail.rpartition(" ")[2])
+        elif step == "start":
+            yield from _rebuilt("rebase", previous, entry, _built_from(log, next_index), left_at)
+        elif entry.message.startswith(RESET) and entry.commit != previous.commit:
+            yield from _rebuilt("recommit", previous, entry, _built_from(log, next_index), left_at)
+
+
+def _rebuilt(
+    kind: str, before: Entry, onto: Entry, built: Sequence[Entry], left_at: Mapping[str, str]
+) -> Iterator[Rewrite]:
+    if not built:
+        return
+    steps = [entry.rebase_step or ("", "") for entry in built]
+    replayed = sum(step in _COUNTED_STEPS for step, _ in steps)
+    yield Rewrite(kind, before.commit, built[-1].commit, onto.commit, replayed)
+    # `git rebase UPSTREAM BRANCH` starts from wherever BRANCH was.
+    step, detail = steps[-1]
+    if step == "finish" and (tip := left_at.get(detail.removeprefix("returning to refs/heads/"))):
+        yield Rewrite(kind, tip, built[-1].commit, onto.commit, replayed)
+
+
+def _built_from(log: Sequence[Entry], start: int) -> Sequence[Entry]:
+    """The entries that go on with the rebase, or commit again after the reset, before `start`."""
+    for index in range(start, len(log)):
+        entry = log[index]
+        step, detail = entry.rebase_step or ("", "")
+        if step == "abort":
+            return []
+        if step == "finish":
+            return log[start : index + detail.startswith("returning to ")]
+        goes_on = step or entry.makes_commit or entry.message == "rebase: fast-forward"
+        if step == "start" or not goes_on:
+            return log[start:index]
+    return log[start:]
 
 
 def replaced_by(rewrite: Rewrite, terrain: Terrain) -> set[str]:
@@ -100,7 +116,7 @@ def links_from(
         if rewrite.kind != "amend":
             olds = [terrain.side[sha] for sha in sorted(replaced_by(rewrite, terrain))]
             news = terrain.between(rewrite.onto, rewrite.after)
-            if len(olds) <= _LONGEST >= len(news):
+            if max(len(olds), len(news)) <= _LONGEST:
                 replays.append((rewrite, olds, [new for new in news if len(new.parents) == 1]))
         # Where entries have expired, the one before an amend may be another commit's.
         elif before.parents == after.parents:
@@ -128,32 +144,54 @@ def _match(
     """Which new commit each old one became. Those that were dropped are left out."""
     olds = [old for old in olds if len(old.parents) == 1 and old.pair in changes]
     news = [new for new in news if new.pair in changes]
-    became: dict[str, str] = {}
-    taken: set[str] = set()
+    became: dict[str, Commit] = {}
     for old in olds:
-        agreed = (
-            kind == "rebase"
-            or undone_key(old.sha) in seen
-            or any(new.subject_hash == old.subject_hash for new in news)
-        )
-        if holder := _holder(old, news, changes, _MOST if agreed else 1):
-            became[old.sha] = holder.sha
-            taken |= {holder.sha} if holder.identity == old.identity else set()
-    if kind != "rebase":
-        return became
+        share = _MOST if kind == "rebase" else _share_after_reset(old, news, changes, seen)
+        if holder := _holder(old, news, changes, share):
+            became[old.sha] = holder
+    if kind == "rebase":
+        # A conflict changes the content, but a rebase keeps the author, the date and the subject.
+        kept = {
+            new for old in olds if (new := became.get(old.sha)) and new.identity == old.identity
+        }
+        free = [new for new in news if new not in kept]
+        became |= _paired(olds, free, became, changes, attrgetter("identity"))
+        free = [new for new in news if new not in became.values()]
+        became |= _paired(olds, free, became, changes, attrgetter("authored", "email"))
+    return {old: new.sha for old, new in became.items()}
 
-    # A conflict changes the content, but a rebase keeps the author, the date and the subject.
-    for reworded in (False, True):
-        for old in (old for old in olds if old.sha not in became):
-            for new in (new for new in news if new.sha not in taken):
-                same_author = (new.authored, new.email) == (old.authored, old.email)
-                alike = same_author if reworded else new.identity == old.identity
-                if alike and _share_a_file(changes[old.pair], changes[new.pair]):
-                    became[old.sha] = new.sha
-                    taken.add(new.sha)
-                    break
-        taken |= set(became.values())
-    return became
+
+def _share_after_reset(
+    old: Commit, news: Sequence[Commit], changes: Mapping[Pair, Change], seen: Set[str]
+) -> float:
+    """The reflog does not say whether the reset kept the files, so other evidence has to."""
+    replacing = {path: edit for path, edit in changes[old.pair].edits.items() if edit.removed}
+    for theirs in (changes[new.pair].edits for new in news):
+        if Likeness.of(replacing, theirs).has_half and all(
+            path in theirs and edit.removed <= theirs[path].removed
+            for path, edit in replacing.items()
+        ):
+            return _HALF
+    agrees = undone_key(old.sha) in seen or any(n.subject_hash == old.subject_hash for n in news)
+    return _MOST if agrees else _ALL
+
+
+def _paired(
+    olds: Sequence[Commit],
+    news: Sequence[Commit],
+    but_for: Container[str],
+    changes: Mapping[Pair, Change],
+    key: Callable[[Commit], object],
+) -> dict[str, Commit]:
+    """Old and new commits, one to one, that have the same key and share a file."""
+    pairs: dict[str, Commit] = {}
+    for old in (old for old in olds if old.sha not in but_for):
+        alike = (new for new in news if key(new) == key(old) and new not in pairs.values())
+        if new := next(
+            (n for n in alike if _share_a_file(changes[old.pair], changes[n.pair])), None
+        ):
+            pairs[old.sha] = new
+    return pairs
 
 
 def _folded(
@@ -194,7 +232,7 @@ def links_to_copies(
         Link(old.sha, new.sha, "cherry-pick")
         for old, new in twins
         if old.pair in changes and new.pair in changes
-        if _holder(old, [new], changes, 1)
+        if _holder(old, [new], changes, _ALL)
         or (new.sha in picked and _share_a_file(changes[old.pair], changes[new.pair]))
     ]
 
@@ -222,7 +260,7 @@ def _holder(
     """The first of `news` by which that share of the old commit's lines has been made again."""
     lines = changes[old.pair].lines
     # What it removed must not make up a share: any rival change removes the same.
-    missing = {line for line in lines if line[1] or share == 1} or set(lines)
+    missing = {line for line in lines if line[1] or share == _ALL} or set(lines)
     allowed = (1 - share) * len(missing)
     for new in news if missing else ():
         missing -= changes[new.pair].lines

@@ -64,6 +64,8 @@ def is_visible(anchor: Anchor | None, promotion: Anchor | None, at: Standpoint |
 def standing(anchor: Anchor, at: Standpoint) -> Standing:
     state, commit, _, _ = at.latest(anchor)
     if state is State.COMMITTED or state is State.FALLEN_BACK:  # 3, and 4 for findings
+        if commit is None and state is State.FALLEN_BACK:  # 1: its orphan branch never began
+            return Standing.SHARED
         if commit in at.reachable:
             return Standing.OWN if commit in at.unmerged else Standing.SHARED
         if commit in at.undone:
@@ -71,7 +73,7 @@ def standing(anchor: Anchor, at: Standpoint) -> Standing:
         if commit in at.landed:
             return Standing.OWN if at.holder(commit) in at.unmerged else Standing.LANDED
     elif state is State.AHEAD:  # 2: only on its line of work, until a commit carries it
-        if anchor.id in at.on_line and at.holder(commit):
+        if anchor.id in at.on_line and (commit is None or at.holder(commit)):
             return Standing.OWN
     elif state is State.UNPLACED:
         origin = anchor.origin

@@ -10,7 +10,7 @@ from branchmem.git.diffs import Diffs
 from branchmem.visibility.carrying import Carrying
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.lines import Line, follow
-from branchmem.visibility.orphans import first_commits, pushed_commit
+from branchmem.visibility.orphans import first_commits, merged_commits, pushed_commit
 from branchmem.visibility.rule import follow_links
 from branchmem.visibility.terrain import Terrain
 
@@ -40,17 +40,16 @@ class Settling:
 
         Those `seen` before are compared only with new commits, or have a `borrowed` carrier.
         """
-        journal, terrain = self.journal, self.terrain
         waiting, lines = [], {}
         for anchor, origin in self._unsettled(State.THROWN_AWAY):
             if commit := borrowed.get(mark_of(anchor)):
-                self.borrowed.append(anchor._replace(state=State.COMMITTED, commit=commit))
+                self.borrowed.append(anchor.carried_by(commit))
             elif origin.edits:
                 waiting.append(anchor)
                 if origin.clone == self.clone:
-                    lines[anchor.id] = _line_of(anchor, origin, journal)
+                    lines[anchor.id] = self._line_of(anchor, origin)
         new = {anchor.id for anchor in waiting if mark_of(anchor) not in seen}
-        carrying = Carrying(journal.repository, journal, terrain, self.diffs)
+        carrying = Carrying(self.journal, self.terrain, self.diffs)
         settled = carrying.settle_edits(waiting, lines, new) if waiting else []
         for before, after in zip(waiting, settled, strict=True):
             if after.state is not before.state:
@@ -61,27 +60,28 @@ class Settling:
 
     def settle_findings(self) -> None:
         """Rules 2 and 4 for findings."""
-        journal, terrain = self.journal, self.terrain
         for anchor, origin in self._unsettled(State.IN_DOUBT):
             if origin.edits:
                 continue
-            if origin.clone != self.clone:
-                if commit := pushed_commit(origin, journal, terrain):
-                    self.advanced.append(anchor._replace(state=State.COMMITTED, commit=commit))
-                continue
-            line = _line_of(anchor, origin, journal)
-            commits = line.commits[:1] or first_commits(origin, line, journal, terrain)
-            is_ahead = anchor.state is State.AHEAD
-            if commits and (
-                len(commits) > 1 or not is_ahead or (line.commits and line.is_by_offshoot)
-            ):
-                self.unsure[anchor.id] = commits
-            elif commits:
-                self.advanced.append(anchor._replace(state=State.COMMITTED, commit=commits[0]))
-                continue
-            elif is_ahead and line.has_vanished:
-                self.advanced.append(anchor._replace(state=State.FALLEN_BACK))
-            self.lines[anchor.id] = line
+            if origin.clone == self.clone:
+                self._settle_finding(anchor, origin, self._line_of(anchor, origin))
+            elif commit := pushed_commit(origin, self.journal, self.terrain):
+                self.advanced.append(anchor.carried_by(commit))
+
+    def _settle_finding(self, anchor: Anchor, origin: Origin, line: Line) -> None:
+        commits = line.commits[:1] or first_commits(origin, line, self.journal, self.terrain)
+        is_ahead = anchor.state is State.AHEAD
+        if is_ahead and len(commits) == 1 and not (line.commits and line.is_by_offshoot):
+            self.advanced.append(anchor.carried_by(commits[0]))
+            return
+        self.lines[anchor.id] = line
+        if commits:
+            self.unsure[anchor.id] = commits
+        elif is_ahead and line.has_vanished:
+            self.advanced.append(anchor._replace(state=State.FALLEN_BACK))
+        elif line.returned_to not in (None, anchor.commit):
+            # The commit that it started from is the aborted rebase's, and not the branch's.
+            self.advanced.append(anchor._replace(commit=line.returned_to))
 
     def conclude(self, links: Iterable[Link], present: Iterable[str]) -> None:
         """Once every commit that may have carried a finding has landed, it matters little which."""
@@ -89,7 +89,7 @@ class Settling:
         landed = on_default | follow_links(links, on_default).keys()
         for anchor in (anchor for anchor in self.anchors if anchor.id in self.unsure):
             commits = self.unsure[anchor.id]
-            carried = anchor._replace(state=State.COMMITTED, commit=commits[-1])
+            carried = anchor.carried_by(commits[-1])
             if landed.issuperset(commits):
                 self.advanced.append(carried)
             elif not self.lines[anchor.id].has_vanished:
@@ -102,9 +102,12 @@ class Settling:
             (a, a.origin) for a in self.anchors if a.origin and a.state in (State.AHEAD, or_state)
         ]
 
-
-def _line_of(anchor: Anchor, origin: Origin, journal: Journal) -> Line:
-    return follow(origin, journal) if anchor.state is State.AHEAD else Line()
+    def _line_of(self, anchor: Anchor, origin: Origin) -> Line:
+        if anchor.state is not State.AHEAD:
+            return Line()
+        line = follow(origin, self.journal)
+        line.commits = line.commits or merged_commits(origin, line, self.journal, self.terrain)
+        return line
 
 
 def mark_of(anchor: Anchor) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from branchmem.core.edits import Likeness
 from branchmem.git import worktree
 from branchmem.git.commits import ancestors
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.visibility.journal import Journal
+from branchmem.visibility.journal import RESET, Journal
 from branchmem.visibility.terrain import Terrain
 
 
@@ -16,7 +17,7 @@ def uncommitted_again(
     """After `git reset HEAD~1` the work is still here, where after `--hard` it is not."""
     log = journal.head_logs.get(repository.worktree_id, [])
     start = len(log)
-    while start > 1 and log[start - 1].message.startswith("reset:"):
+    while start > 1 and log[start - 1].message.startswith(RESET):
         start -= 1
     if start == len(log) or repository.top is None:
         return set()
@@ -26,6 +27,5 @@ def uncommitted_again(
     if change is None:
         return set()
     edits = {path: edit for path, edit in change.edits.items() if edit.substance}
-    kept = worktree.uncommitted_edits(repository, edits)
-    found = sum(edit.found_in(kept[path]) for path, edit in edits.items() if path in kept)
-    return undone if 2 * found > sum(len(edit.substance) for edit in edits.values()) else set()
+    kept = Likeness.of(edits, worktree.uncommitted_edits(repository, edits))
+    return undone if 2 * kept.found > kept.size else set()
