@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from branchmem.core.records import Hit, Observation, to_json
+from branchmem.core.records import Hit, Observation, Verdict, to_json
 from branchmem.core.text import counted, one_line
 
 # In characters. Clients cut a result at about 40,000, and an agent's context is dear.
@@ -28,11 +28,13 @@ def lines(observations: Sequence[Observation]) -> str:
     return "\n".join(shown)
 
 
-def hits(found: Sequence[Hit], hidden: int) -> str:
-    if found:
-        return lines(found)
+def no_match(hidden: int) -> str:
     elsewhere = f" Hidden, on other branches: {counted(hidden, 'observation')}." if hidden else ""
     return f"Nothing on this branch matches.{elsewhere}"
+
+
+def verdict(found: Verdict) -> str:
+    return f"#{found.id} is {found}"
 
 
 def in_full(observations: Sequence[Observation]) -> str:

@@ -1,6 +1,7 @@
 """The MCP tools, as a client sees them."""
 
 import json
+import os
 import subprocess
 
 import anyio
@@ -101,6 +102,50 @@ def test_each_call_is_answered_for_the_root_that_the_client_has_then(repo, memor
     assert second.startswith("#1 is visible")
 
 
+def why_from(*uris):
+    async def roots(_context):
+        return ListRootsResult(roots=[Root(uri=uri) for uri in uris])
+
+    async def ask():
+        async with Client(build(), list_roots_callback=roots) as client:
+            return (await client.call_tool("why", {"id": 1})).content[0].text
+
+    return anyio.run(ask)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder in use cannot be removed")
+def test_the_root_is_used_after_the_server_s_own_folder_is_removed(repo, memory, tmp_path):
+    memory.store("Totals are in cents")
+    (tmp_path / "gone").mkdir()
+    os.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert why_from(repo.path.as_uri()).startswith("#1 is visible")
+    assert "started in is gone" in why_from()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows would look for the host")
+def test_a_root_on_another_host_is_not_taken_for_a_folder_here(repo, memory):
+    other = repo.worktree("tree", "-b", "oauth")
+    other.commit("auth.py")
+    memory.at(other.path).store("Tokens rotate hourly")
+    assert why_from(f"file:/{other.path}").startswith("#1 is hidden")  # the host is its first part
+
+
+def test_an_idle_server_holds_no_connection_and_still_answers(memory, home, monkeypatch):
+    monkeypatch.setattr("branchmem.mcp.server.CONNECTED_FOR", 0.05)
+    memory.close()
+
+    async def ask():
+        async with Client(build()) as client:
+            await client.call_tool("remember", {"title": "Totals are in cents"})
+            with anyio.fail_after(20):
+                while (home / "branchmem.db-wal").exists():  # it goes with the last connection
+                    await anyio.sleep(0.02)
+            return (await client.call_tool("why", {"id": 1})).content[0].text
+
+    assert anyio.run(ask).startswith("#1 is visible")
+
+
 def test_results_are_bounded_however_long_the_observations(memory):
     for number in range(50):
         facts = [f'"fact" {each}' for each in range(300)]
@@ -124,11 +169,12 @@ def test_the_server_answers_while_the_store_is_unusable(monkeypatch):
 
 
 def test_the_command_speaks_on_stdio_and_ends_with_its_client(memory):
-    memory.store("Totals are in cents")
+    memory.store("Totals are in cents, € or 円")
     client = {"protocolVersion": "2025-06-18", "capabilities": {}}
     client["clientInfo"] = {"name": "codex-mcp-client", "version": "1"}
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*BRANCHMEM, "mcp"], encoding="utf-8", **pipes) as server:
+    with subprocess.Popen([*BRANCHMEM, "mcp"], encoding="utf-8", env=windows, **pipes) as server:
 
         def send(method, **message):
             print(json.dumps({"jsonrpc": "2.0", "method": method, **message}), file=server.stdin)
@@ -138,6 +184,6 @@ def test_the_command_speaks_on_stdio_and_ends_with_its_client(memory):
         assert send("initialize", id=1, params=client)["serverInfo"]["name"] == "branchmem"
         send("notifications/initialized")
         result = send("tools/call", id=2, params={"name": "get", "arguments": {"ids": [1]}})
-        assert "Totals are in cents" in result["content"][0]["text"]
+        assert "Totals are in cents, € or 円" in result["content"][0]["text"]
         assert server.communicate(timeout=20) == ("", "")
     assert server.returncode == 0
