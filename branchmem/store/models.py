@@ -100,6 +100,15 @@ class ObservationRow(Base):
         Index("ix_observations_branch", "branch", "project_id"),
         Index("ix_observations_commit_sha", "commit_sha", "project_id"),
         Index("ix_observations_anchor", "anchor_id", "promotion_id"),
+        # Holds all that is needed to sum up the branches.
+        Index(
+            "ix_observations_work",
+            "project_id",
+            "branch",
+            "anchor_id",
+            "promotion_id",
+            "created_at",
+        ),
         Index(
             "ix_observations_supersedes",
             "supersedes_id",
