@@ -59,8 +59,8 @@ def forget(
     checkout.find(ids, view)
     database, project = checkout.database, view.project
     filters = Filters(
-        sessions=() if session is None else [session],
-        branches=() if branch is None else [branch],
+        sessions=() if session is None else (session,),
+        branches=() if branch is None else (branch,),
         until=before,
         all=True,
     )

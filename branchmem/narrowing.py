@@ -29,12 +29,13 @@ class Narrowing(TypedDict, total=False):
 def filters_of(narrowing: Narrowing, checkout: Checkout) -> Filters:
     if unknown := narrowing.keys() - Narrowing.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    files = _several(narrowing.get("file"))
     since, until = narrowing.get("since"), narrowing.get("until")
     return Filters(
         branches=_several(narrowing.get("branch")),
-        commits=[checkout.commit_id(name) for name in _several(narrowing.get("commit"))],
-        types=[name.lower() for name in _several(narrowing.get("type"))],
-        files=checkout.relative(_several(narrowing.get("file"))),
+        commits=tuple(map(checkout.commit_id, _several(narrowing.get("commit")))),
+        types=tuple(map(str.lower, _several(narrowing.get("type")))),
+        files=tuple(checkout.relative(files)) if files else (),
         sessions=_several(narrowing.get("session")),
         since=moment(since) if since else None,
         until=moment(until, end_of_day=True) if until else None,
@@ -43,5 +44,5 @@ def filters_of(narrowing: Narrowing, checkout: Checkout) -> Filters:
     )
 
 
-def _several(values: str | Iterable[str] | None) -> list[str]:
-    return [values] if isinstance(values, str) else [*(values or ())]
+def _several(values: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(values or ())

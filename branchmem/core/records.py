@@ -85,16 +85,21 @@ class Draft:
 class Filters:
     """What a read is narrowed to. Values of one filter are alternatives; none means any."""
 
-    branches: Sequence[str] = ()
-    commits: Sequence[str] = ()
-    types: Sequence[str] = ()
-    files: Sequence[str] = ()
-    sessions: Sequence[str] = ()
+    branches: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()
     since: datetime | None = None
     until: datetime | None = None
     # Every branch of the project, or plain ancestry, in place of the full rule.
     all: bool = False
     ancestry_only: bool = False
+
+    @property
+    def by_rule(self) -> bool:
+        """Whether the full rule selects what is read."""
+        return not (self.all or self.ancestry_only)
 
 
 @dataclass(frozen=True)

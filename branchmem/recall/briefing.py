@@ -44,7 +44,7 @@ def briefing(checkout: Checkout, filters: Filters, budget: int) -> str:
         total, hidden = pool.counts()
         sections = shortlist(pool, view, surroundings)
         found = reading.by_ids(session, (id_ for ids in sections.values() for id_ in ids))
-    page = present(checkout, view, found, filtered=not (filters.all or filters.ancestry_only))
+    page = present(checkout, view, found, filtered=filters.by_rule)
     page.sort(key=lambda observation: observation.stale is not None)
     chosen = {section: [o for o in page if o.id in ids] for section, ids in sections.items()}
 

@@ -27,7 +27,7 @@ def page(
     checkout: Checkout, limit: int, after: str = "", *, branch: str = "", all: bool = False
 ) -> Page:
     view = checkout.view()
-    selection = checkout.selection(Filters(branches=[branch] if branch else [], all=all), view)
+    selection = checkout.selection(Filters(branches=(branch,) if branch else (), all=all), view)
     with checkout.database.reading() as session:
         found = browsing.page(session, selection, limit + 1, _mark(after) if after else None)
     shown = present(checkout, view, found[:limit], filtered=not all)

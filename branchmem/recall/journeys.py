@@ -6,6 +6,7 @@ What the work itself changed is on no leg: its own commit, an amend of that, and
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from branchmem.store.reading import Stored
 from branchmem.visibility.rule import Standpoint
 
 _MOST_FILES = 40
+_OUTSIDE = re.compile(r"/|\.\./|.:/")
 # With no commit to go by, what was committed within a day counts as the observation's own edit.
 _OWN_EDIT_WITHIN = 24 * 60 * 60
 
@@ -86,15 +88,16 @@ def _holds_any(path: str, files: Iterable[str]) -> bool:
 
 def _in_checkout(paths: Sequence[str], project: str, past: Past) -> list[str]:
     """Paths as git has them. An imported one may start in another machine's clone or worktree."""
-    top = f"{past.repository.folder.as_posix()}/"
-    found = []
-    for path in paths[:_MOST_FILES]:
-        path = posixpath.normpath(path.replace("\\", "/")).removeprefix(top)
-        if path.startswith(("/", "../")) or path[1:3] == ":/":
-            homes = (f"{project}-", f"{past.repository.clone_folder.name}-")
-            parts = path.split("/")
-            tops = (at for at, part in enumerate(parts) if f"{part}-".startswith(homes))
-            path = "/".join(parts[next(tops, len(parts)) + 1 :])
-        if path not in ("", ".") and path.isprintable():
-            found.append(path)
-    return list(dict.fromkeys(found))
+    found = (posixpath.normpath(path.replace("\\", "/")) for path in paths[:_MOST_FILES])
+    found = (_from_top(path, project, past) if _OUTSIDE.match(path) else path for path in found)
+    return [path for path in dict.fromkeys(found) if path not in ("", ".") and path.isprintable()]
+
+
+def _from_top(path: str, project: str, past: Past) -> str:
+    """What follows this checkout's folder, or else the first one named after the project."""
+    if path.startswith(top := f"{past.repository.folder.as_posix()}/"):
+        return path.removeprefix(top)
+    homes = (f"{project}-", f"{past.repository.clone_folder.name}-")
+    parts = path.split("/")
+    tops = (at for at, part in enumerate(parts) if f"{part}-".startswith(homes))
+    return "/".join(parts[next(tops, len(parts)) + 1 :])

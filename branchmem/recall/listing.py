@@ -18,7 +18,7 @@ def newest(checkout: Checkout, filters: Filters, limit: int | None) -> list[Obse
     selection = checkout.selection(filters, view)
     with checkout.database.reading() as session:
         found = reading.newest(session, selection, limit)
-    page = present(checkout, view, found, filtered=not (filters.all or filters.ancestry_only))
+    page = present(checkout, view, found, filtered=filters.by_rule)
     return sorted(page, key=lambda observation: observation.stale is not None)
 
 

@@ -1,24 +1,18 @@
-"""Settles what a query means in one project, and gathers the matches that are worth ranking."""
+"""Settles what a query means in one project, and how much each of its words weighs."""
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate, combinations
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from branchmem.recall.query import MAX_WORDS, Query
 from branchmem.recall.ranking import Weights, rarity
-from branchmem.store import search
-from branchmem.store.search import Entries
+from branchmem.store.frequencies import Frequencies
 from branchmem.store.search_patterns import Pattern, Phrase, all_of, any_of
-from branchmem.store.selection import Selection
 
-WINDOW = 1_000  # the newest matches that one pass over the index brings
 _PART_WEIGHT = 0.5
-_COMBINED = 5
 
 
 class Meaning(NamedTuple):
@@ -62,7 +56,7 @@ def guess(query: Query) -> Plan | None:
 
 def settle(session: Session, project_id: int, query: Query) -> Plan | None:
     """The query's meaning, with each word weighed by how rare it is in the project."""
-    frequencies = search.Frequencies(session, project_id)
+    frequencies = Frequencies(session, project_id)
     meaning = meaning_of(query, frequencies.__getitem__)
     if meaning is None:
         return None
@@ -74,28 +68,3 @@ def settle(session: Session, project_id: int, query: Query) -> Plan | None:
         pair: sum(weights.get(Phrase((term,)), 0.0) for term in pair.terms) for pair in query.pairs
     }
     return Plan(meaning, frequencies, weights, pairs)
-
-
-def candidates(session: Session, plan: Plan, selection: Selection, limit: int) -> Iterator[Entries]:
-    """Every match or, where there are too many, the newest and the most promising older ones."""
-    (required, optional), window, brought = plan.meaning, max(WINDOW, limit), 0
-    for entries in search.newest(session, selection, plan.meaning.pattern, window):
-        brought += len(entries.ids)
-        yield entries
-    if brought < window:
-        return
-    for pattern in _narrower(optional, plan.frequencies):
-        if (narrowed := all_of([*required, pattern])) != plan.meaning.pattern:
-            yield from search.newest(session, selection, narrowed, window)
-    yield from search.newest(session, selection, all_of(required + optional), window, in_title=True)
-
-
-def _narrower(words: list[Pattern], frequencies: Mapping[Pattern, int]) -> Iterator[Pattern]:
-    """Any of the rare words, and then ever more of the next rarest together."""
-    words = sorted(words, key=frequencies.__getitem__)
-    rare = bisect_right(list(accumulate(map(frequencies.__getitem__, words))), WINDOW)
-    if rare:
-        yield any_of(words[:rare])
-    common = words[rare:][:_COMBINED]
-    for size in range(2, len(common) + 1):
-        yield any_of(map(all_of, combinations(common, size)))

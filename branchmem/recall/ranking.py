@@ -8,7 +8,6 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterable, Mapping
-from itertools import compress
 from typing import NamedTuple
 
 from branchmem.store.search import Entries
@@ -43,16 +42,11 @@ def rank(
     """The scores of at least the best `limit`, by id, best first. The newer wins a tie."""
     shortlist: list[_Match] = []
     keep, typical_length = max(limit, _SHORTLIST), 0.0
-    seen: set[int] = set()
     for entries in batches:
         if not typical_length:
             typical_length = sum(map(len, entries.titles + entries.bodies)) / len(entries.ids)
-        fresh = [id_ not in seen for id_ in entries.ids]
-        seen.update(entries.ids)
-        unseen = Entries._make(list(compress(column, fresh)) for column in entries)
-        best = heapq.nlargest(
-            keep, zip(_bm25(unseen, weights, typical_length), *unseen, strict=True)
-        )
+        scores = _bm25(entries, weights, typical_length)
+        best = heapq.nlargest(keep, zip(scores, *entries, strict=True))
         shortlist += [_Match(score, id_, title + body) for score, id_, title, body in best]
         if len(shortlist) > 2 * keep:
             shortlist = heapq.nlargest(keep, shortlist)

@@ -10,6 +10,7 @@ from branchmem.core import settings
 from branchmem.core.errors import InputError
 from branchmem.core.records import Filters, Hit
 from branchmem.recall import matching
+from branchmem.recall.gathering import candidates
 from branchmem.recall.presenting import present
 from branchmem.recall.query import Query, parse
 from branchmem.recall.ranking import Weights, rank
@@ -42,12 +43,9 @@ def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list
         if by_meaning:
             exact = any(word.quoted for word in parsed.words)
             scores = semantic.blend(session, selection, query, scores, widen=not exact)
-        found = reading.by_ids(session, list(scores)[:wanted]) if scores else []
+        found = reading.by_ids(session, _contenders(scores, limit))
 
-    filtered = not (filters.all or filters.ancestry_only)
-    page = present(checkout, view, found[:limit], filtered=filtered)
-    if found[limit:] and any(observation.stale for observation in page):
-        page += present(checkout, view, found[limit:], filtered=filtered)
+    page = present(checkout, view, found, filtered=filters.by_rule)
     page.sort(key=lambda o: scores[o.id] * (_STALE_SHARE if o.stale else 1), reverse=True)
     return [Hit(**vars(o), snippet=snippet(o, weights)) for o in page[:limit]]
 
@@ -72,6 +70,14 @@ def embed_all(checkout: Checkout) -> int:
     return embed_missing(checkout)
 
 
+def _contenders(scores: dict[int, float], limit: int) -> list[int]:
+    """The best `limit`, and the runners-up that would pass one of them if it were stale."""
+    best = list(scores)[: limit + _RESERVE]
+    return best[:limit] + [
+        id_ for id_ in best[limit:] if scores[id_] > _STALE_SHARE * scores[best[limit - 1]]
+    ]
+
+
 def _is_semantic() -> bool:
     value = (settings.setting("SEMANTIC") or "0").lower()
     if value not in _ON + _OFF:
@@ -85,7 +91,7 @@ def _by_text(
     """Scores by id, best first, and the weights of the words behind them."""
 
     def scored(plan: matching.Plan) -> dict[int, float]:
-        batches = matching.candidates(session, plan, selection, limit)
+        batches = candidates(session, plan, selection, limit)
         return rank(batches, plan.weights, plan.pairs, limit)
 
     if (plan := matching.guess(query)) and (scores := scored(plan)):

@@ -8,7 +8,7 @@ from sqlalchemy import BigInteger, cast, func, literal, select, tuple_
 from sqlalchemy.orm import Session
 
 from branchmem.store.models import clones, fingerprints, observations
-from branchmem.store.reading import NEWEST_FIRST, STORED, Stored, by_ids, to_stored
+from branchmem.store.reading import NEWEST_FIRST, STORED, Stored, by_ids, read
 from branchmem.store.selection import Selection
 
 _c = observations.c
@@ -27,7 +27,7 @@ def page(
     if after:
         mark = tuple_(literal(after[0], _c.created_at.type), literal(after[1]))
         query = query.where(tuple_(_c.created_at, _c.id) < mark)
-    return list(map(to_stored, session.execute(query)))
+    return read(session, query)
 
 
 def newest_on(

@@ -6,13 +6,13 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy import ColumnElement, Executable, Select, and_, func, select
 from sqlalchemy.orm import Session
 
 from branchmem.store.models import observation_files, observations
 from branchmem.store.reading import NEWEST_FIRST
-from branchmem.store.selection import Condition, Selection
-from branchmem.store.sql import one_of
+from branchmem.store.selection import Selection
+from branchmem.store.sql import built_once, one_of
 
 # Counts stop here, and what lies further back than this many observations is not recent.
 HORIZON = 1_000
@@ -48,21 +48,17 @@ class Pool:
 
     def __init__(self, session: Session, selection: Selection, size: int) -> None:
         self._session, self._selection, self.size = session, selection, size
-        self._selected = and_(*selection.conditions(session))
 
     def newest(self) -> list[Candidate]:
         """Twice as many, since repeats are to be taken out."""
-        return self._newest(2 * self.size)
+        return self._read(_newest(self._session, self._selection, 2 * self.size))
 
     def of_type(self, name: str, limit: int | None = None) -> list[Candidate]:
-        return self._newest(limit or self.size, _columns.type == name)
+        return self._read(_newest(self._session, self._selection, limit or self.size, name))
 
     def recent_from_other_than(self, branch: str) -> list[Candidate]:
         """Those within the horizon that were stored on some other branch."""
-        times = select(_columns.created_at).where(self._selected).order_by(*NEWEST_FIRST)
-        start = self._session.scalar(times.offset(HORIZON).limit(1))
-        recent = [_columns.created_at >= start] if start else []
-        return self._newest(self.size, _columns.branch != branch, *recent)
+        return self._read(_from_elsewhere(self._session, self._selection, self.size, branch))
 
     def anchored_at(self, anchor_ids: Collection[int]) -> list[Candidate]:
         return self._by_way_of(_columns.id, _columns.anchor_id, anchor_ids)
@@ -72,18 +68,8 @@ class Pool:
 
     def counts(self) -> tuple[int, int]:
         """How many are selected, and how many other branches hold, up to just past the horizon."""
-        hidden = self._selection.hidden_conditions(self._session)
-        return self._count(self._selected), 0 if self._selection.filters.all else self._count(
-            *hidden
-        )
-
-    def _count(self, *conditions: Condition) -> int:
-        some = select(_columns.id).where(*conditions).limit(HORIZON + 1)
-        return self._session.scalar(select(func.count()).select_from(some.subquery())) or 0
-
-    def _newest(self, limit: int, *conditions: Condition) -> list[Candidate]:
-        query = _CANDIDATES.where(self._selected, *conditions).order_by(*NEWEST_FIRST)
-        return list(map(Candidate._make, self._session.execute(query.limit(limit)).all()))
+        selected, hidden = self._session.execute(_counts(self._session, self._selection)).one()
+        return selected, 0 if self._selection.filters.all else hidden
 
     def _by_way_of(
         self, id_: ColumnElement[int], key: ColumnElement[Any], values: Collection[Any]
@@ -92,8 +78,31 @@ class Pool:
             return []
         last = select(id_).where(one_of(self._session, key, values)).order_by(id_.desc())
         # As a mere test, the selection cannot tempt the planner to walk the whole project.
-        query = _CANDIDATES.where(
-            _columns.id.in_(last.limit(HORIZON).correlate(None)), self._selected.is_(True)
-        )
-        rows = self._session.execute(query.order_by(_columns.id.desc()).limit(self.size))
-        return list(map(Candidate._make, rows.all()))
+        selected = and_(*self._selection.conditions(self._session)).is_(True)
+        query = _CANDIDATES.where(_columns.id.in_(last.limit(HORIZON).correlate(None)), selected)
+        return self._read(query.order_by(_columns.id.desc()).limit(self.size))
+
+    def _read(self, query: Select[Any]) -> list[Candidate]:
+        return list(map(Candidate._make, self._session.execute(query).all()))
+
+
+@built_once
+def _newest(
+    session: Session, selection: Selection, limit: int, type_: str | None = None
+) -> Select[Any]:
+    query = _CANDIDATES.where(*selection.conditions(session)).order_by(*NEWEST_FIRST).limit(limit)
+    return query.where(_columns.type == type_) if type_ else query
+
+
+@built_once
+def _from_elsewhere(session: Session, selection: Selection, limit: int, branch: str) -> Select[Any]:
+    ids = select(_columns.id).where(*selection.conditions(session)).order_by(*NEWEST_FIRST)
+    recent = _columns.id.in_(ids.limit(HORIZON).correlate(None))
+    return _CANDIDATES.where(recent, _columns.branch != branch).order_by(*NEWEST_FIRST).limit(limit)
+
+
+@built_once
+def _counts(session: Session, selection: Selection) -> Executable:
+    both = selection.conditions(session), selection.hidden_conditions(session)
+    some = (select(_columns.id).where(*each).limit(HORIZON + 1).subquery() for each in both)
+    return select(*(select(func.count()).select_from(ids).scalar_subquery() for ids in some))

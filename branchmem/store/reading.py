@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, Select, bindparam, func, select
+from sqlalchemy import Integer, Row, Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Anchor
@@ -14,7 +14,7 @@ from branchmem.core.records import Observation
 from branchmem.store.anchors import from_columns
 from branchmem.store.models import anchors, observations, projects, sessions
 from branchmem.store.selection import Condition, Selection
-from branchmem.store.sql import MAX_ID, one_of
+from branchmem.store.sql import MAX_ID, built_once
 
 
 class Stored(NamedTuple):
@@ -36,81 +36,79 @@ class Group(NamedTuple):
 
 
 _promotions = anchors.alias("promotions")
-_PLAIN = (
-    "id",
-    "type",
-    "title",
-    "subtitle",
-    "narrative",
-    "branch",
-    "commit_sha",
-    "created_at",
-    "agent",
-    "author",
-)
+_PLAIN = ("id", "type", "title", "subtitle", "narrative", "branch", "commit_sha", "created_at")
+_CREDITS = ("agent", "author")
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
 _ANCHOR = ("id", "state", "commit_sha", "origin")
+# The fields of an Observation, in the order of STORED's columns. Two anchors follow them.
+_FIELDS = (*_PLAIN, *_CREDITS, *_LISTS, "supersedes", "project", "session")
 
 STORED: Select[Any] = select(
-    *(observations.c[name] for name in (*_PLAIN, *_LISTS)),
+    *(observations.c[name] for name in (*_PLAIN, *_CREDITS, *_LISTS)),
     observations.c.supersedes_id,
     projects.c.name,
     sessions.c.name,
-    *(t.c[name] for t in (anchors, _promotions) for name in _ANCHOR),
+    *(table.c[name] for table in (anchors, _promotions) for name in _ANCHOR),
 ).select_from(
     observations.join(projects)
     .outerjoin(sessions, sessions.c.id == observations.c.session_id)
     .outerjoin(anchors, anchors.c.id == observations.c.anchor_id)
     .outerjoin(_promotions, _promotions.c.id == observations.c.promotion_id)
 )
-# Built once, since that takes longer than reading a page.
-_BY_IDS = STORED.where(observations.c.id.in_(bindparam("ids", expanding=True)))
-_PAGE = 500
 NEWEST_FIRST = (observations.c.created_at.desc(), observations.c.id.desc())
+
+_PAGE = 500  # ids, that one statement takes
+_IDS = bindparam("ids", type_=Integer, expanding=True)
+_BY_IDS = STORED.where(observations.c.id.in_(_IDS))
+_SUCCESSORS = STORED.where(observations.c.supersedes_id.in_(_IDS))
 
 
 def to_stored(row: Row[Any]) -> Stored:
     """One row of STORED."""
-    *content, supersedes, project, session = row[: len(row) - 2 * len(_ANCHOR)]
-    anchoring = list(row)[-2 * len(_ANCHOR) :]
-    anchor, promotion = anchoring[: len(_ANCHOR)], anchoring[len(_ANCHOR) :]
-    fields: dict[str, Any] = dict(zip((*_PLAIN, *_LISTS), content, strict=True))
-    fields |= {name: tuple(fields[name]) for name in _LISTS}
-    observation = Observation(
-        **fields,
-        supersedes=supersedes,
-        project=project,
-        session=session,
-        promoted=bool(promotion[0]),
-    )
+    fields: dict[str, Any] = dict(zip(_FIELDS, row, strict=False))
+    for name in _LISTS:
+        fields[name] = tuple(fields[name])
+    anchor, promotion = row[len(_FIELDS) : -len(_ANCHOR)], row[-len(_ANCHOR) :]
     return Stored(
-        observation,
+        Observation(**fields, promoted=bool(promotion[0])),
         from_columns(*anchor) if anchor[0] else None,
         from_columns(*promotion) if promotion[0] else None,
     )
 
 
+def read(session: Session, query: Select[Any], **values: object) -> list[Stored]:
+    """The rows of a query that is STORED, narrowed."""
+    return list(map(to_stored, session.connection().execute(query, values).all()))
+
+
 def newest(session: Session, selection: Selection, limit: int | None) -> list[Stored]:
-    query = STORED.where(*selection.conditions(session)).order_by(*NEWEST_FIRST)
-    return list(map(to_stored, session.execute(query.limit(limit and min(limit, MAX_ID)))))
+    return read(session, _newest(session, selection, limit and min(limit, MAX_ID)))
+
+
+@built_once
+def _newest(session: Session, selection: Selection, limit: int | None) -> Select[Any]:
+    # Where the filters take a sort, it is of ids, and only those of the page are read whole.
+    ids = select(observations.c.id).where(*selection.conditions(session))
+    page = ids.order_by(*NEWEST_FIRST).limit(limit).correlate(None)
+    return STORED.where(observations.c.id.in_(page)).order_by(*NEWEST_FIRST)
 
 
 def by_ids(session: Session, ids: Iterable[int], *conditions: Condition) -> list[Stored]:
     """Those of `ids` that exist and meet the conditions, in the order given."""
-    wanted = dict.fromkeys(id_ for id_ in ids if 0 < id_ <= MAX_ID)
-    if conditions or len(wanted) > _PAGE:
-        query = STORED.where(one_of(session, observations.c.id, wanted), *conditions)
-        rows = session.execute(query)
-    else:
-        rows = session.execute(_BY_IDS, {"ids": list(wanted)})
-    found = {row[0]: to_stored(row) for row in rows}
+    wanted = list(dict.fromkeys(id_ for id_ in ids if 0 < id_ <= MAX_ID))
+    query = _BY_IDS.where(*conditions) if conditions else _BY_IDS
+    found = {stored.observation.id: stored for stored in _with_ids(session, query, wanted)}
     return [found[id_] for id_ in wanted if id_ in found]
 
 
-def successors(session: Session, ids: Collection[int]) -> list[Stored]:
+def successors(session: Session, ids: Iterable[int]) -> list[Stored]:
     """The observations that supersede one of `ids`."""
-    query = STORED.where(one_of(session, observations.c.supersedes_id, ids))
-    return list(map(to_stored, session.execute(query)))
+    return list(_with_ids(session, _SUCCESSORS, list(ids)))
+
+
+def _with_ids(session: Session, query: Select[Any], ids: list[int]) -> Iterator[Stored]:
+    for first in range(0, len(ids), _PAGE):
+        yield from read(session, query, ids=ids[first : first + _PAGE])
 
 
 def count(session: Session, conditions: Iterable[Condition]) -> int:

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Container, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
-from sqlalchemy import Engine, Integer, Result, Select, bindparam, func, literal_column, select
+from sqlalchemy import (
+    Engine,
+    Executable,
+    Integer,
+    Result,
+    Select,
+    bindparam,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.orm import Session
 
-from branchmem.store import reading
 from branchmem.store.database import Database
 from branchmem.store.models import observations
 from branchmem.store.search_index import catch_up, has_backlog, search_index
 from branchmem.store.search_patterns import MATCHES, Pattern, expression, recheck
 from branchmem.store.selection import Selection
-from branchmem.store.sql import is_sqlite
+from branchmem.store.sql import built_once, is_sqlite
 
 _BATCH = 250  # entries in memory at a time
 _FEW = 500  # matches, up to which each is looked up among the observations
@@ -24,10 +33,9 @@ _FEW = 500  # matches, up to which each is looked up among the observations
 _id = search_index.c.rowid
 # The sum stops SQLite from walking the observations, and asking the index about each.
 _ID = {True: _id + literal_column("0"), False: _id}
+_LIMIT = bindparam("limit", type_=Integer)
 
 _complete: WeakSet[Engine] = WeakSet()
-# Building the filter takes longer than running it, and it seldom changes between searches.
-_last_built: WeakKeyDictionary[object, tuple[Selection, Select[Any]]] = WeakKeyDictionary()
 
 
 class Entries(NamedTuple):
@@ -37,12 +45,25 @@ class Entries(NamedTuple):
     titles: list[str]
     bodies: list[str]
 
+    def without(self, ids: Container[int]) -> Entries:
+        kept = [id_ not in ids for id_ in self.ids]
+        return Entries._make(list(compress(column, kept)) for column in self)
+
+
+class Sample(NamedTuple):
+    """The earliest matches."""
+
+    size: int
+    last_id: int
+
 
 def ensure_complete(database: Database) -> None:
     """Index whatever an upgrade by SQL script had to leave."""
     if database.engine not in _complete:
-        with database.writing() as session:
-            if has_backlog(session.connection()):
+        with database.reading() as session:
+            is_behind = has_backlog(session.connection())
+        if is_behind:
+            with database.writing() as session:
                 catch_up(session.connection())
         _complete.add(database.engine)
 
@@ -51,82 +72,60 @@ def newest(
     session: Session, selection: Selection, pattern: Pattern, limit: int, *, in_title: bool = False
 ) -> Iterator[Entries]:
     """The last `limit` stored of the selected observations that match."""
-    built = _last_built.get(session.get_bind())
-    if built is None or built[0] != selection:
-        query = _joined(session, _id, search_index.c.title, search_index.c.body)
-        query = query.where(*selection.conditions(session)).order_by(_id.desc())
-        built = selection, query.limit(bindparam("limit", type_=Integer))
-        _last_built[session.get_bind()] = built
-    for rows in _run(session, built[1], pattern, in_title, limit=limit).partitions(_BATCH):
+    found = _run(session, _newest(session, selection), pattern, in_title, limit=limit)
+    for rows in found.partitions(_BATCH):
         yield Entries(*map(list, zip(*rows, strict=True)))
+
+
+@built_once
+def _newest(session: Session, selection: Selection) -> Select[Any]:
+    query = _joined(session, _id, search_index.c.title, search_index.c.body)
+    return query.where(*selection.conditions(session)).order_by(_id.desc()).limit(_LIMIT)
 
 
 def count_hidden(session: Session, selection: Selection, pattern: Pattern) -> int:
     """The matches that pass the selection's filters, but belong to other branches."""
     conditions = selection.hidden_conditions(session)
-    if len(ids := _first(session, pattern, _FEW)) < _FEW:
-        return reading.count(session, [observations.c.id.in_(ids), *conditions])
-    # Listing the hidden ids takes one small index, and looking matches up takes their rows.
-    hidden = _ID[is_sqlite(session)].in_(select(observations.c.id).where(*conditions))
-    return int(_run(session, _counting(session).where(hidden), pattern).scalar_one())
+    if sample(session, pattern, _FEW).size < _FEW:
+        counting = _joined(session, func.count()).where(*conditions)
+    else:
+        # Listing the hidden ids takes one small index, and looking matches up takes their rows.
+        hidden = _ID[is_sqlite(session)].in_(select(observations.c.id).where(*conditions))
+        counting = _matching(session, func.count()).where(hidden)
+    return int(_run(session, counting, pattern).scalar_one())
 
 
 def occurs(session: Session, project_id: int, pattern: Pattern) -> bool:
     """Whether any of the project's observations matches, on any branch."""
-    return bool(_first(session, pattern, 1, project_id))
+    return bool(sample(session, pattern, 1, project_id).size)
 
 
-class Frequencies(dict[Pattern, int]):
-    """How many of a project's observations, on any branch, match each pattern."""
-
-    def __init__(self, session: Session, project_id: int) -> None:
-        self._session = session
-        self._project_id = project_id
-
-    def __missing__(self, pattern: Pattern) -> int:
-        found = len(_first(self._session, pattern, _FEW, self._project_id))
-        if found == _FEW:
-            # An estimate will do for a common word, and the index alone can give one.
-            found = max(found, round(_count_everywhere(self._session, pattern) * self._share))
-        self[pattern] = found
-        return found
-
-    @cached_property
-    def size(self) -> int:
-        return reading.count(self._session, [observations.c.project_id == self._project_id])
-
-    @cached_property
-    def _share(self) -> float:
-        return self.size / (self._session.scalar(select(func.max(observations.c.id))) or 1)
+def sample(session: Session, pattern: Pattern, limit: int, project_id: int | None = None) -> Sample:
+    """The first `limit` matches on any branch, in one project or, from the index alone, in all."""
+    query = _sampling(session, None if is_sqlite(session) else pattern, project_id)
+    values = {"pattern": expression(pattern, is_sqlite(session), False), "limit": limit}
+    return Sample._make(session.connection().execute(query, values).one())
 
 
-def _count_everywhere(session: Session, pattern: Pattern) -> int:
-    return int(_run(session, _counting(session), pattern).scalar_one())
-
-
-def _counting(session: Session) -> Select[Any]:
-    return select(func.count()).select_from(search_index).where(MATCHES[is_sqlite(session)])
-
-
-def _first(
-    session: Session, pattern: Pattern, limit: int, project_id: int | None = None
-) -> Sequence[int]:
-    """The ids of some matches, whichever come first."""
-    sqlite = is_sqlite(session)
-    query = select(_id).where(MATCHES[sqlite])
+@built_once
+def _sampling(session: Session, rechecked: Pattern | None, project_id: int | None) -> Executable:
+    query = _matching(session, _id)
     if project_id is not None:
         query = _joined(session, _id).where(observations.c.project_id == project_id)
-    if not sqlite:
+    if rechecked:
         # Given a limit, PostgreSQL would read the table in the hope of an early match.
-        query = select(query.where(recheck(pattern, False)).cte().prefix_with("MATERIALIZED"))
-    parameters = {"pattern": expression(pattern, sqlite, False)}
-    return session.connection().scalars(query.limit(limit), parameters).all()
+        query = select(query.where(recheck(rechecked, False)).cte().prefix_with("MATERIALIZED"))
+    first = query.limit(_LIMIT).subquery()
+    return select(func.count(), func.coalesce(func.max(first.c.rowid), 0))
+
+
+def _matching(session: Session, *columns: Any) -> Select[Any]:
+    return select(*columns).select_from(search_index).where(MATCHES[is_sqlite(session)])
 
 
 def _joined(session: Session, *columns: Any) -> Select[Any]:
-    sqlite = is_sqlite(session)
-    tables = search_index.join(observations, observations.c.id == _ID[sqlite])
-    return select(*columns).select_from(tables).where(MATCHES[sqlite])
+    by_id = observations.c.id == _ID[is_sqlite(session)]
+    return _matching(session, *columns).join(observations, by_id)
 
 
 def _run(

@@ -7,7 +7,7 @@ look-up by position, however many commits the project has.
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from sqlalchemy import (
     ColumnElement,
@@ -25,11 +25,12 @@ from branchmem.core.anchors import Standing
 from branchmem.core.drafts import MAX_NAME, storable
 from branchmem.core.records import Filters
 from branchmem.store.models import anchors, observation_files, observations, sessions
-from branchmem.store.sql import one_of
+from branchmem.store.sql import built_once, one_of
 
 Condition = ColumnElement[bool]
 
 _successors = observations.alias("successors")
+_NO_FILTERS = Filters()
 
 
 @dataclass(frozen=True)
@@ -37,22 +38,16 @@ class Selection:
     """The observations of one project that a read may return."""
 
     project_id: int
-    filters: Filters = field(default_factory=Filters)
+    filters: Filters = _NO_FILTERS
     # The full rule, or plain ancestry. With neither, every branch is selected.
     mask: bytes | None = None
-    ancestors: Collection[str] | None = None
+    ancestors: frozenset[str] | None = None
 
     def conditions(self, session: Session) -> list[Condition]:
         """What to put in the WHERE clause of a query on `observations`."""
         found = [observations.c.project_id == self.project_id, *self._narrowing(session)]
         if not self.filters.all:
-            found.append(self._visible(session, observations))
-            found.append(
-                ~exists().where(
-                    _successors.c.supersedes_id == observations.c.id,
-                    self._visible(session, _successors),
-                )
-            )
+            found.append(_current(session, replace(self, filters=_NO_FILTERS)))
         return found
 
     def hidden_conditions(self, session: Session) -> list[Condition]:
@@ -65,9 +60,10 @@ class Selection:
                     anchors.c.project_id == self.project_id, ~_shows(self.mask, anchors.c.id)
                 )
             )
-        return [scope, ~self._visible(session, observations), *self._narrowing(session)]
+        return [scope, ~self.visible(session, observations), *self._narrowing(session)]
 
-    def _visible(self, session: Session, table: FromClause) -> Condition:
+    def visible(self, session: Session, table: FromClause) -> Condition:
+        """The visibility filter itself, on `observations` or an alias of it."""
         if self.ancestors is not None:
             commit = table.c.commit_sha
             return commit.is_(None) | one_of(session, commit, self.ancestors)
@@ -104,13 +100,19 @@ class Selection:
         return found
 
 
-def standing_of(mask: bytes, anchor_id: ColumnElement[int]) -> ColumnElement[bytes]:
-    """An anchor's byte in the mask. That of an anchor newer than the mask is empty."""
-    return func.substr(literal(mask, LargeBinary), anchor_id, 1, type_=LargeBinary)
+@built_once
+def _current(session: Session, selection: Selection) -> Condition:
+    """Visible, and not superseded by one that is."""
+    superseded = exists().where(
+        _successors.c.supersedes_id == observations.c.id, selection.visible(session, _successors)
+    )
+    return selection.visible(session, observations) & ~superseded
 
 
 def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
-    return standing_of(mask, anchor_id) > bytes([Standing.HIDDEN])
+    """Tests an anchor's byte in the mask. That of an anchor newer than the mask is empty."""
+    standing = func.substr(literal(mask, LargeBinary), anchor_id, 1, type_=LargeBinary)
+    return standing > bytes([Standing.HIDDEN])
 
 
 def _under(session: Session, paths: Collection[str]) -> Condition:

@@ -1,21 +1,47 @@
-"""The few constructs that SQLite and PostgreSQL spell differently."""
+"""Builds statements: the constructs that SQLite and PostgreSQL spell differently, and reuse."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable
+from functools import wraps
 from importlib import import_module
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import ARRAY, ColumnElement, Insert, Table, any_, func, literal, select
 from sqlalchemy.orm import Session
 
 MAX_ID = 2**31 - 1
 _FEW = 500
+_KEPT = 32
+
+_Key = ParamSpec("_Key")
+_Built = TypeVar("_Built")
 
 
 def is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
+
+
+def built_once(
+    build: Callable[Concatenate[Session, _Key], _Built],
+) -> Callable[Concatenate[Session, _Key], _Built]:
+    """Keeps what `build` made of the same arguments: building a query takes longer than a page.
+
+    `build` may ask its session which database it is, and nothing else.
+    """
+    kept: dict[Hashable, _Built] = {}
+
+    @wraps(build)
+    def reuse(session: Session, /, *values: _Key.args, **named: _Key.kwargs) -> _Built:
+        key = (is_sqlite(session), values, *named.items())
+        if (built := kept.get(key)) is None:
+            if len(kept) >= _KEPT:
+                kept.clear()
+            built = kept[key] = build(session, *values, **named)
+        return built
+
+    return reuse
 
 
 def one_of(
