@@ -11,7 +11,8 @@ from branchmem.core.edits import Edit, Likeness
 from branchmem.git import worktree
 from branchmem.git.blobs import read_blobs
 from branchmem.git.commits import Commit
-from branchmem.git.diffs import Diffs
+from branchmem.git.diffs import Diffs, Pair
+from branchmem.git.patches import FileChange
 from branchmem.git.runner import decode
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.lines import Line
@@ -34,15 +35,10 @@ class Carrying:
         self.terrain.fetch(sha for line in lines.values() for sha in line.commits[:_FIRST_COMMITS])
         asked = [(a, a.origin, lines.get(a.id)) for a in anchors if a.origin]
         suspects = {a.id: self._suspects(origin, line, a.id in new) for a, origin, line in asked}
-        files = self.diffs.files(c.pair for some in suspects.values() for c in some if c.parents)
-        for anchor, origin, _ in asked:
-            suspects[anchor.id] = [
-                c
-                for c in suspects[anchor.id]
-                if not c.parents or any(file.path in origin.edits for file in files.get(c.pair, ()))
-            ]
-        # One git process reads them all now, and `diffs` remembers.
-        self.diffs.changes(c.pair for some in suspects.values() for c in some if c.parents)
+        # Read for all anchors at once, in one git process each. `diffs` remembers.
+        files = self.diffs.files(_pairs(suspects))
+        suspects = {a.id: _touching(origin, suspects[a.id], files) for a, origin, _ in asked}
+        self.diffs.changes(_pairs(suspects))
 
         settled = []
         for anchor, origin, line in asked:
@@ -129,6 +125,21 @@ class Carrying:
         paths = {path for edits in passed.values() for path in edits}
         dirty = set(worktree.changed_paths(repository, paths))
         return {id_ for id_, edits in passed.items() if dirty.isdisjoint(edits)}
+
+
+def _pairs(suspects: Mapping[int, Sequence[Commit]]) -> list[Pair]:
+    return [commit.pair for commits in suspects.values() for commit in commits if commit.parents]
+
+
+def _touching(
+    origin: Origin, commits: Sequence[Commit], files: Mapping[Pair, Sequence[FileChange]]
+) -> list[Commit]:
+    """Those that may have changed one of the edited files."""
+    return [
+        commit
+        for commit in commits
+        if not commit.parents or any(f.path in origin.edits for f in files.get(commit.pair, ()))
+    ]
 
 
 def _files_hold(origin: Origin, top: Path) -> bool:

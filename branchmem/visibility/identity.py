@@ -61,7 +61,7 @@ def of_repository(database: Database, repository: Repository) -> ProjectRef:
             projects.lock_all(session)
             if (latest := projects.find_clone(session, clone_id)) != on_record:
                 known = latest  # another process has just met it
-            return _enrol(session, repository, clone, known)
+            return _enroll(session, repository, clone, known)
     except StoreError:
         # A reader that may not write still finds the project, and looks for it again next time.
         with database.reading() as session:
@@ -108,7 +108,7 @@ def _choose(session: Session, repository: Repository, clone: Clone, known: Clone
     return _Choice(mine or relative)
 
 
-def _enrol(
+def _enroll(
     session: Session, repository: Repository, clone: Clone, known: Clone | None
 ) -> ProjectRef:
     chosen, outgrown = _choose(session, repository, clone, known)
@@ -133,8 +133,11 @@ def _relative(session: Session, repository: Repository, clone: Clone) -> Project
         return found
     if not clone.root and not repository.is_shallow:
         return None
+    return _relative_by_depth(session, repository, clone)
 
-    # One of the two clones is shallow, so their oldest commits differ.
+
+def _relative_by_depth(session: Session, repository: Repository, clone: Clone) -> ProjectRef | None:
+    """Where one of two clones is shallow, their oldest commits differ."""
     depths = projects.keys_of_kind(session, "shallow")
     if shared := list_commits(repository, depths, (), "--no-walk"):
         return projects.with_id(session, depths[shared[0]])
@@ -144,8 +147,8 @@ def _relative(session: Session, repository: Repository, clone: Clone) -> Project
         return found if found and found.id not in rooted else None
     if found:
         return found
-    tips = repository.git("rev-list", "--all", f"--max-count={_WITNESSES}").split()
-    holder = anchors.project_anchored_at(session, tips)
+    witnesses = repository.git("rev-list", "--all", f"--max-count={_WITNESSES}").split()
+    holder = anchors.project_anchored_at(session, witnesses)
     return projects.with_id(session, holder) if holder else None
 
 

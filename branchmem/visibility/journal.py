@@ -19,8 +19,6 @@ from branchmem.git.repository import MAIN_WORKTREE, Repository, Worktree
 # How entries start. Git never translates them.
 RESET = "reset:"
 FIRST_COMMIT = "commit (initial)"
-# The steps of a rebase that apply one commit each.
-REPLAYS = ("pick", "continue", "edit", "reword", "fixup", "squash", "merge")
 
 _SETTLED = 2_000_000_000  # nanoseconds
 

@@ -36,7 +36,7 @@ class Line:
 
 def follow(origin: Origin, journal: Journal) -> Line:
     if origin.base is None:
-        return _follow_orphan(origin, journal)
+        return _follow_unborn(origin, journal)
     replay = Replay(origin, journal)
     line = Line(
         branches={
@@ -69,7 +69,7 @@ def follow(origin: Origin, journal: Journal) -> Line:
     return line
 
 
-def _follow_orphan(origin: Origin, journal: Journal) -> Line:
+def _follow_unborn(origin: Origin, journal: Journal) -> Line:
     """Git logs nothing about an orphan branch until its first commit."""
     if names := journal.later_names(origin.branch, origin.time) & journal.refs.local.keys():
         return Line(names, commits=_made(journal.branch_logs[min(names)]))

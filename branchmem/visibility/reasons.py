@@ -53,7 +53,8 @@ def _reason(anchor: Anchor, branch: str | None, at: Standpoint) -> str:
         where = "this" if visible else "another"
         return f"git was failing when it was captured in {where} checkout; `promote` can place it"
 
-    ahead = f"it was recorded on {line} at {commit} and no commit carries it yet"
+    start = f"at {commit}" if anchor.commit else "before its first commit,"
+    ahead = f"it was recorded on {line} {start} and no commit carries it yet"
     if visible:
         return f"{ahead}; this is that line of work"
     if origin.clone != at.clone:

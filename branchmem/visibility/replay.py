@@ -8,7 +8,7 @@ from math import inf
 from branchmem.core.anchors import Origin
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.refs import Entry
-from branchmem.visibility.journal import FIRST_COMMIT, REPLAYS, RESET, Journal
+from branchmem.visibility.journal import FIRST_COMMIT, RESET, Journal
 
 _UNKNOWN = "?"  # the start point of a branch whose reflog is gone
 # `git rebase UPSTREAM BRANCH` logs only this where it has nothing to do but switch.
@@ -85,7 +85,7 @@ class Replay:
     def _rebase(self, entry: Entry, step: str, detail: str) -> None:
         if step == "start":
             self._is_in_later_rebase = True
-        elif step in REPLAYS:
+        elif _is_new(entry):
             self._add(entry.commit)
         elif step in ("finish", "abort"):
             if not self._is_in_later_rebase:
@@ -100,7 +100,7 @@ class Replay:
             self.commits, self.own_commits = [], []
             self.returned_to, self._is_broken = entry.commit, True
         base = self._last_before
-        if base and not self.commits and (base.makes_commit or _is_replayed(base)):
+        if base and not self.commits and _is_new(base):
             self._add(base.commit)
 
     def _check_out(self, index: int, source: str, target: str) -> None:
@@ -125,7 +125,8 @@ class Replay:
         if start_point == _UNKNOWN:
             # It may as well have been a sibling, unless there is no other line for the work.
             return stayed and not self.own_names & (journal.refs.local.keys() - {journal.default})
-        if origin.edits and start_point in journal.refs.namesakes(source):
+        # `git stash branch` names the commit.
+        if origin.edits and start_point in (origin.base, *journal.refs.namesakes(source)):
             return True
         return stayed and start_point in ("HEAD", source)
 
@@ -162,9 +163,9 @@ class Replay:
         return head is not None and head.branch is None
 
 
-def _is_replayed(entry: Entry) -> bool:
-    step = entry.rebase_step
-    return step is not None and step[0] in REPLAYS
+def _is_new(entry: Entry) -> bool:
+    """Whether it made its commit. The "reset" step of `--rebase-merges` only moves to one."""
+    return entry.makes_commit or (entry.replays_commit and "(reset): " not in entry.message)
 
 
 def _position(log: Sequence[Entry], origin: Origin) -> int:

@@ -24,6 +24,7 @@ from branchmem.visibility.relatives import relatives
 # the newest commits of the default branch.
 CLOCK_SLACK = 24 * 60 * 60
 _ALWAYS_SEARCHED = 64
+_FILE_TIME_SLACK = 60  # seconds
 
 
 class Terrain:
@@ -32,8 +33,10 @@ class Terrain:
     def __init__(self, repository: Repository, journal: Journal, saved: Any) -> None:
         self._repository = repository
         self._journal = journal
+        self._trunk = [journal.trunk] if journal.trunk else []
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
+        # The commits off the default branch, and all that have been read.
         self.side = _revived(self._last.get("side", ()))
         self.known: dict[str, Commit] = dict(self.side)
         # Commits that are new since the last survey, or new on the default branch.
@@ -47,38 +50,43 @@ class Terrain:
 
     def update(self, new_commits: Collection[str], lost_since: float | None) -> None:
         """Take in what has changed. Work that was recorded at `lost_since` has lost its refs."""
+        self._find_strays(lost_since)
+        journal, last = self._journal, self._last
+        seen = {*last.get("tips", ()), *last.get("logged", ()), *self.side}
+        loose_ends = {*journal.logged, *self.strays, *new_commits} - seen
+        old_trunk = last.get("trunk", [])
+        if old_trunk == self._trunk or read_each(self._repository, old_trunk):
+            self._read_changes(journal.refs.tips() - seen, loose_ends, old_trunk)
+        else:
+            self._read_all(loose_ends)
+        self.strays &= self.side.keys()
+
+    def _find_strays(self, lost_since: float | None) -> None:
         journal, last = self._journal, self._last
         names = {*journal.refs.local, *journal.worktrees}
         self._has_lost_refs = not names.issuperset(last.get("names", ()))
         if lost_since is not None or self._has_lost_refs or not last:
-            since = min(last.get("time", 0), lost_since or self._started) - 60
+            since = min(last.get("time", 0), lost_since or self._started) - _FILE_TIME_SLACK
             self.loose = set(loose_commits(self._repository, since))
             self.strays |= self.loose - journal.logged
 
-        trunk = [journal.trunk] if journal.trunk else []
-        seen = {*last.get("tips", ()), *last.get("logged", ()), *self.side}
-        tips = journal.refs.tips() - seen
-        loose_ends = {*journal.logged, *self.strays, *new_commits} - seen
-        old_trunk = last.get("trunk", [])
-        if old_trunk != trunk and not read_each(self._repository, old_trunk):
-            # There is nothing to compare with, so read everything again.
-            self.side.clear()
-            tips = journal.refs.tips()
-            loose_ends |= {*journal.logged, *self.strays, *self.known}
-            found = self._read(tips, loose_ends, trunk)
-            self.arrived = set(self._read(tips, (), last["tips"])) if last else set()
-        else:
-            found = self._read(
-                tips - {*trunk}, loose_ends - {*trunk}, [*trunk, *last.get("tips", ())]
-            )
-            self.arrived = found.keys() - self.side.keys() if last else set()
-            if old_trunk != trunk:
-                gained = self._read(trunk, (), old_trunk)
-                self.arrived |= gained.keys()
-                found |= self._read(old_trunk, (), trunk)
-                self.side = {sha: c for sha, c in self.side.items() if sha not in gained}
+    def _read_changes(self, tips: set[str], loose_ends: set[str], old_trunk: list[str]) -> None:
+        trunk, last = self._trunk, self._last
+        found = self._read(tips - {*trunk}, loose_ends - {*trunk}, [*trunk, *last.get("tips", ())])
+        self.arrived = found.keys() - self.side.keys() if last else set()
+        if old_trunk != trunk:
+            gained = self._read(trunk, (), old_trunk)
+            self.arrived |= gained.keys()
+            found |= self._read(old_trunk, (), trunk)
+            self.side = {sha: c for sha, c in self.side.items() if sha not in gained}
         self.side |= found
-        self.strays &= self.side.keys()
+
+    def _read_all(self, loose_ends: set[str]) -> None:
+        """For when there is no earlier tip of the default branch to compare with."""
+        tips, last = self._journal.refs.tips(), self._last
+        loose_ends = loose_ends.union(self._journal.logged, self.strays, self.known)
+        self.side = self._read(tips, loose_ends, self._trunk)
+        self.arrived = set(self._read(tips, (), last["tips"])) if last else set()
 
     def _read(
         self, tips: Collection[str], loose_ends: Collection[str], without: Iterable[str]
@@ -114,11 +122,12 @@ class Terrain:
     @cached_property
     def recent(self) -> list[Commit]:
         """The newest commits of the default branch."""
-        trunk = [self._journal.trunk] if self._journal.trunk else []
-        if self._last.get("trunk") == trunk:
+        if self._last.get("trunk") == self._trunk:
             found = _revived(self._last["recent"])
         else:
-            found = read_commits(self._repository, trunk, (), f"--max-count={_ALWAYS_SEARCHED}")
+            found = read_commits(
+                self._repository, self._trunk, (), f"--max-count={_ALWAYS_SEARCHED}"
+            )
         self.known |= found
         return list(found.values())
 
@@ -126,9 +135,8 @@ class Terrain:
         """The commits, on any branch, that could hold work done at `moment`."""
         start = max(0, int(moment - CLOCK_SLACK))
         exhausted = len(self.recent) < _ALWAYS_SEARCHED or self.recent[-1].committed < start
-        if not exhausted and start < self._searched_since and self._journal.trunk:
-            trunk = [self._journal.trunk]
-            self.known |= read_commits(self._repository, trunk, (), f"--max-age={start}")
+        if not exhausted and start < self._searched_since:
+            self.known |= read_commits(self._repository, self._trunk, (), f"--max-age={start}")
             self._searched_since = start
         return {sha for sha, commit in self.known.items() if self.could_hold(commit, moment)}
 
@@ -167,7 +175,7 @@ class Terrain:
             "names": [*journal.refs.local, *journal.worktrees],
             "tips": journal.refs.tips(),
             "logged": journal.logged,
-            "trunk": [journal.trunk] if journal.trunk else [],
+            "trunk": self._trunk,
             "recent": self.recent,
             "side": list(side.values()),
             "strays": self.strays & side.keys(),

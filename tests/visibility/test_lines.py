@@ -50,6 +50,14 @@ def test_an_edit_that_comes_back_from_a_stash_is_carried_by_what_remains_of_it(r
     assert sees(repo) == sees(repo.clone("other")) == "A"
 
 
+def test_a_branch_made_from_a_stash_has_its_edits(repo):
+    note_edit(repo, "A")
+    repo.git("stash")
+    repo.commit("lib.py")
+    repo.git("stash", "branch", "later")
+    assert sees(repo) == "A"
+
+
 def test_an_edit_that_was_seen_to_be_undone_is_not_carried_by_its_replacement(repo):
     note_edit(repo, "A")
     repo.git("restore", ".")
