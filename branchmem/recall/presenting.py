@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from branchmem.core.records import Observation, Verdict
+from branchmem.core.records import Observation
 from branchmem.recall.stale import staleness
 from branchmem.store.reading import Stored
 from branchmem.visibility.checkout import Checkout
@@ -18,10 +19,7 @@ def present(
     judged = list(zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True))
     repository, at = checkout.repository, view.standpoint
     stale = staleness(repository, at, judged) if repository and at else {}
-    return [_judged(stored.observation, v, stale.get(v.id)) for stored, v in judged]
-
-
-def _judged(observation: Observation, verdict: Verdict, stale: str | None) -> Observation:
-    """As `dataclasses.replace`, in half its time."""
-    fields = dict(vars(observation), visible=verdict.visible, reason=verdict.reason, stale=stale)
-    return Observation(**fields)
+    return [
+        replace(stored.observation, visible=v.visible, reason=v.reason, stale=stale.get(v.id))
+        for stored, v in judged
+    ]

@@ -29,4 +29,5 @@ def by_ancestry(
     session: Session, project: ProjectRef, cwd: str | os.PathLike[str], filters: Filters
 ) -> Selection:
     commits = get_unique_commit_shas_for_project(session, project.name)
-    return Selection(project.id, filters, ancestors=resolve_visible_commit_shas(commits, cwd))
+    found = resolve_visible_commit_shas(commits, cwd)
+    return Selection(project.id, filters, ancestors=None if found is None else frozenset(found))
