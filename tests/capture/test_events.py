@@ -7,10 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from branchmem.capture import spool
-from branchmem.capture.changes import from_json
 from branchmem.capture.distilling import distil
 from branchmem.capture.events import accept
 from branchmem.capture.switch import switch
+from branchmem.capture.tools.changes import from_json
 from branchmem.core.drafts import prepare
 from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError

@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from branchmem.capture import background, log
-from branchmem.capture.commands import commits_of
-from branchmem.capture.compression_masking import mask, names_in, unmask
-from branchmem.capture.compression_models import Model
-from branchmem.capture.compression_prompt import INSTRUCTIONS, drafts_in, transcript
+from branchmem.capture.compression.masking import mask, names_in, unmask
+from branchmem.capture.compression.models import Model
+from branchmem.capture.compression.prompt import INSTRUCTIONS, drafts_in, transcript
+from branchmem.capture.distilling.commands import commits_of
 from branchmem.core.errors import BranchmemError
 from branchmem.core.settings import private_folder
 from branchmem.store import rewording

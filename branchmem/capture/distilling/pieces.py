@@ -6,9 +6,15 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from branchmem.capture.changes import from_json
-from branchmem.capture.commands import SWITCHING, Commit, commits_and_leaves, commits_of, is_routine
+from branchmem.capture.distilling.commands import (
+    SWITCHING,
+    Commit,
+    commits_and_leaves,
+    commits_of,
+    is_routine,
+)
 from branchmem.capture.places import is_under
+from branchmem.capture.tools.changes import from_json
 from branchmem.core.edits import Edit
 
 if TYPE_CHECKING:

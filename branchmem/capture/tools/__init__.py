@@ -13,7 +13,7 @@ from branchmem.capture.privacy import (
     holds_secrets,
     leads_to_secrets,
 )
-from branchmem.capture.shell import Script
+from branchmem.capture.tools.shell import Script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def text_of(response: object) -> str:
 
 def _edits(fields: Event, patch: str, paths: list[str], response: object, cwd: str) -> Event:
     # Imported here, as other calls need not pay for it.
-    from branchmem.capture import changes
+    from branchmem.capture.tools import changes
 
     if paths:
         edits = {paths[0]: changes.of_file(paths[0], fields, response)}

@@ -11,14 +11,14 @@ import pytest
 
 from branchmem import Memory
 from branchmem.capture import log
-from branchmem.capture.compression_masking import mask, unmask
-from branchmem.capture.compression_models import Model
-from branchmem.capture.compression_prompt import drafts_in
+from branchmem.capture.compression.masking import mask, unmask
+from branchmem.capture.compression.models import Model
+from branchmem.capture.compression.prompt import drafts_in
 from branchmem.capture.install.command import launcher
 from branchmem.core import saved_settings
 from branchmem.core.errors import InputError
 from tests.capture.agents import hook, payload, sh
-from tests.capture.models import MockModel
+from tests.capture.compression.models import MockModel
 
 PLAIN = "Rounding is fixed"
 SECRET = "ghp_" + "a1B2" * 9

@@ -3,7 +3,7 @@
 import pytest
 
 from branchmem.capture.distilling import distil
-from branchmem.capture.prose import headline
+from branchmem.capture.distilling.prose import headline
 from tests.capture.agents import CART, sh, spooled
 
 

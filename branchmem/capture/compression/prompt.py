@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from branchmem.capture.compression_masking import uses_git
+from branchmem.capture.compression.masking import uses_git
 from branchmem.core.drafts import storable
 from branchmem.core.errors import InputError
 from branchmem.core.records import DEFAULT_TYPE, Draft

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from branchmem.capture.commands import commits_of
-from branchmem.capture.shell import Script
+from branchmem.capture.distilling.commands import commits_of
+from branchmem.capture.tools.shell import Script
 from branchmem.git.refs import read_refs
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
-from branchmem.capture import prose
 from branchmem.capture.clients import SUBAGENT
-from branchmem.capture.commands import commits_of, outcome, runs_of
-from branchmem.capture.pieces import Piece, split
+from branchmem.capture.distilling import prose
+from branchmem.capture.distilling.commands import commits_of, outcome, runs_of
+from branchmem.capture.distilling.pieces import Piece, split
 from branchmem.capture.places import is_under
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.spool import POSTED, PROMPT, STOP, TOOL
