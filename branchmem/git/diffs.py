@@ -19,7 +19,6 @@ Part = TypeVar("Part")
 _DIFF = ("diff-tree", "--stdin", "-r", "--no-renames", "--ignore-submodules=none")
 _PATCH = ("--patch", "-U3", "--full-index", "--no-ext-diff", "--no-textconv", "--no-commit-id")
 _BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
-_SUBMODULE = "160000"
 _MOST_FILES = 2_000  # a commit with more is known by its blobs alone
 _MOST_FAILURES = 20
 _WORTH_SAVING = 100  # files
@@ -50,20 +49,24 @@ class Diffs:
     def changes(self, pairs: Iterable[Pair]) -> dict[Pair, Change]:
         found = self.files(pairs)
         new = {pair: files for pair, files in found.items() if pair not in self._changes}
-        readable = [pair for pair, files in new.items() if 0 < len(files) <= _MOST_FILES]
+        # A copy of a commit often has the very same files, and so the same patches.
+        distinct = {tuple(files): pair for pair, files in new.items()}
+        readable = [pair for files, pair in distinct.items() if 0 < len(files) <= _MOST_FILES]
         patches = self._patches(readable) if self._present is None else None
         if patches is None:
             # One missing blob, as in a partial clone, makes git give up on all the commits.
             readable = [pair for pair in readable if self._has_blobs(new[pair])]
             patches = self._patches(readable)
         complete = set() if patches is None else set(readable)
-        for pair, files in new.items():
+        changes = {}
+        for files, pair in distinct.items():
             by_path = {
                 file.path: patch
                 for file in files
                 if patches and (patch := patches.get((file.old_blob, file.new_blob)))
             }
-            self._changes[pair] = Change(files, by_path if pair in complete or not files else None)
+            changes[files] = Change(files, by_path if pair in complete or not files else None)
+        self._changes |= {pair: changes[tuple(files)] for pair, files in new.items()}
         return {pair: self._changes[pair] for pair in found}
 
     def to_cache(self, commits: Container[str]) -> list[Any]:
@@ -115,11 +118,7 @@ class Diffs:
         if self._present is None:
             listing = ("--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
             self._present = set(self._repository.git("cat-file", *listing).split())
-        return all(
-            blob in self._present or not int(mode) or mode == _SUBMODULE
-            for file in files
-            for mode, blob in ((file.old_mode, file.old_blob), (file.new_mode, file.new_blob))
-        )
+        return self._present.issuperset(blob for file in files for blob in file.blobs)
 
 
 def _parse_raw(output: str) -> list[tuple[str, list[FileChange]]]:

@@ -20,6 +20,7 @@ from branchmem.git.runner import decode
 # In characters. With less, the same lines in another place may well be another change.
 _DISTINCTIVE_REMOVAL = 12
 _DISTINCTIVE_CHANGE = 120
+_WITHOUT_CONTENT = ("000000", "160000")  # the modes of no file, and of a submodule
 
 
 class FileChange(NamedTuple):
@@ -36,6 +37,12 @@ class FileChange(NamedTuple):
     @property
     def is_deleted(self) -> bool:
         return not int(self.new_mode)
+
+    @property
+    def blobs(self) -> list[str]:
+        """The ids of its contents before and after, where it has any."""
+        sides = ((self.old_mode, self.old_blob), (self.new_mode, self.new_blob))
+        return [blob for mode, blob in sides if mode not in _WITHOUT_CONTENT]
 
 
 class Patch:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from heapq import nsmallest
 
 from branchmem.core.anchors import Link
 from branchmem.git.commits import Commit
@@ -12,24 +12,15 @@ from branchmem.git.containment import Trial, contained
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.patches import Change
 from branchmem.git.repository import Repository
+from branchmem.visibility.ordering import Ordering
 from branchmem.visibility.runs import Run
+from branchmem.visibility.suspects import SOON, Suspects
 from branchmem.visibility.terrain import Terrain
 
 _RUNS_FOR_A_COMMIT = 4
+_COMMITS_FOR_A_RUN = 12  # of those that came soon after it, and as many of the later ones
 _TRIALS_FOR_A_TIP = 3
 _TIPS_OF_A_RUN = 20
-
-Suspects = list[tuple[Run, Commit]]
-
-
-def can_follow(
-    commit: Commit, tip: str, run: Run, terrain: Terrain, parents: dict[str, list[str]]
-) -> bool:
-    """Work cannot land in its own past, nor on a branch before it was written."""
-    is_early = commit.committed < run.written[tip] and not terrain.is_on_default(commit.sha)
-    if is_early or commit.sha == tip:
-        return False
-    return not terrain.is_ancestor(commit, tip, parents)
 
 
 @dataclass(frozen=True)
@@ -41,7 +32,8 @@ class Absorbing:
     def find(self, suspects: Suspects, done: Set[str]) -> list[Link]:
         """Tips that are `done` have landed already."""
         side = self.terrain.side
-        open_tips = {run: (run.tips & side.keys()) - done for run, _ in suspects}
+        runs = {run for run, _ in suspects}
+        open_tips = {run: (side.keys() & run.tips) - done for run in runs}
         suspects = [
             (run, commit)
             for run, commit in suspects
@@ -65,6 +57,7 @@ class Absorbing:
             shared = len(theirs & lines[run])
             if shared and 2 * shared >= min(len(theirs), len(lines[run])):
                 ranked.setdefault(run, []).append((-shared / len(theirs | lines[run]), commit))
+        ordering = Ordering(self.terrain, (commit for _, commit in suspects), {})
         trials = {
             Trial(run.base_of(tip, side), tip, commit.sha): run
             for run, best in ranked.items()
@@ -72,7 +65,7 @@ class Absorbing:
             for tip in sorted(open_tips[run], key=lambda tip: (-run.written[tip], tip))[
                 :_TIPS_OF_A_RUN
             ]
-            if can_follow(commit, tip, run, self.terrain, {})
+            if ordering.can_follow(commit, tip, run)
         }
         return [
             Link(sha, trial.commit, "squash")
@@ -82,20 +75,25 @@ class Absorbing:
         ]
 
     def _likeliest(self, suspects: Suspects) -> Suspects:
-        """Reading a run's diffs again is costly, and a busy file is in hundreds of runs."""
-        by_commit: dict[Commit, list[Run]] = {}
-        for run, commit in suspects:
-            by_commit.setdefault(commit, []).append(run)
-        files = self.diffs.files(commit.pair for commit in by_commit)
+        """Reading diffs is costly, and a busy file is in hundreds of runs and of commits."""
+        files = self.diffs.files(commit.pair for _, commit in suspects)
+        paths = {pair[0]: {file.path for file in its} for pair, its in files.items()}
+
+        def unlikeness(suspect: tuple[Run, Commit]) -> tuple[int, int, str]:
+            run, commit = suspect
+            own = paths[commit.sha]
+            differing = len(own) + len(run.paths) - 2 * len(own & run.paths)
+            return differing, abs(commit.committed - run.latest), commit.sha
+
+        of_commit: Counter[str] = Counter()
+        of_run: Counter[tuple[Run, bool]] = Counter()
         chosen = []
-        for commit, runs in by_commit.items():
-            paths = {file.path for file in files[commit.pair]}
-            unlike = {
-                run: (len(paths ^ run.paths), abs(commit.committed - run.latest)) for run in runs
-            }
-            chosen += [
-                (run, commit) for run in nsmallest(_RUNS_FOR_A_COMMIT, runs, unlike.__getitem__)
-            ]
+        for run, commit in sorted(suspects, key=unlikeness):
+            period = run, commit.committed < run.latest + SOON
+            if of_commit[commit.sha] < _RUNS_FOR_A_COMMIT and of_run[period] < _COMMITS_FOR_A_RUN:
+                of_commit[commit.sha] += 1
+                of_run[period] += 1
+                chosen.append((run, commit))
         return chosen
 
     def _repeats(self, sha: str, earlier: str, changes: Mapping[Pair, Change]) -> bool:

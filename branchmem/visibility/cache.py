@@ -13,7 +13,7 @@ from branchmem.core.digests import digest
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 
-_FORMAT = 2
+_FORMAT = 3
 _MOST_FILES = 300
 
 

@@ -14,6 +14,7 @@ from branchmem.visibility.landings import Landings
 from branchmem.visibility.relatives import relatives
 from branchmem.visibility.steps import backported, steps_for
 from branchmem.visibility.terrain import Terrain
+from branchmem.visibility.tracking import Tracking
 
 
 @dataclass
@@ -50,17 +51,15 @@ class Linking:
     terrain: Terrain
     diffs: Diffs
     evidence: Evidence
-    # These three are brought up to date in place: the commits whose fate matters, when each of
-    # them that has been looked at was authored, and the rewrites and steps that are dealt with.
-    tracked: set[str]
-    authored: dict[str, int]
+    # These two are brought up to date in place. The rewrites and steps in `done` are dealt with.
+    tracking: Tracking
     done: set[str]
 
     def run(self) -> None:
         """Where work lands on another branch, that branch is followed in turn."""
         recorded = sorted(rewrites.rewrites_in(self.journal))
         while True:
-            related = relatives(self.terrain.side, self.tracked)
+            related = relatives(self.terrain.side, self.tracking.commits)
             self._follow_rewrites(recorded, related)
             if not self._track_new_links():
                 self._compare(related)
@@ -68,14 +67,13 @@ class Linking:
                     return
 
     def _track_new_links(self) -> bool:
-        new = {link.new for link in self.evidence.new_links} - self.tracked
-        self.tracked |= new
-        return bool(new)
+        copies = (link.new for link in self.evidence.new_links)
+        return self.tracking.add_copies(copies, self.terrain.side)
 
     def _follow_rewrites(
         self, recorded: Iterable[rewrites.Rewrite], related: Iterable[str]
     ) -> None:
-        wanted = self.tracked.union(related)
+        wanted = self.tracking.commits.union(related)
         due = [
             rewrite
             for rewrite in recorded
@@ -92,21 +90,23 @@ class Linking:
         evidence.add_steps(steps_for(wanted, terrain, self.diffs))
         new_steps = {step.commit for step in evidence.steps} - self.done
         self.done |= new_steps
-        unseen = self.tracked - self.authored.keys()
-        met = terrain.fetch(unseen | (self.tracked & terrain.arrived))
-        self.authored |= dict.fromkeys(unseen, 0) | {sha: c.authored for sha, c in met.items()}
+        tracked, unseen = self.tracking.commits, self.tracking.unseen
+        met = terrain.fetch(unseen | (tracked & terrain.arrived))
+        self.tracking.authored |= dict.fromkeys(unseen, 0) | {
+            sha: c.authored for sha, c in met.items()
+        }
         if not (new_steps or met or terrain.arrived):
             return
 
         landings = Landings(self.repository, terrain, self.diffs)
         on_default = {link.old for link in evidence.links if link.new not in terrain.side}
         evidence.add_links(landings.find(evidence.steps, new_steps, on_default))
-        sources, copies = backported(self.tracked, met.keys(), terrain, self.diffs)
+        sources, copies = backported(tracked, met.keys(), terrain, self.diffs)
         copied = landings.among(sources, copies)
-        evidence.add_links(link for link in copied if link.old in self.tracked)
+        evidence.add_links(link for link in copied if link.old in tracked)
         self._follow_copies(related, {*new_steps, *met, *terrain.arrived})
         named = rewrites.links_in_messages(
-            terrain.known.values(), self.tracked.union(related), evidence.steps, self.diffs
+            terrain.known.values(), tracked.union(related), evidence.steps, self.diffs
         )
         evidence.add_links(named)
 
@@ -114,8 +114,8 @@ class Linking:
         # A copy keeps the author's date, which is how we know which commits to ask git about.
         known = self.terrain.known
         side_dates = {known[sha].authored for sha in news & self.terrain.side.keys()}
-        twins = (sha for sha, authored in self.authored.items() if authored in side_dates)
-        originals = self.terrain.fetch({*related, *twins, *(news & self.tracked)})
+        twins = (sha for sha, authored in self.tracking.authored.items() if authored in side_dates)
+        originals = self.terrain.fetch({*related, *twins, *(news & self.tracking.commits)})
         linked = {link[:2] for link in self.evidence.links}
         dates = {commit.authored for commit in originals.values()}
         found = rewrites.links_to_copies(

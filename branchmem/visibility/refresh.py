@@ -8,7 +8,8 @@ from branchmem.core.anchors import State
 from branchmem.core.errors import InputError, StoreError
 from branchmem.git.ancestry import resolve_commit
 from branchmem.git.commits import list_commits
-from branchmem.git.head import NOWHERE, BranchInfo, read_head
+from branchmem.git.glance import glance_at_head
+from branchmem.git.head import BranchInfo
 from branchmem.git.repository import Repository
 from branchmem.store import anchors, evidence, projects
 from branchmem.store.database import Database
@@ -47,7 +48,7 @@ def refresh(
     project, is_stored = _store(database, project, survey, steady)
 
     inside: Set[str] = set()
-    if head.commit_sha and (commits := survey.tracked | {link.old for link in stored.links}):
+    if head.commit_sha and (commits := survey.commits):
         inside = reach.reachable(repository, head.commit_sha, commits, CacheFile("reach", *key))
     worktree = repository.worktree_id if revision is None else ""
     branch = head.branch or (repository.rebasing() if revision is None else None)
@@ -61,7 +62,7 @@ def refresh(
         unmerged=inside & survey.unmerged,
         landed=follow_links(stored.links, inside),
         on_line={id_ for id_, line in survey.lines.items() if line.includes(branch, worktree)},
-        undone=undone | follow_links(stored.links, undone).keys(),
+        undone=undone and undone | follow_links(stored.links, undone).keys(),
         is_shallow=repository.is_shallow,
         unstored={
             anchor.id: anchor._replace(origin=None)
@@ -106,7 +107,7 @@ def _read_basis(database: Database, project: ProjectRef) -> Basis:
 
 def _head(repository: Repository, revision: str | None) -> BranchInfo:
     if revision is None:
-        return read_head(repository.folder) or NOWHERE
+        return BranchInfo(*glance_at_head(str(repository.folder)))
     if tip := resolve_commit(repository.folder, f"refs/heads/{revision}"):
         return BranchInfo(revision, tip)
     if tip := resolve_commit(repository.folder, revision):

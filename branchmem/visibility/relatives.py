@@ -11,6 +11,23 @@ _LONGEST_LINE = 500  # commits before, and after, one with an observation
 _NEAR = 2  # merges of one branch into another
 
 
+def buried(side: Graph, commits: Iterable[str]) -> set[str]:
+    """Those of `commits` that lie deep in a long history, with more after them than a line has."""
+    starts = sorted(side.keys() & commits, key=lambda sha: -side[sha].committed)
+    children = children_in(side) if starts and len(side) > _LONGEST_LINE else {}
+    found: set[str] = set()
+    for start in starts:
+        later, seen = [start], {start}
+        for sha in later:
+            if sha in found or len(later) > _LONGEST_LINE:
+                found.add(start)
+                break
+            new = [child for child in children.get(sha, ()) if child not in seen]
+            seen.update(new)
+            later += new
+    return found
+
+
 def relatives(side: Graph, commits: Iterable[str]) -> dict[str, bool]:
     """The lines of work that `commits` are on.
 

@@ -5,7 +5,7 @@ Fingerprints add up. So each commit gets a running total, and any stretch is the
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 
 from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint, Step
@@ -24,23 +24,28 @@ class Run:
         self.paths = {path for step in steps for path in step.paths}
         self.earliest = min(step.authored for step in steps)
         self.latest = max(step.authored for step in steps)
+        self._below = {step.parent for step in steps}
         self._parents = parents
         self._histories: dict[str, set[str]] = {}
+        self._lines: dict[str, set[str]] = {}
 
     @property
     def tips(self) -> set[str]:
-        return self.commits - {step.parent for step in self.steps}
+        return self.commits - self._below
 
     def leading_to(self, tip: str) -> set[str]:
         """`tip` and the commits of its line before it."""
-        return self._history(tip) & self._parents.keys()
+        if tip not in self._lines:
+            self._lines[tip] = self._parents.keys() & self._history(tip)
+        return self._lines[tip]
 
     def touches(self, commit: str) -> bool:
         """Whether `commit` is part of the run, or one that it starts from."""
-        return commit in self.commits or any(step.parent == commit for step in self.steps)
+        return commit in self.commits or commit in self._below
 
     def has_step_within(self, paths: set[str]) -> bool:
-        return any(step.paths and paths.issuperset(step.paths) for step in self.steps)
+        by_path = self._steps_by_first_path
+        return any(paths.issuperset(own) for path in paths for own in by_path.get(path, ()))
 
     def base_of(self, tip: str, unmerged: Container[str]) -> str:
         """The commit of the default branch that the work up to `tip` is a change to."""
@@ -65,14 +70,38 @@ class Run:
             if base in self._history(tip)
         ]
 
+    def sums_among(self, wanted: Set[int], amounts: Sequence[int | None]) -> Set[int]:
+        """Those of `wanted` that some stretch may add up to, given the amount of each step."""
+        totals = self._total_up(amounts)
+        if not totals:
+            return wanted
+        ends = set(totals.values())
+        if len(wanted) < len(ends):
+            found = {w for w in wanted if not ends.isdisjoint(_less(ends, w))}
+        else:
+            found = {w for base in ends for w in _less(ends, base) if w in wanted}
+        # Every total differs by nothing from itself.
+        return found if len(ends) < len(totals) else found - {0}
+
     def _history(self, tip: str) -> set[str]:
         if tip not in self._histories:
             self._histories[tip] = closure([tip], lambda sha: self._parents.get(sha, ()))
         return self._histories[tip]
 
     @cached_property
+    def _steps_by_first_path(self) -> dict[str, set[tuple[str, ...]]]:
+        found: dict[str, set[tuple[str, ...]]] = {}
+        for step in self.steps:
+            if step.paths:
+                found.setdefault(step.paths[0], set()).add(step.paths)
+        return found
+
+    @cached_property
     def _totals(self) -> list[dict[str, int]]:
-        return [self._total_up(level) for level in range(len(Fingerprint._fields))]
+        return [
+            self._total_up([step.fingerprint and step.fingerprint[level] for step in self.steps])
+            for level in range(len(Fingerprint._fields))
+        ]
 
     @cached_property
     def _by_total(self) -> list[dict[int, list[str]]]:
@@ -82,10 +111,10 @@ class Run:
                 by_total.setdefault(total, []).append(commit)
         return found
 
-    def _total_up(self, level: int) -> dict[str, int]:
+    def _total_up(self, amounts: Sequence[int | None]) -> dict[str, int]:
+        """Empty if any step's amount is not known."""
         moves: dict[str, list[tuple[str, int]]] = {}
-        for step in self.steps:
-            amount = step.fingerprint and step.fingerprint[level]
+        for step, amount in zip(self.steps, amounts, strict=True):
             if amount is None:
                 return {}
             moves.setdefault(step.parent, []).append((step.commit, amount))
@@ -98,6 +127,10 @@ class Run:
                     totals[there] = (totals[here] + amount) % FINGERPRINT_MODULUS
                     pending.append(there)
         return totals
+
+
+def _less(totals: Iterable[int], amount: int) -> list[int]:
+    return [(total - amount) % FINGERPRINT_MODULUS for total in totals]
 
 
 def parents_in(steps: Iterable[Step]) -> dict[str, list[str]]:

@@ -6,11 +6,10 @@ lines of work, and links from old commits to new.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from typing import Any
 
 from branchmem.core.anchors import Anchor
-from branchmem.core.records import COMMIT_ID
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from branchmem.visibility.cache import CacheFile
@@ -20,6 +19,7 @@ from branchmem.visibility.linking import Evidence, Linking
 from branchmem.visibility.rewrites import undone_key
 from branchmem.visibility.settling import Settling, mark_of
 from branchmem.visibility.terrain import Terrain
+from branchmem.visibility.tracking import Tracking
 from branchmem.visibility.undoing import uncommitted_again
 from branchmem.visibility.view import Progress
 
@@ -49,8 +49,7 @@ class Survey:
         self.advanced: list[Anchor] = []
         self.borrowed: list[Anchor] = []
         self.lines: dict[int, Line] = {}
-        # The commits whose fate matters, and the commits that the default branch lacks.
-        self.tracked: set[str] = set()
+        # The commits that the default branch lacks.
         self.unmerged: Set[str] = set()
         self.undone: set[str] = set()
 
@@ -59,16 +58,17 @@ class Survey:
         if self._last.get("evidence", 0) > len(evidence):
             self._last = {}
         self._done: set[str] = set(self._last.get("done", ()))
-        self._authored: dict[str, int] = self._last.get("authored", {})
+        self._tracking = Tracking(self._last.get("tracking"))
         self._diffs = Diffs(repository, self._last.get("files", ()))
         self._next: dict[str, Any] | None = None
 
     def run(self) -> None:
         if not self.anchors:
             return
-        self._track([anchor.commit for anchor in self.anchors])
-        self._track(link.new for link in self.evidence.links)
-        unseen = self.tracked - self._authored.keys()
+        tracking = self._tracking
+        tracking.add(anchor.commit for anchor in self.anchors)
+        copies = tracking.new_among(link.new for link in self.evidence.links)
+        unseen = tracking.unseen | copies.difference(tracking.authored)
         tell = self._progress if len(unseen) > _WORTH_TELLING or not self._last else lambda _: None
         try:
             tell("Reading branches and history…")
@@ -78,18 +78,19 @@ class Survey:
             settling = Settling(self._open, self._clone, journal, terrain, self._diffs)
             settling.settle_edits(self._last.get("borrowed", {}), self._done)
             settling.settle_findings()
-            self._track(settling.commits)
+            tracking.add(settling.commits)
+            tracking.add_copies(copies, terrain.side)
             self._done |= set(map(mark_of, self._open))
             self.undone = uncommitted_again(self._repository, journal, terrain, self._diffs)
             self._done |= set(map(undone_key, self.undone))
             if self._has_news(terrain):
                 tell("Looking for squashed and rebased work…")
-                known = (self.evidence, self.tracked, self._authored, self._done)
+                known = (self.evidence, tracking, self._done)
                 Linking(self._repository, journal, terrain, self._diffs, *known).run()
         finally:
             tell("")
         if settling.unsure:
-            settling.conclude(self.evidence.links, filter(self._authored.get, self.tracked))
+            settling.conclude(self.evidence.links, filter(tracking.authored.get, tracking.commits))
         self.advanced, self.borrowed, self.lines = (
             settling.advanced,
             settling.borrowed,
@@ -99,16 +100,22 @@ class Survey:
             self.anchors = [changed.get(anchor.id, anchor) for anchor in self.anchors]
         self.unmerged = terrain.side.keys()
         self._next = {
-            "terrain": terrain.to_cache(self.tracked),
+            "terrain": terrain.to_cache(tracking.commits),
             "reflogs": journal.to_cache(),
             "evidence": len(self.evidence),
             "files": self._diffs.to_cache({commit.sha for commit in terrain.recent}),
             "done": self._done,
-            "authored": self._authored,
+            "tracking": tracking.to_cache(),
             "borrowed": {
                 mark_of(a): a.commit for a in self.borrowed if a.id not in settling.unsure
             },
         }
+
+    @property
+    def commits(self) -> set[str]:
+        """Those of which the rule may ask whether HEAD has them."""
+        ends = self._tracking.new_among(sha for link in self.evidence.links for sha in link[:2])
+        return self._tracking.commits | ends
 
     @property
     def is_whole(self) -> bool:
@@ -122,13 +129,7 @@ class Survey:
     def _has_news(self, terrain: Terrain) -> bool:
         """A mere switch of branches brings no commit, and nothing from teammates."""
         is_same = self._last.get("evidence") == len(self.evidence)
-        return bool(terrain.arrived) or not is_same or not self.tracked <= self._authored.keys()
-
-    def _track(self, commits: Iterable[str | None]) -> None:
-        """Imports bring names that are no commit's id, and git must never be given those."""
-        named = set(commits)
-        self.tracked |= self._authored.keys() & named
-        self.tracked |= {sha for sha in named - self.tracked if sha and COMMIT_ID.fullmatch(sha)}
+        return bool(terrain.arrived) or not is_same or bool(self._tracking.unseen)
 
     def _earliest_orphan(self, journal: Journal) -> int | None:
         """When the oldest new anchor was recorded whose worktree has since been removed."""

@@ -1,0 +1,138 @@
+"""Narrows history to the commits that a run could have landed as, without reading any contents.
+
+A diff of contents costs twenty times one of paths, and a long history has years of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence, Set
+from functools import cache
+
+from branchmem.core.anchors import FINGERPRINT_MODULUS
+from branchmem.git.commits import Commit
+from branchmem.git.diffs import Diffs
+from branchmem.git.renames import EarlierNames
+from branchmem.git.repository import Repository
+from branchmem.git.sizes import file_growths
+from branchmem.visibility.runs import Run
+from branchmem.visibility.terrain import Terrain
+
+Suspects = list[tuple[Run, Commit]]
+
+SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a run
+_WORTH_WEIGHING = 50  # commits
+
+
+def candidates_for(fresh: Set[Run], terrain: Terrain) -> list[Commit]:
+    """By dates: what has arrived, and what could hold a run that is `fresh`.
+
+    Newest first, which is the order that git reads fastest.
+    """
+    window = terrain.since(min(run.earliest for run in fresh)) if fresh else set()
+    # Work can take years to reach the default branch, but is not looked for so long elsewhere.
+    periods = {s.authored // SOON + n for run in fresh for s in run.steps for n in (-1, 0, 1)}
+    found = [
+        commit
+        for commit in map(terrain.known.__getitem__, window | terrain.arrived)
+        if len(commit.parents) == 1
+        if commit.committed // SOON in periods
+        or commit.sha in terrain.arrived
+        or terrain.is_on_default(commit.sha)
+    ]
+    return sorted(found, key=lambda commit: (-commit.committed, commit.sha))
+
+
+class Sieve:
+    """Pairs runs with those of some candidates that touch their files."""
+
+    def __init__(
+        self, repository: Repository, terrain: Terrain, diffs: Diffs, candidates: Sequence[Commit]
+    ) -> None:
+        self._repository = repository
+        self._terrain = terrain
+        self._diffs = diffs
+        self._files = diffs.files(commit.pair for commit in candidates)
+        self._candidates = [commit for commit in candidates if self._files.get(commit.pair)]
+        self._earlier_names = EarlierNames(self._files.values())
+
+    def by_paths(
+        self, runs: Sequence[Run], fresh: Set[Run], new: Set[str]
+    ) -> tuple[Suspects, Suspects]:
+        """Commits that touch only a run's files, and those that touch them all and a few more."""
+        terrain = self._terrain
+        by_path: dict[str, set[Run]] = {}
+        by_one_path: dict[str, list[Run]] = {}
+        for run in runs:
+            for path in run.paths:
+                by_path.setdefault(path, set()).add(run)
+            if run.paths:
+                by_one_path.setdefault(max(run.paths), []).append(run)
+
+        @cache
+        def touching(path: str) -> set[Run]:
+            return {run for name in self._earlier_names(path) for run in by_path.get(name, ())}
+
+        # A run that has only grown at its end has been compared with its own older commits.
+        grown = {run for run in fresh if run.commits & new <= terrain.arrived}
+
+        def is_news(run: Run, commit: Commit) -> bool:
+            is_own = run in grown and commit.sha in run.commits
+            return run in fresh and terrain.could_hold(commit, run.earliest) and not is_own
+
+        within: Suspects = []
+        around: Suspects = []
+        for commit in self._candidates:
+            paths = [file.path for file in self._files[commit.pair]]
+            names = set().union(*map(self._earlier_names, paths))
+            has_arrived = commit.sha in terrain.arrived
+            wider = set.intersection(*map(touching, paths))
+            for run in wider.union(*(by_one_path.get(name, ()) for name in names)):
+                if not (has_arrived or is_news(run, commit)):
+                    continue
+                is_soon = has_arrived or commit.committed < run.latest + SOON
+                if run in wider:
+                    if is_soon or run.has_step_within(names):
+                        within.append((run, commit))
+                elif is_soon and run.paths <= names and len(paths) <= 2 * len(run.paths) + 3:
+                    around.append((run, commit))
+        return within, around
+
+    def by_sizes(self, suspects: Suspects) -> Suspects:
+        """A commit with the lines of a stretch makes each file grow as much as the stretch did."""
+        by_run: dict[Run, list[Commit]] = {}
+        for run, commit in suspects:
+            by_run.setdefault(run, []).append(commit)
+        pairs = dict.fromkeys(commit.pair for _, commit in suspects)
+        if len(pairs) < _WORTH_WEIGHING:
+            return suspects
+        files = self._diffs.files([*pairs, *(step[:2] for run in by_run for step in run.steps)])
+        growths = file_growths(self._repository, files)
+
+        kept: Suspects = []
+        for run, commits in by_run.items():
+            weights = {c: self._weight(growths.get(c.pair), run) for c in commits}
+            steps = [self._weight(growths.get(step[:2]), run) for step in run.steps]
+            found = run.sums_among({w for w in weights.values() if w is not None}, steps)
+            # What it deletes it may have renamed, along with others' changes to that file.
+            kept += [
+                (run, commit)
+                for commit, weight in weights.items()
+                if weight is None
+                or weight in found
+                or any(file.is_deleted for file in files[commit.pair])
+            ]
+        return kept
+
+    def _weight(self, growths: Mapping[str, int] | None, run: Run) -> int | None:
+        """A sum that adds up along a run as fingerprints do. None where it cannot be told."""
+        if growths is None:
+            return None
+        weight = 0
+        for path, growth in growths.items():
+            if path not in run.paths:
+                names = self._earlier_names(path) & run.paths
+                if len(names) != 1:
+                    return None
+                [path] = names
+            weight += hash(path) * growth
+        return weight % FINGERPRINT_MODULUS
