@@ -21,7 +21,7 @@ _TIERS = (0.85, 0.65, 0.5, 0.35, 0.2)  # shares of their weight
 
 
 def candidates(session: Session, plan: Plan, selection: Selection, limit: int) -> Iterator[Entries]:
-    """Batches of matches, each match once. The first is a fair sample of them all."""
+    """Batches of matches, each match once. The first tells how long notes usually are."""
     (required, optional), window = plan.meaning, max(WINDOW, limit)
     seen: set[int] = set()
 
@@ -30,22 +30,23 @@ def candidates(session: Session, plan: Plan, selection: Selection, limit: int) -
             yield entries.without(seen)
             seen.update(entries.ids)
 
-    are_many = not required and len(optional) > 1
-    are_many = are_many and sum(plan.frequencies[word] for word in optional) > 2 * window
-    first = window // 4 if are_many else window
-    yield from newest(plan.meaning.pattern, first)
-    if len(seen) < first:
-        return
-    yield from newest(all_of(required + optional), window, in_title=True)
-
     rare, common = _by_rarity(optional, plan, window // 2)
+    matches = 0 if required else sum(plan.frequencies[word] for word in optional)
+    if are_many := len(optional) > 1 and matches > 2 * window:
+        yield from newest(common[-1], window // 4)
+    else:
+        yield from newest(plan.meaning.pattern, window)
+        if len(seen) < window:
+            return
+
+    yield from newest(all_of(required + optional), window, in_title=True)
     if rare:
         yield from newest(all_of([*required, any_of(rare)]), window)
     enough = len(seen) + window // 4
     for tier in dict.fromkeys(_tiers(common[:_COMBINED], plan.weights)):
         if len(seen) < enough and (are_many or tier != plan.meaning.pattern):
             yield from newest(all_of([*required, tier]), window)
-    if are_many and len(seen) < limit:
+    if are_many and len(seen) < enough:
         yield from newest(plan.meaning.pattern, window)
 
 

@@ -111,7 +111,9 @@ def sample(session: Session, pattern: Pattern, limit: int, project_id: int | Non
 def _sampling(session: Session, rechecked: Pattern | None, project_id: int | None) -> Executable:
     query = _matching(session, _id)
     if project_id is not None:
-        query = _joined(session, _id).where(observations.c.project_id == project_id)
+        # Asked of one match after another. For a join, PostgreSQL would first read them all.
+        owner = select(observations.c.project_id).where(observations.c.id == _id)
+        query = query.where(owner.scalar_subquery() == project_id)
     if rechecked:
         # Given a limit, PostgreSQL would read the table in the hope of an early match.
         query = select(query.where(recheck(rechecked, False)).cte().prefix_with("MATERIALIZED"))
