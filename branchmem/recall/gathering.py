@@ -30,7 +30,7 @@ def candidates(session: Session, plan: Plan, selection: Selection, limit: int) -
             yield entries.without(seen)
             seen.update(entries.ids)
 
-    rare, common = _by_rarity(optional, plan, window // 2)
+    rare, common = _by_rarity(optional, plan, window)
     matches = 0 if required else sum(plan.frequencies[word] for word in optional)
     if are_many := len(optional) > 1 and matches > 2 * window:
         yield from newest(common[-1], window // 4)
