@@ -1,7 +1,5 @@
 """Routes by which a person overrules a verdict, or erases observations."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -9,8 +7,9 @@ from pydantic import BaseModel, Field, StrictInt
 
 from branchmem.forgetting import Forgotten
 from branchmem.web.places import Place, Served, Text
+from branchmem.web.routing import BlockingRoute
 
-router = APIRouter(prefix="/api", tags=["correct"])
+router = APIRouter(prefix="/api", tags=["correct"], route_class=BlockingRoute)
 
 Ids = Annotated[list[StrictInt], Field(max_length=10_000)]
 

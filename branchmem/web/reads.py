@@ -1,7 +1,5 @@
 """Routes that mirror the reads of Memory."""
 
-from __future__ import annotations
-
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Query
@@ -11,8 +9,9 @@ from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
 from branchmem.narrowing import Narrowing
 from branchmem.status import Status
 from branchmem.web.places import Place, Served, Text
+from branchmem.web.routing import BlockingRoute
 
-router = APIRouter(prefix="/api", tags=["recall"])
+router = APIRouter(prefix="/api", tags=["recall"], route_class=BlockingRoute)
 
 MAX_LIMIT = 10_000
 Limit = Annotated[int, Field(ge=0, le=MAX_LIMIT)]

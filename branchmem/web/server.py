@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from urllib.parse import quote
 import uvicorn
 
 from branchmem.core.errors import InputError
+from branchmem.core.garbage import keep_collecting
 from branchmem.memory import Memory
 from branchmem.web.app import create_app
 from branchmem.web.draining import draining
@@ -34,6 +34,7 @@ def run(memory: Memory, port: int, announce: Callable[[str], None]) -> None:
         lifespan="off",
         timeout_graceful_shutdown=_GOODBYE,
     )
+    keep_collecting()
     with listen(port) as listener, draining(memory.checkout.database):
         link = f"http://{_HOST}:{listener.getsockname()[1]}/?token={quote(token, safe='')}"
         announce(f"Serving until Ctrl+C. Open the viewer at {link}")
@@ -42,16 +43,12 @@ def run(memory: Memory, port: int, announce: Callable[[str], None]) -> None:
 
 
 def listen(port: int) -> socket.socket:
-    # Unless the protocol is named, asyncio leaves Nagle's delay on: 40 ms for each answer.
-    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
-        if os.name == "posix":  # on Windows this would share a port that is in use
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((_HOST, port))
-        listener.listen()
+        listener = socket.create_server((_HOST, port))
     except OSError as error:
-        listener.close()
         taken = error.errno == errno.EADDRINUSE
         cause = "is taken by another program" if taken else f"cannot be used: {error.strerror}"
         raise InputError(f"port {port} {cause}; choose another with --port") from error
+    # Connections inherit this. With Nagle's delay, an answer can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

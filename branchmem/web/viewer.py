@@ -1,7 +1,5 @@
 """The viewer's page, and the routes that only it needs."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +9,17 @@ from pydantic import BaseModel, Field
 from branchmem.recall.feed import Page
 from branchmem.recall.graph import Graph
 from branchmem.web.places import Place, Served, Text
+from branchmem.web.routing import BlockingRoute
 
-router = APIRouter(tags=["viewer"])
+router = APIRouter(tags=["viewer"], route_class=BlockingRoute)
 
 # Not from `mimetypes`, which on Windows answers what any program has put in the registry.
-_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript"}
-_TYPES[".svg"] = "image/svg+xml"
+_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 
 

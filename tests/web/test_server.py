@@ -12,6 +12,7 @@ from itertools import count
 import pytest
 
 from branchmem.core.errors import InputError
+from branchmem.web.server import listen
 from branchmem.web.token import load_token
 from tests.support.commands import run
 from tests.web.serving import Server, eventually, tool_call
@@ -58,6 +59,13 @@ def test_a_taken_port_is_named_with_its_cure(sqlite_url, repo):
     assert f"port {port} is taken" in result.stderr
     assert "--port" in result.stderr
     assert not result.stdout
+
+
+def test_answers_are_not_held_back_to_fill_a_packet():
+    with listen(0) as listener, socket.create_connection(listener.getsockname()):
+        connection, _ = listener.accept()
+        with connection:
+            assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_missing_extra_is_named_with_its_cure():
