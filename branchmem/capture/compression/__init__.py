@@ -8,45 +8,30 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import tempfile
 import time
 from collections import deque
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from branchmem.capture import background, log
-from branchmem.capture.compression.masking import mask, names_in, unmask
+from branchmem.capture.compression.masking import mask, names_in
 from branchmem.capture.compression.models import Model
-from branchmem.capture.compression.prompt import INSTRUCTIONS, drafts_in, transcript
+from branchmem.capture.compression.prompt import transcript
+from branchmem.capture.compression.worker import PROGRAM, Job, stays_plain
 from branchmem.capture.distilling.commands import commits_of
 from branchmem.core.errors import BranchmemError
 from branchmem.core.settings import private_folder
-from branchmem.store import rewording
-from branchmem.store.database import Database
 
 if TYPE_CHECKING:
     from branchmem.capture.distilling import Distilled
     from branchmem.visibility.checkout import Checkout
 
-_PROGRAM = "from branchmem.capture.compression import main; main()"
-# Processes that may wait for the model at once, and failures in a row after which one gives up.
+# Processes that may wait for the model at once.
 _WORKERS = 4
-_FAILURES = 3
 # Of a larger backlog, only the latest turns are worth the time and money.
 _JOBS = 100
-
-
-class Job(NamedTuple):
-    """A stored observation, and the turn behind it. Only `text` is for the model."""
-
-    id: int
-    uid: str
-    text: str
-    masked: list[str]
-    commits: list[str]
 
 
 class Batch:
@@ -61,7 +46,7 @@ class Batch:
             commits = [str(commit) for call in piece.calls for commit in commits_of(call)]
             self._jobs.append(Job(id, uid, text, masked, commits))
         except Exception as error:
-            _stays_plain(id, error)
+            stays_plain(id, error)
 
     def hand_over(self) -> None:
         try:
@@ -78,49 +63,7 @@ def _start(jobs: list[Job]) -> None:
     with tempfile.TemporaryFile(dir=marker.parent.parent) as file:
         file.write(json.dumps(jobs).encode())
         file.seek(0)
-        background.detach(_PROGRAM, str(marker), stdin=file)
-
-
-def main() -> None:
-    """The process that `_start` starts."""
-    marker = Path(sys.argv[1])
-    try:
-        _work([Job(*fields) for fields in json.load(sys.stdin.buffer)], marker)
-    except Exception as error:
-        log.failure("compression", error)
-    finally:
-        marker.unlink(missing_ok=True)
-
-
-def _work(jobs: list[Job], marker: Path) -> None:
-    model, failures = Model.configured(), 0
-    with closing(Database.open()) as database:
-        for job in jobs:
-            marker.touch()
-            try:
-                _compress(database, model, job)
-                failures = 0
-            except Exception as error:
-                _stays_plain(job.id, error)
-                failures += 1
-                if failures == _FAILURES:
-                    return
-
-
-def _compress(database: Database, model: Model, job: Job) -> None:
-    with database.reading() as session:
-        if not rewording.is_stored(session, job.id, job.uid):
-            return
-    answer = model.ask(INSTRUCTIONS, job.text)
-    first, *others = drafts_in(answer, lambda text: unmask(text, job.masked))
-    # The model is not told of commits, so they are put back.
-    first = replace(first, facts=[*first.facts, *job.commits])
-    with database.writing() as session:
-        rewording.reword(session, job.id, job.uid, [first, *others])
-
-
-def _stays_plain(id: int, error: Exception) -> None:
-    log.failure(f"compression of observation {id}, which stays plain", error)
+        background.detach(PROGRAM, str(marker), stdin=file)
 
 
 def _take_place(timeout: float) -> Path:

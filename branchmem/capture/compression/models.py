@@ -6,11 +6,18 @@ import os
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-from branchmem.core.errors import InputError
+from branchmem.core.errors import BranchmemError, InputError
 from branchmem.core.settings import setting
 
 _TIMEOUT = 60.0
 _ANSWER_TOKENS = 4096
+_CUT_OFF = "the answer was cut off; give the model a longer context, or try one that thinks less"
+_REFUSED = "the model refused the turn; if it often does, try another"
+# By the reason that either API gives for the end of an answer.
+_UNFINISHED = {
+    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), _CUT_OFF),
+    **dict.fromkeys(("content_filter", "refusal"), _REFUSED),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Model:
         url, key = setting("MODEL_URL"), setting("MODEL_KEY")
         if not (url or key):
             raise InputError("set BRANCHMEM_MODEL_KEY, or BRANCHMEM_MODEL_URL for a local server")
+        if url and provider == "anthropic":
+            url = url.rstrip("/").removesuffix("/v1")  # this SDK adds it, and OpenAI's does not
         # The SDKs insist on a key, which a local server ignores.
         return cls(provider, name.strip(), url, key or "none", _timeout())
 
@@ -43,9 +52,20 @@ class Model:
         for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
             del os.environ[name]
         ask = self._ask_openai if self.provider == "openai" else self._ask_anthropic
-        return ask(instructions, text)
+        try:
+            answer, ending = ask(instructions, text)
+        except (AttributeError, LookupError, TypeError) as error:
+            # The SDKs pass on whatever came with a status of 200, such as a proxy's page.
+            raise BranchmemError(
+                f"the reply is not one of the {self.provider} API; check BRANCHMEM_MODEL_URL"
+            ) from error
+        if ending in _UNFINISHED:
+            raise BranchmemError(_UNFINISHED[ending])
+        if not answer.strip():
+            raise BranchmemError("the answer is empty; if it often is, try another model")
+        return answer
 
-    def _ask_openai(self, instructions: str, text: str) -> str:
+    def _ask_openai(self, instructions: str, text: str) -> tuple[str, str | None]:
         from openai import OpenAI
 
         with OpenAI(
@@ -58,9 +78,11 @@ class Model:
                     {"role": "user", "content": text},
                 ],
             )
-        return completion.choices[0].message.content or ""
+        choice = completion.choices[0]
+        ending = "refusal" if choice.message.refusal else choice.finish_reason
+        return choice.message.content or "", ending
 
-    def _ask_anthropic(self, instructions: str, text: str) -> str:
+    def _ask_anthropic(self, instructions: str, text: str) -> tuple[str, str | None]:
         from anthropic import Anthropic
 
         with Anthropic(
@@ -72,7 +94,8 @@ class Model:
                 system=instructions,
                 messages=[{"role": "user", "content": text}],
             )
-        return "".join(block.text for block in message.content if block.type == "text")
+        answer = "".join(block.text for block in message.content if block.type == "text")
+        return answer, message.stop_reason
 
 
 def _timeout() -> float:

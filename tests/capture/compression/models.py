@@ -11,6 +11,8 @@ class MockModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         # Each request's headers and body. `answer` is given the text of its last message.
         self.requests, self.status, self.answer = [], 200, lambda _text: ""
+        # What to send in place of a reply that holds the answer.
+        self.reply = None
         self.asked, self.may_answer = threading.Event(), threading.Event()
         self.may_answer.set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -34,9 +36,12 @@ class _Handler(BaseHTTPRequestHandler):
         text = model.answer(body["messages"][-1]["content"])
         if self.path.endswith("/chat/completions"):
             reply = {"choices": [{"index": 0, "message": {"role": "assistant", "content": text}}]}
-        else:
+        elif self.path == "/v1/messages":
             reply = {"type": "message", "content": [{"type": "text", "text": text}]}
-        data = json.dumps(reply).encode()
+        else:
+            self.send_error(404)
+            return
+        data = json.dumps(reply if model.reply is None else model.reply).encode()
         self.send_response(model.status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))

@@ -16,7 +16,7 @@ from branchmem.capture.compression.models import Model
 from branchmem.capture.compression.prompt import drafts_in
 from branchmem.capture.install.command import launcher
 from branchmem.core import saved_settings
-from branchmem.core.errors import InputError
+from branchmem.core.errors import BranchmemError, InputError
 from tests.capture.agents import hook, payload, sh
 from tests.capture.compression.models import MockModel
 
@@ -227,3 +227,25 @@ def test_a_missing_sdk_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(InputError, match="reinstall branchmem with its `openai` extra"):
         Model.configured()
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "cause"),
+    [
+        ("openai", {"choices": [{"message": {"content": "{"}, "finish_reason": "length"}]}, "cut"),
+        ("openai", {"choices": [{"message": {"content": None, "refusal": "No"}}]}, "refused"),
+        ("openai", {"choices": [{"message": {"content": None}}]}, "empty"),
+        ("openai", {"choices": []}, "MODEL_URL"),
+        ("openai", {"error": "no such route"}, "MODEL_URL"),
+        ("anthropic", {"content": [], "stop_reason": "max_tokens"}, "cut"),
+        ("anthropic", {"content": [], "stop_reason": "refusal"}, "refused"),
+        ("anthropic", {"content": [], "stop_reason": "end_turn"}, "empty"),
+        ("anthropic", "Sign in", "MODEL_URL"),
+    ],
+)
+def test_a_reply_without_an_answer_names_its_cause(provider, reply, cause, model, monkeypatch):
+    monkeypatch.setenv("BRANCHMEM_MODEL", f"{provider}:small")
+    monkeypatch.setenv("BRANCHMEM_MODEL_URL", f"{model.url}/v1/")
+    model.reply = reply
+    with pytest.raises(BranchmemError, match=cause):
+        Model.configured().ask("Summarise", "a turn")

@@ -1,0 +1,73 @@
+"""The short-lived process in which a model rewords stored turns."""
+
+from __future__ import annotations
+
+import json
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from branchmem.capture import log
+from branchmem.capture.compression.masking import unmask
+from branchmem.capture.compression.models import Model
+from branchmem.capture.compression.prompt import INSTRUCTIONS, drafts_in
+from branchmem.store import rewording
+from branchmem.store.database import Database
+
+PROGRAM = f"from {__name__} import main; main()"
+# Failures in a row after which it gives up.
+_FAILURES = 3
+
+
+class Job(NamedTuple):
+    """A stored observation, and the turn behind it. Only `text` is for the model."""
+
+    id: int
+    uid: str
+    text: str
+    masked: list[str]
+    commits: list[str]
+
+
+def main() -> None:
+    """Do the jobs on stdin. The argument is a file to touch meanwhile, and to remove at the end."""
+    marker = Path(sys.argv[1])
+    try:
+        _work([Job(*fields) for fields in json.load(sys.stdin.buffer)], marker)
+    except Exception as error:
+        log.failure("compression", error)
+    finally:
+        marker.unlink(missing_ok=True)
+
+
+def stays_plain(id: int, error: Exception) -> None:
+    log.failure(f"compression of observation {id}, which stays plain", error)
+
+
+def _work(jobs: list[Job], marker: Path) -> None:
+    model, failures = Model.configured(), 0
+    with closing(Database.open()) as database:
+        for job in jobs:
+            marker.touch()
+            try:
+                _compress(database, model, job)
+                failures = 0
+            except Exception as error:
+                stays_plain(job.id, error)
+                failures += 1
+                if failures == _FAILURES:
+                    return
+
+
+def _compress(database: Database, model: Model, job: Job) -> None:
+    with database.reading() as session:
+        if not rewording.is_stored(session, job.id, job.uid):
+            return
+    answer = model.ask(INSTRUCTIONS, job.text)
+    first, *others = drafts_in(answer, lambda text: unmask(text, job.masked))
+    # The model is not told of commits, so they are put back.
+    first = replace(first, facts=[*first.facts, *job.commits])
+    with database.writing() as session:
+        rewording.reword(session, job.id, job.uid, [first, *others])
