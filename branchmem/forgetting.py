@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from branchmem.capture import forgetting as spool
+from branchmem.capture.checkouts import folders_of
+from branchmem.capture.erasing import EventFilter, erase_events
 from branchmem.core.errors import InputError, NotFoundError, StoreError
-from branchmem.core.machine import machine_id
 from branchmem.core.records import Filters
 from branchmem.store import erasing, projects
 from branchmem.store.database import Database
@@ -68,10 +68,10 @@ def forget(
         projects.require(reading, project.name)
 
     # The spool goes first, so that no drain brings back what is erased below.
+    spooled = EventFilter(project=project.name, folders=folders_of(checkout, project.name))
     events = 0
     if not dry_run and not ids:
-        folders = _folders(checkout, project)
-        events = spool.erase(spool.Selection(session, branch, project.name, folders, before))
+        events = erase_events(replace(spooled, session=session, branch=branch, before=before))
     with database.reading() as reading:
         doomed = erasing.choose(reading, project.id, ids, filters)
         if not doomed and not events and not dry_run:
@@ -80,7 +80,7 @@ def forget(
     if dry_run:
         return Forgotten(project.name, found)
     if ids:
-        events = _erase_sources(checkout, project, doomed)
+        events = _erase_sources(spooled, doomed)
     if not doomed and not whole_project:
         return Forgotten(project.name, found, events)
     retained = _erase(database, doomed, project.id if whole_project else None)
@@ -101,23 +101,14 @@ def _check_names(checkout: Checkout, project: ProjectRef, filters: Filters) -> N
                 )
 
 
-def _erase_sources(checkout: Checkout, project: ProjectRef, doomed: Sequence[Doomed]) -> int:
+def _erase_sources(spooled: EventFilter, doomed: Sequence[Doomed]) -> int:
     """A turn that was stored half-way keeps its prompt in the spool, for the rest of it."""
     by_time = sorted(doomed, key=lambda each: each.created_at)
     ends = {each.session: each.created_at for each in by_time if each.session}
-    folders, tick = _folders(checkout, project), timedelta(milliseconds=1)
     return sum(
-        spool.erase(spool.Selection(session, None, project.name, folders, end + tick))
+        erase_events(replace(spooled, session=session, before=end + timedelta(milliseconds=1)))
         for session, end in ends.items()
     )
-
-
-def _folders(checkout: Checkout, project: ProjectRef) -> list[str]:
-    """Events that name no project belong to the one of the folder that they were made in."""
-    with checkout.database.reading() as reading:
-        known = projects.summaries(reading, machine_id())
-    clones = [path for each in known if each.name == project.name for path in each.paths]
-    return clones if checkout.project_name else [*clones, str(checkout.cwd)]
 
 
 def _erase(database: Database, doomed: Sequence[Doomed], whole: int | None) -> str | None:

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 _GONE = "gone"
 
 
-def checkout_of(event: Event, database: Database, patience: float | None) -> Checkout:
+def checkout_of(event: Event, database: Database, patience: float | None = None) -> Checkout:
     """The checkout that an event was made in, as near as it can be found now."""
-    folder, project = _folder_of(event), event.get("project")
+    folder, project = _where_made(event), event.get("project")
     if not project and not os.path.isdir(folder):
         if event.get("repository"):
             raise NotFoundError(f"{folder} is gone; put it back, and run `branchmem drain --retry`")
@@ -55,14 +55,19 @@ def placed(piece: Distilled, checkout: Checkout) -> Draft:
 def switch_project(checkout: Checkout, *, on: bool) -> str:
     """Switch capture for a checkout's project, and give its name."""
     name = checkout.project_name or checkout.project().name
-    folders = [
-        path for each in projects.summaries(checkout) if each.name == name for path in each.paths
-    ]
-    switch(name, folders if checkout.project_name else [*folders, str(checkout.cwd)], on=on)
+    switch(name, folders_of(checkout, name), on=on)
     return name
 
 
-def _folder_of(event: Event) -> str:
+def folders_of(checkout: Checkout, project: str) -> set[str]:
+    """The project folders by which the hook knows a checkout's project, on this machine."""
+    known = projects.summaries(checkout)
+    clones = [path for each in known if each.name == project for path in each.paths]
+    here = [] if checkout.project_name else [str(checkout.cwd)]
+    return {project_folder(folder) for folder in (*clones, *here)}
+
+
+def _where_made(event: Event) -> str:
     """Where an event was made or, if that worktree is gone, the clone that it belonged to."""
     repository: str | None = event.get("repository")
     if not repository:

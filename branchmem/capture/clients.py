@@ -34,6 +34,10 @@ _MOMENTS = {
     "AfterAgent": STOP,
     "SessionEnd": END,
 }
+# Gemini CLI puts the files that a prompt names with @ after it, `.env` among them.
+_ATTACHED = "--- Content from referenced files ---"
+_NO_RESPONSE = "[no response text]"
+_ANNOUNCEMENTS = ("I will ", "I'll ", "Let me ", "Now I ", "Now, I ", "Next, I ", "First, I ")
 
 
 def moment_of(payload: Event) -> str | None:
@@ -43,6 +47,9 @@ def moment_of(payload: Event) -> str | None:
         raise InputError("the payload has no hook_event_name")
     # The client's own background agents, which suggest prompts and the like, have no type.
     if payload.get("is_interrupt") or (name == "SubagentStop" and not payload.get("agent_type")):
+        return None
+    # A subagent's task is not the person's next prompt, which would end the turn.
+    if name == "UserPromptSubmit" and payload.get("agent_id"):
         return None
     return _MOMENTS.get(str(name))
 
@@ -61,13 +68,16 @@ def body_of(client: str, payload: Event) -> Event:
         "tool_name": payload.get("tool_name"),
         "tool_input": payload.get("tool_input"),
         "tool_response": payload.get("tool_response"),
-        "last_assistant_message": payload.get("last_assistant_message")
-        or payload.get("prompt_response"),
+        "last_assistant_message": payload.get("last_assistant_message"),
     }
     if payload["hook_event_name"] == "PostToolUseFailure":
         body |= {"failed": True, "tool_response": payload.get("error")}
     elif payload["hook_event_name"] == "SubagentStop":
         body |= {"tool_name": SUBAGENT, "tool_response": body["last_assistant_message"]}
+    elif payload["hook_event_name"] == "BeforeAgent":
+        body["prompt"] = str(body["prompt"] or "").partition(_ATTACHED)[0]
+    elif payload["hook_event_name"] == "AfterAgent":
+        body["last_assistant_message"] = _conclusion(str(payload.get("prompt_response") or ""))
     return body
 
 
@@ -75,3 +85,9 @@ def reply(payload: Event, context: str) -> str:
     """What a hook prints to put `context` before the model. All three clients take this form."""
     output = {"hookEventName": payload["hook_event_name"], "additionalContext": context}
     return json.dumps({"hookSpecificOutput": output})
+
+
+def _conclusion(response: str) -> str:
+    """Gemini CLI sends all that the agent said in a turn, with a line before each tool call."""
+    *earlier, last = response.removeprefix(_NO_RESPONSE).strip().split("\n")
+    return "\n".join([*(line for line in earlier if not line.startswith(_ANNOUNCEMENTS)), last])

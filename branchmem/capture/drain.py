@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,13 +13,16 @@ from branchmem.capture.checkouts import checkout_of, placed
 from branchmem.capture.distilling import Distilled, distil
 from branchmem.capture.haste import drain_deadline
 from branchmem.capture.lock import SpoolLock
+from branchmem.capture.places import top_of
 from branchmem.capture.switch import switched_off
-from branchmem.core.errors import GitError, StoreError
+from branchmem.core.errors import BranchmemError, GitError, StoreError
 from branchmem.core.settings import setting
 from branchmem.store.engine import resolve_url, shown
+from branchmem.store.writing import write_observations
 
 if TYPE_CHECKING:
     from branchmem.capture.compression import Batch
+    from branchmem.capture.spool import Event
     from branchmem.store.database import Database
     from branchmem.visibility.checkout import Checkout
 
@@ -55,6 +59,7 @@ def drain(database: Database, *, wait: float = BRIEFLY) -> Drained:
                 run.result.problem = "another drain is still running; try again in a moment"
     except (StoreError, OSError) as error:
         run.leave_waiting(error)
+    run.learn()
     if run.compression:
         run.compression.hand_over()
     return run.result
@@ -67,6 +72,9 @@ class _Drain:
         self._database = database
         # Folders where git has failed, which is not asked again in this drain.
         self._unreadable: set[str] = set()
+        self._checkouts: dict[tuple[str | None, ...], Checkout] = {}
+        # Those that were stored in, each with an event that leads there.
+        self._stored_in: dict[Checkout, Event] = {}
 
     def store_all(self) -> None:
         set_aside = len(spool.names(spool.SET_ASIDE))
@@ -80,6 +88,15 @@ class _Drain:
             sealing.sweep()
         finally:
             self.result.set_aside = len(spool.names(spool.SET_ASIDE)) - set_aside
+
+    def learn(self) -> None:
+        """Learn about the new observations' commits while git has them, once for each checkout.
+
+        They are safe already. If this fails, the next read says so and tries again.
+        """
+        for place in self._stored_in.values():
+            with suppress(BranchmemError, OSError):
+                checkout_of(place, self._database, _seconds_left()).view()
 
     def leave_waiting(self, error: Exception) -> None:
         self.result.problem = log.describe(error)
@@ -112,13 +129,25 @@ class _Drain:
                     self.compression.add(*each)
 
     def _store(self, piece: Distilled, uid: str) -> list[tuple[Distilled, Checkout, int, str]]:
-        checkout = checkout_of(piece.place, self._database, _seconds_left())
+        checkout = self._checkout_of(piece.place)
+        project = checkout.project()
         # The hook cannot know a clone that was made since its project was switched off.
-        if (off := switched_off()) and checkout.project().name in off:
+        if project.name in switched_off():
             return []
-        [id] = checkout.record([replace(placed(piece, checkout), uid=uid)])
+        draft = replace(placed(piece, checkout), uid=uid)
+        with self._database.writing() as session:
+            [id] = write_observations(session, project.id, [draft]).ids
+        self._stored_in[checkout] = piece.place
         self.result.observations += 1
         return [(piece, checkout, id, uid)]
+
+    def _checkout_of(self, place: Event) -> Checkout:
+        key = (place.get("project"), place.get("repository"), top_of(place))
+        known = self._checkouts.get(key)
+        # A worktree may be removed while a drain runs.
+        if not known or (place.get("repository") and not known.cwd.is_dir()):
+            self._checkouts[key] = checkout_of(place, self._database)
+        return self._checkouts[key]
 
 
 def _compression() -> Batch | None:

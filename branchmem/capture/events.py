@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from branchmem.capture import spool
-from branchmem.capture.places import locate
+from branchmem.capture.places import locate, top_of
 from branchmem.capture.privacy import MESSAGE, clean
 from branchmem.capture.switch import is_off
 from branchmem.core.errors import InputError, StoreError
@@ -33,7 +33,7 @@ def accept(body: Event, kind: str = spool.POSTED) -> bool:
     event = begin(body)
     if is_off(event):
         return False
-    if kind in (spool.TOOL, spool.POSTED):
+    if kind in spool.CALLS:
         events = _tool_events(body, event)
     else:
         field = "prompt" if kind == spool.PROMPT else "last_assistant_message"
@@ -67,7 +67,7 @@ def pause_turns(*, worktree: str | None = None, session: str | None = None) -> b
     """
     paused = False
     for turn in spool.split_turns(spool.entries())[1]:
-        work = [entry for entry in turn if entry.kind in (spool.TOOL, spool.POSTED)]
+        work = [entry for entry in turn if entry.kind in spool.CALLS]
         if not work or (session and work[-1].session != spool.session_key(session)):
             continue
         try:
@@ -75,7 +75,7 @@ def pause_turns(*, worktree: str | None = None, session: str | None = None) -> b
             fields = {field: last[field] for field in (*_LABELS, "cwd", "repository", "branch")}
         except (OSError, ValueError, LookupError, TypeError):
             continue  # a drain has just taken it, or will set it aside
-        if worktree in (None, last.get("worktree") or last["cwd"]):
+        if worktree in (None, top_of(last)):
             spool.add(spool.PAUSE, fields)
             paused = True
     return paused
@@ -115,7 +115,7 @@ def _tool_events(body: Event, event: Event) -> list[Event]:
 
     if not body.get("tool_name"):
         raise InputError("tool_name is missing; send the name of the tool that was called")
-    call = describe(body, event["cwd"])
+    call = describe(body, event["cwd"], event["contentSessionId"])
     if call is None:
         return []
     folder, edits = call.pop("folder", None), call.pop("edits", {})

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
 from branchmem.capture import log, sealing, spool
-from branchmem.capture.sessions import CLIENTS
+from branchmem.capture.clients import CLIENTS
+from branchmem.capture.sessions import HEARD_FROM
 from branchmem.capture.switch import switched_off
 
 _RECENT = timedelta(days=7)
@@ -30,18 +31,18 @@ class Health:
 
 def health() -> Health:
     since = (datetime.now(timezone.utc) - _RECENT).strftime(log.TIME_FORMAT)
+    heard = spool.names(HEARD_FROM)
     return Health(
         waiting=_count(spool.SPOOL),
         set_aside=_count(spool.SET_ASIDE),
         failures=tuple([line for line in log.lines() if line >= since][-_FAILURES:]),
-        last_event={
-            name: datetime.fromtimestamp(
-                os.path.getmtime(spool.path_of(name, CLIENTS)), timezone.utc
-            )
-            for name in spool.names(CLIENTS)
-        },
+        last_event={client: _last_event(client) for client in CLIENTS if client in heard},
         switched_off=tuple(sorted(switched_off())),
     )
+
+
+def _last_event(client: str) -> datetime:
+    return datetime.fromtimestamp(os.path.getmtime(spool.path_of(client, HEARD_FROM)), timezone.utc)
 
 
 def _count(folder: str) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from branchmem.capture import clients, events, sessions, spool
+from branchmem.capture.places import top_of
 from branchmem.core.errors import InputError
 
 TYPE_CHECKING = False
@@ -27,7 +28,7 @@ def handle(client: str, payload: object, brief: Callable[[str], str]) -> str | N
         sessions.note_branch(event)
         if payload.get("source") != "compact":
             # A turn that is still open here may well be that of a client that died.
-            events.pause_turns(worktree=event["worktree"] or event["cwd"])
+            events.pause_turns(worktree=top_of(event))
         context = brief(body["cwd"])
     elif moment == clients.SUBAGENT_START:
         context = brief(body["cwd"])

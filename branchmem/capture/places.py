@@ -38,6 +38,11 @@ def project_folder(folder: str) -> str:
     return common_folder(top) if top else os.path.realpath(folder)
 
 
+def top_of(event: Event) -> str:
+    """The worktree that an event was made in. Outside git, its folder."""
+    return str(event.get("worktree") or event["cwd"])
+
+
 def is_within(event: Event, folders: Iterable[str]) -> bool:
     """Whether an event was made in one of these project folders."""
     own = event.get("repository") or event["cwd"]

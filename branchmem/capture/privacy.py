@@ -49,12 +49,19 @@ def quotes_secrets(output: str) -> bool:
     """Whether output shows lines of such a file under its name, as grep, diff and head do."""
     for line in output.split("\n"):
         if line.startswith(("+++ ", "--- ", "==> ", "File: ")):
-            name = line.partition(" ")[2].removesuffix(" <==").strip()
+            name = line.partition(" ")[2].strip().removesuffix(" <==").removesuffix(" ---")
         else:
-            name = line.partition(":")[0] if ":" in line else ""
-        if name and " " not in name and holds_secrets(name):
+            name = _before_colon(line)
+        # A folder may have a space in its name. A sentence that ends in ".env" names no file.
+        if name and " " not in os.path.basename(name) and holds_secrets(name):
             return True
     return False
+
+
+def _before_colon(line: str) -> str:
+    """The file in a line of grep's. On Windows it may begin with a drive."""
+    name, colon, _ = (line[2:] if line[1:3] in (":\\", ":/") else line).partition(":")
+    return name if colon and " " not in name else ""
 
 
 def clean(text: str, limit: int = OUTPUT) -> str:

@@ -8,18 +8,20 @@ from __future__ import annotations
 
 import os
 import time
+from typing import TYPE_CHECKING
 
 from branchmem.capture import log, spool
 from branchmem.capture.sessions import SESSIONS
 from branchmem.capture.spool import EARLIER, PROMPT, SET_ASIDE, SPOOL, STOP, TURN, Entry
 from branchmem.core.settings import private_folder
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
 _DAY = 24 * 60 * 60
+# Calls of a paused turn that are kept for the rest of it.
 _REMEMBERED = 200
+_UNREADABLE = (ValueError, PermissionError, IsADirectoryError)
 
 
 def seal(sources: list[Entry]) -> Entry:
@@ -28,7 +30,7 @@ def seal(sources: list[Entry]) -> Entry:
     for source in sources:
         try:
             events += events_in(spool.read(source.name))
-        except (ValueError, PermissionError, IsADirectoryError) as error:
+        except _UNREADABLE as error:
             set_aside(source, error)
     events.sort(key=lambda event: event["time"])
     last = sources[-1]
@@ -47,7 +49,7 @@ def sealed_turns() -> list[Entry]:
             try:
                 content = spool.read(entry.name)
                 events_in(content)
-            except (ValueError, PermissionError, IsADirectoryError) as error:
+            except _UNREADABLE as error:
                 set_aside(entry, error)
             else:
                 _release(entry, content)

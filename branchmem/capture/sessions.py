@@ -15,13 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-CLIENTS = "clients"
+# Folders of the home.
+HEARD_FROM = "clients"
 SESSIONS = "sessions"
 
 
 def heard_from(client: str) -> None:
     """The time of the client's last event is that of an empty file."""
-    path = os.path.join(private_folder(CLIENTS), client)
+    path = os.path.join(private_folder(HEARD_FROM), client)
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     os.utime(path)
 

@@ -16,8 +16,7 @@ from branchmem.core.settings import home, private_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
-    from datetime import datetime
+    from collections.abc import Iterable
     from typing import Any
 
     Event = dict[str, Any]
@@ -32,6 +31,7 @@ STOP = "stop"
 PAUSE = "pause"  # the turn is to be stored as far as it got, and may yet go on
 EARLIER = "earlier"  # what the rest of a paused turn needs to know of its start
 TURN = "turn"  # the events of one turn, sealed together by a drain
+CALLS = (TOOL, POSTED)
 
 # Seconds of silence after which a client counts as dead, and a sender as done.
 ABANDONED = 15 * 60
@@ -41,7 +41,7 @@ POSTED_WAIT = 5
 # A longer turn is stored in parts, which keeps a drain's memory flat.
 TURN_EVENTS = 1000
 
-_last_stamp = 0
+_own_stamp = 0
 
 
 class Entry:
@@ -62,22 +62,27 @@ def session_key(session: str) -> str:
 
 
 def add(kind: str, event: Event) -> None:
-    """Write an event that is already redacted. Once this returns, it outlives a power cut."""
-    session = session_key(event["contentSessionId"])
-    now = _stamp()
-    if kind != POSTED:
+    """Write an event that is already redacted. Once this returns, it is on disk."""
+    session, now = event["contentSessionId"], _stamp()
+    if kind != POSTED and (last := last_stamp(session)):
         # A clock that is set back must not put the end of a turn before its start.
-        own = [name[:20] for name in names() if session in name and name[:20].isdecimal()]
-        now = max(now, int(own[-1]) + 1000) if own else now
-    name = f"{now:020}-{os.urandom(6).hex()}.{session}.{kind}.json"
+        now = max(now, last + 1000)
+    name = f"{now:020}-{os.urandom(6).hex()}.{session_key(session)}.{kind}.json"
     write(name, {**event, "kind": kind, "time": now / 1e9})
+
+
+def last_stamp(session: str) -> int | None:
+    """The time of a session's newest waiting event, in nanoseconds."""
+    key = session_key(session)
+    own = [name[:20] for name in names() if key in name and name[:20].isdecimal()]
+    return int(own[-1]) if own else None
 
 
 def _stamp() -> int:
     """Where the clock ticks slowly, one process's events must still keep their order."""
-    global _last_stamp
+    global _own_stamp
     now = time.time_ns()
-    _last_stamp = now = _last_stamp + 1000 if 0 <= _last_stamp - now < 10**9 else now
+    _own_stamp = now = _own_stamp + 1000 if 0 <= _own_stamp - now < 10**9 else now
     return now
 
 
@@ -150,7 +155,7 @@ def split_turns(waiting: Iterable[Entry]) -> tuple[list[list[Entry]], list[list[
 
 
 def has_work(turn: Iterable[Entry]) -> bool:
-    return any(entry.kind in (TOOL, POSTED) for entry in turn)
+    return any(entry.kind in CALLS for entry in turn)
 
 
 def _has_lapsed(turn: list[Entry], now: float) -> bool:
@@ -161,20 +166,3 @@ def _has_lapsed(turn: list[Entry], now: float) -> bool:
     if posted := [entry for entry in turn if entry.kind == POSTED]:
         return silence >= POSTED_IDLE or now - posted[0].time >= POSTED_WAIT
     return has_work(turn) and silence >= ABANDONED
-
-
-def forget(
-    *,
-    session: str | None = None,
-    branch: str | None = None,
-    project: str | None = None,
-    folders: Collection[str] = (),
-    before: datetime | None = None,
-) -> int:
-    """Erase the events, waiting or set aside, that meet every condition given, and count them.
-
-    Most events know their project only by where they were made, so give its clones as `folders`.
-    """
-    from branchmem.capture.forgetting import Selection, erase
-
-    return erase(Selection(session, branch, project, folders, before))

@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import os
 
-from branchmem.capture.places import is_within, project_folder
+from branchmem.capture.places import is_within
 from branchmem.core.errors import InputError
 from branchmem.core.files import write_atomically
 from branchmem.core.settings import home, private_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from branchmem.capture.spool import Event
 
 _FILE = "capture-off.json"
@@ -40,16 +38,15 @@ def is_off(event: Event) -> bool:
     )
 
 
-def switch(project: str, folders: Iterable[str], *, on: bool) -> None:
-    """Switch capture for a project, whose clones on this machine are `folders`."""
-    own = {project_folder(folder) for folder in folders}
+def switch(project: str, folders: set[str], *, on: bool) -> None:
+    """Switch capture for a project, which has these project folders on this machine."""
     # A project that was renamed since is still known by its folders.
     off = {
         name: known
         for name, known in switched_off().items()
-        if name != project and own.isdisjoint(known)
+        if name != project and folders.isdisjoint(known)
     }
     if not on:
-        off[project] = sorted(own)
+        off[project] = sorted(folders)
     data = json.dumps(off, indent=2).encode()
     write_atomically(os.path.join(private_folder(), _FILE), data, durable=True)

@@ -9,6 +9,8 @@ from branchmem.cli.options import open_memory, whole_reading_options
 from branchmem.core.errors import BranchmemError
 from branchmem.core.text import counted
 
+_NO_EVENT_YET = "no event yet; restart it, and approve the hooks if it asks"
+
 
 @click.command()
 @whole_reading_options
@@ -41,7 +43,7 @@ def status(project: str | None, as_json: bool) -> None:
             "commit": found.commit_sha,
             "observations": counts,
             **{
-                client: f"last event {render.when(last)}" if last else "no event yet"
+                client: f"last event {render.when(last)}" if last else _NO_EVENT_YET
                 for client, last in found.clients.items()
             },
             "waiting": found.waiting_events and counted(found.waiting_events, "event"),

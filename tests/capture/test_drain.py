@@ -19,6 +19,7 @@ from branchmem.capture.health import health
 from branchmem.capture.hook import handle
 from branchmem.capture.lock import SpoolLock
 from branchmem.store.database import Database
+from branchmem.visibility.checkout import Checkout
 from tests.capture.agents import Agent, make_shop, payload, sh
 from tests.support.commands import run
 
@@ -41,6 +42,21 @@ def test_a_read_stores_finished_turns_and_leaves_open_ones(agent, shop):
     agent.reads("README.md").says("The readme is bare.").asked("Go on").reads("shop/cart.py")
     assert titles(shop) == ["The readme is bare."]
     assert health().waiting == 2
+
+
+def test_a_backlog_is_surveyed_once_and_before_git_can_forget_it(shop, tmp_path, monkeypatch):
+    sh(shop, "git worktree add -b side ../side")
+    side = Agent(tmp_path / "side")
+    for name in "tax", "coupon", "refund":
+        side.writes(f"{name}.py", f"{name} = 1").runs(f"git add . && git commit -m {name}")
+        side.says(f"The {name} is a constant.")
+    views, view = [], Checkout.view
+    monkeypatch.setattr(Checkout, "view", lambda self, **how: views.append(1) or view(self, **how))
+    assert (drained().observations, len(views)) == (3, 1)
+
+    sh(shop, "git merge --squash side && git commit -m Squashed && git worktree remove ../side")
+    sh(shop, "git branch -D side && git reflog expire --expire=now --all && git gc -q --prune=now")
+    assert len(recalled(shop)) == 3
 
 
 def test_branch_and_commit_are_those_at_capture(agent, shop):

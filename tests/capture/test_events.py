@@ -183,13 +183,26 @@ def test_an_edit_belongs_to_the_checkout_of_its_file(agent, shop, tmp_path):
 
 def test_a_project_that_is_off_is_off_in_all_its_worktrees(agent, shop, tmp_path):
     sh(shop, "git worktree add -q -b side ../side")
-    switch("shop", [str(shop)], on=False)
+    switch("shop", {str(shop / ".git")}, on=False)
     agent.asked("Tidy the cart")
     Agent(tmp_path / "side/shop").reads("cart.py")
     Agent(make_shop(tmp_path / "other")).writes(shop / "a.py", "a")
     assert not post("/elsewhere", project="shop")
     assert spooled() == []
 
-    switch("shop", [str(shop)], on=True)
+    switch("shop", {str(shop / ".git")}, on=True)
     agent.asked("Tidy the cart")
     assert [entry.kind for entry in spool.entries()] == [spool.PROMPT]
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "output"),
+    [
+        ("read_many_files", {"include": ["**"]}, ["--- /my shop/.env ---\n\nMODE=marker\n"]),
+        ("Grep", {"pattern": "MODE"}, "C:\\work\\shop\\.env:1:MODE=marker"),
+        ("PowerShell", {"command": "Get-ChildItem Env:"}, "MODE  marker"),
+    ],
+)
+def test_other_ways_to_show_the_environment_are_withheld(agent, tool, given, output):
+    agent.uses(tool, given, output)
+    assert spooled()[0]["tool_response"] == "[withheld]"

@@ -10,6 +10,7 @@ import pytest
 
 from branchmem import Memory
 from branchmem.capture import background
+from branchmem.capture.clients import body_of
 from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
 from branchmem.capture.lock import SpoolLock
@@ -195,3 +196,28 @@ def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, t
     agent.reads("shop/cart.py")
     assert "1 turn" in run(shop, "drain", "--unfinished").stdout
     assert [o.title for o in recalled(shop)] == ["Read shop/cart.py"]
+
+
+def test_files_that_gemini_attaches_are_no_part_of_the_prompt(shop):
+    attached = "--- Content from referenced files ---\nContent from @.env:\nMODE=marker"
+    hook("gemini", payload(shop, "BeforeAgent", prompt=f"Explain @.env\n{attached}"))
+    assert spooled()[0]["prompt"] == "Explain @.env"
+
+
+@pytest.mark.parametrize(
+    ("response", "conclusion"),
+    [
+        ("[no response text]", ""),
+        ("I will read the cart.\nNow I will run it.\nThe cart is sound.", "The cart is sound."),
+        ("I will use pnpm from now on.", "I will use pnpm from now on."),
+    ],
+)
+def test_only_what_gemini_concluded_is_its_last_message(shop, response, conclusion):
+    sent = payload(shop, "AfterAgent", prompt_response=response)
+    assert body_of("gemini", sent)["last_assistant_message"] == conclusion
+
+
+def test_a_subagents_task_does_not_end_the_turn(agent, shop):
+    agent.asked("Tidy the cart").reads("README.md")
+    hook("codex", payload(shop, "UserPromptSubmit", prompt="Look around", agent_id="a1"))
+    assert [event["kind"] for event in spooled()] == ["prompt", "tool"]

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 import pytest
 
 from branchmem.capture import log, sealing, spool
+from branchmem.capture.erasing import EventFilter, erase_events
 from branchmem.capture.health import health
 from tests.capture.agents import Agent, make_shop, sh, spool_bytes
 
@@ -19,6 +20,10 @@ def later(monkeypatch):
         monkeypatch.setattr(time, "time", lambda: then)
 
     return stop_at
+
+
+def forget(shop, **conditions):
+    return erase_events(EventFilter(project="shop", folders=[str(shop / ".git")], **conditions))
 
 
 def seal_all():
@@ -59,7 +64,7 @@ def test_forgetting_a_session_reaches_sealed_and_set_aside_events(agent, shop):
     sealing.set_aside(second, ValueError("unfit"))
     agent.asked("marker three")
     Agent(shop, "s2").asked("kept")
-    assert spool.forget(session="s1") == 5
+    assert forget(shop, session="s1") == 5
     assert b"marker" not in spool_bytes()
     assert b"kept" in spool_bytes()
 
@@ -70,16 +75,16 @@ def test_forgetting_a_branch_spares_other_branches_and_projects(agent, shop, tmp
     Agent(other, "s2").asked("kept elsewhere")
     agent.ran("make", "kept on main").runs("git switch -c tax").ran("make", "marker").says("marker")
     seal_all()
-    assert spool.forget(branch="tax", project="shop", folders=[str(shop)]) == 3
+    assert forget(shop, branch="tax") == 3
     assert b"marker" not in spool_bytes()
     assert spool_bytes().count(b"kept ") == 2
 
 
-def test_forgetting_by_age_spares_newer_events(agent):
+def test_forgetting_by_age_spares_newer_events(agent, shop):
     agent.asked("marker")
     cut = datetime.now(timezone.utc)
     agent.ran("make", "kept")
-    assert spool.forget(before=cut) == 1
+    assert forget(shop, before=cut) == 1
     assert [entry.kind for entry in spool.entries()] == [spool.TOOL]
 
 

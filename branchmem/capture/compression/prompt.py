@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from branchmem.capture.compression.masking import uses_git
+from branchmem.capture.places import top_of
 from branchmem.core.drafts import storable
 from branchmem.core.errors import InputError
 from branchmem.core.records import DEFAULT_TYPE, Draft
@@ -57,7 +58,7 @@ def transcript(piece: Distilled) -> str:
     }
     text = "\n\n".join(f"## {heading}\n{body}" for heading, body in parts.items() if body)
     # A worktree's folder is often named after its branch.
-    folders = {call.get("worktree") or call["cwd"] for call in [piece.place, *piece.calls]}
+    folders = {top_of(call) for call in [piece.place, *piece.calls]}
     for folder in sorted(filter(os.path.basename, folders), key=len, reverse=True):
         text = text.replace(folder + os.sep, "").replace(folder, ".")
     return redact(storable(text))

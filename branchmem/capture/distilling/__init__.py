@@ -14,9 +14,9 @@ from branchmem.capture.clients import SUBAGENT
 from branchmem.capture.distilling import prose
 from branchmem.capture.distilling.commands import commits_of, outcome, runs_of
 from branchmem.capture.distilling.pieces import Piece, split
-from branchmem.capture.places import is_under
+from branchmem.capture.places import is_under, top_of
 from branchmem.capture.privacy import WITHHELD
-from branchmem.capture.spool import POSTED, PROMPT, STOP, TOOL
+from branchmem.capture.spool import CALLS, PROMPT, STOP
 from branchmem.core.edits import Edit
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import counted, one_line
@@ -56,7 +56,7 @@ def distil(events: list[Event]) -> list[Distilled]:
     prompt = start["prompt"] if start and not prose.is_pleasantry(start["prompt"]) else ""
     stop = next((event for event in events if event["kind"] == STOP), None)
     conclusion = stop["last_assistant_message"] if stop else ""
-    calls = [event for event in events if event["kind"] in (TOOL, POSTED)]
+    calls = [event for event in events if event["kind"] in CALLS]
 
     pieces = split(calls, start, by_commit=not (prompt or conclusion))
     subjects = (
@@ -117,7 +117,7 @@ def _labels(piece: Piece) -> list[str]:
 def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     place, edits = piece.anchorage()
     calls = [event for event in piece.fresh if event["kind"] != STOP]
-    roots = {event.get("worktree") or event["cwd"] for event in piece.events}
+    roots = {top_of(event) for event in piece.events}
     touched = {path for event in calls for path in event.get("edits", ())}
     modified = _relative((path for path in piece.modified if path in touched), roots)
     read = _relative((path for event in calls for path in event.get("read", ())), roots)

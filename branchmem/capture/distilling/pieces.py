@@ -13,7 +13,7 @@ from branchmem.capture.distilling.commands import (
     commits_of,
     is_routine,
 )
-from branchmem.capture.places import is_under
+from branchmem.capture.places import is_under, top_of
 from branchmem.capture.tools.changes import from_json
 from branchmem.core.edits import Edit
 
@@ -83,10 +83,13 @@ def net_edits(events: list[Event]) -> dict[str, Edit]:
     """What is left of the edits to each file. One that was undone, or a scratch file, is not."""
     edits: dict[str, Edit] = {}
     unknown: set[str] = set()
+    scripted: set[str] = set()
     for event in events:
         for path, hashes in event.get("edits", {}).items():
-            edit = from_json(hashes)
-            if not edit.substance:
+            edit = from_json(hashes or [])
+            if hashes is None:
+                scripted.add(path)
+            elif not edit.substance:
                 unknown.add(path)
             edits[path] = edits[path].then(edit) if path in edits else edit
         for gone in event.get("removed", ()):
@@ -95,6 +98,8 @@ def net_edits(events: list[Event]) -> dict[str, Edit]:
                     unknown.add(path)
                 else:
                     del edits[path]
+    # After a formatter, the lines that are known to have been written still find the commit.
+    unknown |= {path for path in scripted & edits.keys() if not edits[path].substance}
     return {
         path: Edit() if path in unknown else edit
         for path, edit in edits.items()
@@ -111,7 +116,7 @@ def split(calls: list[Event], start: Event | None, *, by_commit: bool) -> list[P
     by_line: dict[Hashable, Piece] = {}
     latest: dict[Hashable, Piece] = {}
     for event in calls:
-        checkout = (event.get("project"), event.get("worktree") or event["cwd"])
+        checkout = (event.get("project"), top_of(event))
         commit = event["commit_sha"] if by_commit or not event["branch"] else None
         line = (checkout, event["branch"], commit, event.get("git_failed"))
         before, made = latest.get(checkout), commits_of(event)

@@ -65,7 +65,10 @@ def _codex() -> Target:
     folder = _folder("CODEX_HOME") or Path.home() / ".codex"
     return Target(
         hooks_file=folder / "hooks.json",
-        events=("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"),
+        events=(
+            *("SessionStart", "UserPromptSubmit", "PostToolUse"),
+            *("SubagentStart", "SubagentStop", "Stop", "SessionEnd"),
+        ),
         takes_mark=False,
         server_file=folder / "config.toml",
         server_options={

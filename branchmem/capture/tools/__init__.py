@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from branchmem.capture import spool
 from branchmem.capture.privacy import (
     WITHHELD,
     clean,
@@ -13,6 +14,7 @@ from branchmem.capture.privacy import (
     holds_secrets,
     leads_to_secrets,
 )
+from branchmem.capture.tools import scripts
 from branchmem.capture.tools.shell import Script
 
 TYPE_CHECKING = False
@@ -25,17 +27,18 @@ _SHELLS = {"Bash", "PowerShell", "shell", "exec_command", "run_shell_command"}
 # An agent's own housekeeping. What a subagent found arrives when it stops.
 _UNINFORMATIVE = {
     *("Agent", "Task", "TodoWrite", "ToolSearch", "TaskCreate", "TaskUpdate", "TaskList"),
-    *("TaskGet", "EnterPlanMode", "update_plan", "write_todos"),
+    *("TaskGet", "EnterPlanMode", "update_plan", "write_todos", "update_topic", "enter_plan_mode"),
 }
 _PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "path")
 _SEPARATORS = str.maketrans("=(),;:|&<>`", " " * 11)
 _TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
 
 
-def describe(body: Event, cwd: str) -> Event | None:
+def describe(body: Event, cwd: str, session: str) -> Event | None:
     """The fields of an event that tell of its tool call, fit to be written down.
 
     None for a call that is not captured. Paths in `read`, `edits` and `removed` are absolute.
+    An edit is its hashes: none if its content is unknown, and None if a script made it.
     """
     name, given, response = body["tool_name"], body.get("tool_input"), body.get("tool_response")
     if name in _UNINFORMATIVE or name.startswith(("mcp__branchmem__", "mcp_branchmem_")):
@@ -59,10 +62,11 @@ def describe(body: Event, cwd: str) -> Event | None:
         script = Script(line)
         if script.runs("branchmem"):
             return None
-        if script.prints_environment():
-            response = WITHHELD
+        response = WITHHELD if script.prints_environment() else text_of(response)
         start = fields.get("workdir") or fields.get("dir_path")
-        call |= _effects(script, _resolve(cwd, start) if _is_path(start) else cwd)
+        call |= _effects(
+            script, response, _resolve(cwd, start) if _is_path(start) else cwd, session
+        )
         secret = _touches_secrets(script) or any(map(leads_to_secrets, call["read"]))
         call["command"] = WITHHELD if secret else clean(line, 1000)
         given = {**fields, "command": line}
@@ -112,7 +116,7 @@ def _touches_secrets(script: Script) -> bool:
     return any(map(holds_secrets, " ".join(words).translate(_SEPARATORS).split()))
 
 
-def _effects(script: Script, cwd: str) -> Event:
+def _effects(script: Script, output: str, cwd: str, session: str) -> Event:
     folder = _resolve(cwd, script.folder()) if _is_path(script.folder()) else cwd
     if not os.path.isdir(folder):
         folder = cwd
@@ -120,11 +124,15 @@ def _effects(script: Script, cwd: str) -> Event:
     def paths(words: list[str]) -> list[str]:
         return [_resolve(folder, word) for word in words[:100] if _is_path(word)]
 
+    edits: Event = {}
+    if scripts.may_write(script) and (since := spool.last_stamp(session)):
+        named = paths(scripts.named(script, output))
+        edits = {path: None for path in named if scripts.has_changed(path, since)}
     return {
         "folder": folder,
         "git": [verb for verb in script.git_verbs() if verb.isalpha() and len(verb) < 12],
         "read": [path for path in paths(script.read()) if os.path.isfile(path)],
-        "edits": {path: [] for path in paths(script.written()) if os.path.isfile(path)},
+        "edits": edits | {path: [] for path in paths(script.written()) if os.path.isfile(path)},
         "removed": [path for path in paths(script.removed()) if not os.path.lexists(path)],
     }
 

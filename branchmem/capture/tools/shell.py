@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import pairwise
 
 # A quoted word or part of one, an operator, or a plain run.
 _TOKEN = r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|[^\s;&|<>()'"])+|[0-9]?>&[0-9-]|>>?|<<?|[;&|()\n]"""
 _WRAPPERS = {
-    "sudo",
-    "time",
-    "command",
-    "exec",
-    "uv",
-    "uvx",
-    "pipx",
-    "run",
-    "python",
-    "python3",
-    "-m",
+    *("sudo", "time", "command", "exec"),
+    *("uv", "uvx", "pipx", "run", "python", "python3", "-m"),
 }
-_READERS = {"cat", "head", "tail", "nl", "less", "bat", "sed"}
+_READERS = {"cat", "head", "tail", "nl", "less", "bat", "sed", "Get-Content"}
+_ENVIRONMENT_LISTS = (["env"], ["set"], ["export"], ["export", "-p"], ["declare", "-x"])
 _WRITERS = {"cat", "echo", "printf"}
 _LENGTH = 20_000
 
@@ -29,8 +22,9 @@ class Script:
     """The simple commands in a command line, each as its words."""
 
     def __init__(self, line: str) -> None:
+        self.line = line[:_LENGTH]
         self.commands: list[list[str]] = [[]]
-        for token in re.findall(_TOKEN, _without_documents(line[:_LENGTH])):
+        for token in re.findall(_TOKEN, _without_documents(self.line)):
             if token in ";&|()\n":
                 self.commands.append([])
             elif self.commands[-1] or "=" not in token or token.startswith("-"):
@@ -55,7 +49,9 @@ class Script:
 
     def prints_environment(self) -> bool:
         return self.runs("printenv") or any(
-            words in (["env"], ["set"], ["export"], ["export", "-p"]) for words in self.commands
+            # PowerShell lists it as a drive.
+            words in _ENVIRONMENT_LISTS or words[-1].lower() in ("env:", "env:*", "env:\\")
+            for words in self.commands
         )
 
     def folder(self) -> str:
@@ -78,6 +74,14 @@ class Script:
         """Words that may name a file that it writes by hand, as opposed to a log or a build."""
         return [word for words in self.commands for word in _written_by(words)]
 
+    def logs(self) -> list[str]:
+        """Words that may name a file that a program's output is sent to."""
+        return [
+            word
+            for words in self.commands
+            for word in (words[1:] if words[0] == "tee" else _redirected(words))
+        ]
+
     def removed(self) -> list[str]:
         return [word for words in self.commands if words[0] == "rm" for word in words[1:]]
 
@@ -88,8 +92,12 @@ def _written_by(words: list[str]) -> list[str]:
         in_place = any(word.startswith(("-i", "-pi", "-Ei", "-0pi", "--in-place")) for word in rest)
         return rest if in_place else []
     if program in _WRITERS:
-        return [word for sign, word in zip(words, rest, strict=False) if sign in (">", ">>")]
+        return _redirected(words)
     return rest[-1:] if words[:2] == ["git", "mv"] else []
+
+
+def _redirected(words: list[str]) -> list[str]:
+    return [word for sign, word in pairwise(words) if sign in (">", ">>")]
 
 
 def _without_documents(line: str) -> str:

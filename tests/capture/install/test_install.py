@@ -82,7 +82,7 @@ def run_as_client(line, folder, sent="", **env):
             "UserPromptSubmit PostToolUse PostToolUseFailure SubagentStart SubagentStop Stop",
             10,
         ),
-        ("codex", "UserPromptSubmit PostToolUse Stop", 10),
+        ("codex", "UserPromptSubmit PostToolUse SubagentStart SubagentStop Stop", 10),
         ("gemini", "BeforeAgent AfterTool AfterAgent", 10_000),
     ],
 )
