@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -71,9 +72,14 @@ def _address(path: Path, stack: ExitStack) -> str:
     """Even a read-only connection creates the -wal and -shm files where they are missing."""
     log = Path(f"{path}-wal")
     if not log.exists():
-        return f"{path.as_uri()}?immutable=1"
+        return f"{_uri(path)}?immutable=1"
     if not Path(f"{path}-shm").exists():
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="branchmem-")))
         shutil.copyfile(log, folder / log.name)
         path = shutil.copyfile(path, folder / path.name)
-    return f"{path.as_uri()}?mode=ro"
+    return f"{_uri(path)}?mode=ro"
+
+
+def _uri(path: Path) -> str:
+    """SQLite refuses a URI with a host, and takes a Windows share as part of the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())

@@ -26,7 +26,7 @@ def count_sessions(session: Session) -> int:
 
 
 def analyze_uids(session: Session) -> None:
-    """Unless PostgreSQL knows how the table has grown, it looks uids up by reading all of it."""
+    """Unless PostgreSQL knows how a project has grown, it looks uids up by reading all of it."""
     if not is_sqlite(session):
         session.execute(text("ANALYZE (SKIP_LOCKED) observations (project_id, uid)"))
 

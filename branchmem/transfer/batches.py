@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy.orm import Session
 
@@ -38,8 +38,7 @@ class Batches:
         self._stored = stored
         self._filling: Batch = defaultdict(list)
         self._entries = self._characters = 0
-        self._thread = ThreadPoolExecutor(1, "import")
-        self._ahead: Future[Batch] | None = None
+        self._prepared: Batch = {}
         self._sessions_before = loading.count_sessions(session)
         self.newest_before = loading.newest_id(session)
         self.added: Counter[int] = Counter()  # by project
@@ -58,21 +57,22 @@ class Batches:
 
     def flush(self) -> None:
         """Write all that was added."""
-        while self._filling or self._ahead:
+        while self._filling or self._prepared:
             self._advance()
 
     def finish(self) -> None:
+        """Flush for the last time, and tell the database if it has grown by a tenth."""
         self.flush()
         if self.added.total() > self.newest_before // 10:
             loading.analyze(self._session)
 
     def _advance(self) -> None:
-        ready = self._ahead.result() if self._ahead else {}
-        self._ahead = self._thread.submit(self._prepare, self._filling) if self._filling else None
-        self._filling = defaultdict(list)
+        with ThreadPoolExecutor(1) as thread:
+            preparing = thread.submit(self._prepare, self._filling)
+            for project_id, entries in self._prepared.items():
+                self._write(project_id, self._without_copies(project_id, entries))
+        self._prepared, self._filling = preparing.result(), defaultdict(list)
         self._entries = self._characters = 0
-        for project_id, entries in ready.items():
-            self._write(project_id, self._without_copies(project_id, entries))
 
     def _prepare(self, batch: Batch) -> Batch:
         prepared: Batch = defaultdict(list)
@@ -107,9 +107,10 @@ class Batches:
         session = self._session
         newest = loading.newest_id(session)
         ids, added = write_prepared(session, project_id, [entry.draft for entry in entries])
+        before = self.added[project_id]
         self.added[project_id] += added
         self.already_present += len(entries) - added
-        if newest.bit_length() < (newest + added).bit_length():  # the store has doubled
+        if _has_doubled(before, before + added):
             loading.analyze_uids(session)
 
         pairs = list(zip(ids, entries, strict=True))
@@ -123,3 +124,8 @@ class Batches:
             projects.restamp(session, project_id)
         for id_, entry in pairs:
             self._stored(project_id, entry, id_)
+
+
+def _has_doubled(before: int, after: int) -> bool:
+    """Counted in batches, so that a small import never has."""
+    return (before // _BATCH_ENTRIES).bit_length() < (after // _BATCH_ENTRIES).bit_length()

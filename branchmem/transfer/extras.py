@@ -13,7 +13,7 @@ from branchmem.core.records import COMMIT_ID
 from branchmem.store.anchors import dump_origin, load_origin
 from branchmem.store.dumping import ProjectDump, SessionStart
 from branchmem.store.projects import Clone
-from branchmem.transfer.fields import Fields, moment
+from branchmem.transfer.fields import Fields, timestamp
 
 KEY = "branchmem"
 _T = TypeVar("_T")
@@ -81,7 +81,7 @@ def _load_anchor(fields: Fields) -> Anchor:
 
 
 def _load_session(fields: Fields) -> SessionStart:
-    if started_at := moment(fields, "started_at"):
+    if started_at := timestamp(fields, "started_at"):
         return SessionStart(_name(fields["agent"]) if fields.get("agent") else None, started_at)
     raise ValueError(fields)
 

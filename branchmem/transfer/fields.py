@@ -54,7 +54,7 @@ def row_id(fields: Fields, name: str) -> int | None:
     return value if type(value) is int and 0 < value < 2**31 else None
 
 
-def moment(fields: Fields, name: str) -> datetime | None:
+def timestamp(fields: Fields, name: str) -> datetime | None:
     """ISO 8601, in UTC unless it has a zone, or seconds or milliseconds since the epoch."""
     value = fields.get(name)
     if value is None or value == "":

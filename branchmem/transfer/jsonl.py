@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 from typing import Any, NoReturn
 
 from sqlalchemy.orm import Session
 
 from branchmem.core.errors import InputError
+from branchmem.core.paths import relative_paths
 from branchmem.core.records import COMMIT_ID
 from branchmem.core.text import one_line
 from branchmem.git.lookup import full_commit_ids
@@ -55,7 +56,7 @@ class LinesImport:
                 self._keep_id(project_id, entry)
                 self.batches.add(project_id, entry)
         self.batches.finish()
-        self._supersessions.join_all(self.batches.newest_before)
+        self._supersessions.join_all()
         self.left_out['"supersedes" that name no line'] = self._supersessions.dangling
 
     def _entries(self, values: Iterable[tuple[int, Any]]) -> Iterator[Entry]:
@@ -73,7 +74,7 @@ class LinesImport:
             self._project_ids[dump.name] = project_id
             # Where two exports were joined, the second starts here, with ids of its own.
             self.batches.flush()
-            self._supersessions.join(project_id, self.batches.newest_before)
+            self._supersessions.join(project_id)
         if entry.project is None:
             return self._current or _refuse(entry, 'there is no "project"; add it, or --project')
         if entry.project not in self._project_ids:
@@ -110,13 +111,14 @@ class LinesImport:
         if self._repository and (top := self._repository.top):
             for name in ("files_read", "files_modified"):
                 paths = getattr(draft, name)
-                if any(path.startswith((top.anchor, "./")) for path in paths):
-                    changes[name] = [_from_top(Path(path), top) for path in paths]
+                if any(map(_needs_respelling, paths)):
+                    changes[name] = relative_paths(paths, top, top)
         return entry._replace(draft=replace(draft, **changes)) if changes else entry
 
 
-def _from_top(path: Path, top: Path) -> str:
-    return (path.relative_to(top) if path.is_relative_to(top) else path).as_posix()
+def _needs_respelling(path: str) -> bool:
+    """Most paths are as the store has them already, and parsing each would slow an import."""
+    return os.path.isabs(path) or path.startswith("./") or "\\" in path
 
 
 def _refuse(entry: Entry, cause: object) -> NoReturn:

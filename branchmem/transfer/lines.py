@@ -8,11 +8,11 @@ from branchmem.core.digests import digest
 from branchmem.core.errors import InputError
 from branchmem.core.records import DEFAULT_TYPE, Draft, Observation
 from branchmem.transfer.extras import KEY, NO_EXTRAS, Extras, load_extras
-from branchmem.transfer.fields import moment, row_id, text, texts
+from branchmem.transfer.fields import row_id, text, texts, timestamp
 
 TEXTS = ("title", "subtitle", "narrative", "session", "agent", "author", "branch", "commit_sha")
 LISTS = ("facts", "concepts", "files_read", "files_modified")
-# The last four are in what `list --json` and `search --json` print.
+# The last five are in what `list --json` and `search --json` print.
 KNOWN_FIELDS = frozenset(
     (*TEXTS, *LISTS, "id", "project", "type", "created_at", "supersedes", KEY)
 ).union(("promoted", "visible", "reason", "stale", "snippet"))
@@ -44,7 +44,7 @@ def _parse(line: int, fields: object) -> Entry:
         **{name: text(fields, name) for name in TEXTS},
         **{name: texts(fields, name) for name in LISTS},
         "type": text(fields, "type") or DEFAULT_TYPE,
-        "created_at": moment(fields, "created_at"),
+        "created_at": timestamp(fields, "created_at"),
     }
     if not (content["title"] or content["narrative"]):
         raise InputError('there is no "title" or "narrative"; give the observation one of them')

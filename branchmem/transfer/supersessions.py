@@ -17,6 +17,7 @@ class Supersessions:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._newest_before = loading.newest_id(session)
         # By project: ids in the file and in the store by turns, at 8 bytes an observation.
         self._ids: defaultdict[int, array[int]] = defaultdict(lambda: array("i"))
         self._claims: defaultdict[int, list[tuple[int, int, int | None]]] = defaultdict(list)
@@ -30,11 +31,11 @@ class Supersessions:
             written_for_us = None if entry.id else entry.line
             self._claims[project_id].append((id_, entry.supersedes, written_for_us))
 
-    def join(self, project_id: int, newest_before: int) -> None:
+    def join(self, project_id: int) -> None:
         ids, claims = self._ids.pop(project_id, array("i")), self._claims.pop(project_id, [])
         wanted = {old for _, old, _ in claims}
         in_file = {old: id_ for old, id_ in zip(ids[::2], ids[1::2], strict=True) if old in wanted}
-        earlier = [old for old in wanted if old <= newest_before]
+        earlier = [old for old in wanted if old <= self._newest_before]
         in_store = loading.ids_in_project(self._session, project_id, earlier) if earlier else ()
         pairs = []
         for id_, old, line in claims:
@@ -49,6 +50,6 @@ class Supersessions:
                 self.dangling += 1
         loading.add_supersessions(self._session, [pair for pair in pairs if pair[0] != pair[1]])
 
-    def join_all(self, newest_before: int) -> None:
+    def join_all(self) -> None:
         for project_id in list(self._claims):
-            self.join(project_id, newest_before)
+            self.join(project_id)

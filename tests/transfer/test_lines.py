@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 
 import pytest
 
@@ -59,6 +60,34 @@ def test_an_empty_store_keeps_ids_with_gaps(memory, repo, tmp_path, file):
     memory.import_file(file)
     assert [o.id for o in memory.list()] == [4, 2]
     assert memory.store("next").id == 5
+
+
+def test_a_file_of_several_batches_comes_in_order_or_not_at_all(memory, file):
+    lines = [
+        json.dumps({"title": f"note {n}", "narrative": "password=hunter22"}) for n in range(2500)
+    ]
+    file.write_text("\n".join([*lines, '{"title": "<private>x</private>"}']))
+    with pytest.raises(InputError, match="line 2501: "):
+        memory.import_file(file)
+    assert memory.list(all=True) == []
+
+    file.write_text("\n".join([*lines, lines[0]]))
+    report = memory.import_file(file)
+    assert (report.added, report.already_present) == (2500, 1)
+    stored = sorted(memory.list(None), key=lambda observation: observation.id)
+    assert [o.title for o in stored] == [f"note {n}" for n in range(2500)]
+    assert {o.narrative for o in stored} == {"password=[redacted]"}
+    assert memory.search("note 1777")[0].title == "note 1777"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a link needs a privilege")
+def test_a_path_through_a_link_to_the_checkout_becomes_relative(sqlite_url, repo, tmp_path, file):
+    (tmp_path / "link").symlink_to(repo.path)  # as /tmp is on macOS
+    paths = [str(tmp_path / "link" / "app.py"), "./cart.py", "docs/vat.md"]
+    file.write_text(json.dumps({"title": "t", "files_read": paths}))
+    with Memory.open(cwd=repo.path) as memory:
+        memory.import_file(file)
+        assert memory.list()[0].files_read == ("app.py", "cart.py", "docs/vat.md")
 
 
 def test_lines_by_hand_get_full_commits_and_relative_paths(memory, repo, file):

@@ -17,10 +17,10 @@ from branchmem.store.claude_mem import SESSION_COLUMNS
 from branchmem.store.dumping import SessionStart
 from branchmem.transfer.claude_mem.paths import from_top
 from branchmem.transfer.extras import Extras
-from branchmem.transfer.fields import Fields, moment
+from branchmem.transfer.fields import Fields, timestamp
 from branchmem.transfer.lines import Entry
 
-UID_PREFIX = "claude-mem:"
+_UID_PREFIX = "claude-mem:"
 _AGENT = "claude"  # before it recorded the agent, it knew no other
 _TITLE_WIDTH = 200
 _SECTIONS = {
@@ -75,7 +75,7 @@ def to_entry(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool
         commit_sha=_first(row, "commit_sha"),
         created_at=created_at,
         # Not by its id or project: claude-mem's own import and adoption change those.
-        uid=UID_PREFIX + digest(session.name, when, *content.values()),
+        uid=_UID_PREFIX + digest(session.name, when, *content.values()),
     )
     start = SessionStart(session.agent, session.started_at) if session.started_at else None
     return Entry(draft, project, extras=Extras(session=start))
@@ -133,5 +133,5 @@ def _time(row: Fields, column: str) -> datetime | None:
     for name in (f"{column}_epoch", column):
         with suppress(InputError):
             if row.get(name):
-                return moment(row, name)
+                return timestamp(row, name)
     return None
