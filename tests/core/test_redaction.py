@@ -30,6 +30,8 @@ KEYS = [
     f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n{RANDOM}\n-----END RSA PRIVATE KEY-----",
 ]
 IN_CONTEXT = [
+    ("page.fill('#password', '{}')", "hunter2"),
+    ("the pw is {}", "hunter2"),
     ("postgres://app:{}@db:5432/shop", "p@ss:w0rd"),
     ("postgres://app:{}@db/shop", "k9/Tq+2x"),
     ("redis://:{}@cache", "hunter"),
@@ -112,6 +114,12 @@ IN_CONTEXT = [
 ]
 # Forms that leave no doubt, so that even a plain word is masked in them.
 ANY_WORD = [
+    "password: &shared {}\n",
+    'variable "db_password" {{\n  type    = string\n  default = "{}"\n}}',
+    "jwt.sign({{ id: 7 }}, '{}')",
+    "ssh-keygen -t ed25519 -N '{}'",
+    "bindpw {}",
+    "SET PASSWORD FOR app = '{}'",
     "I set password = {} and it worked",
     "log in with password: {} and then deploy",
     "user: app, password: {}, host: db",
@@ -202,6 +210,7 @@ ANY_WORD = [
 ]
 # Forms of keys and tokens, some of which give away only a value that looks random.
 ANY_RANDOM = [
+    "use this key {} for now",
     "key={}",
     "key = '{}'",
     "key: {}",
@@ -229,6 +238,8 @@ ANY_RANDOM = [
 ]
 IN_CONTEXT += [(form, "swordfish") for form in ANY_WORD] + [(form, RANDOM) for form in ANY_RANDOM]
 ORDINARY = [
+    "signed with key 96E07AF25771955980DAD10020D04E5A713660A7",
+    "ssh-keygen -N '' -f id",
     "The password is optional, so skip it.",
     "If the password is wrong, return 401.",
     "The password is bcrypt.",

@@ -21,6 +21,7 @@ _DECLARATION = (
     r"|(?:machine \S+|default)\s+login \S+ +|machine \w+\.\S+ +"
     r"|(?:login|machine) \S+(?:\r?\n|\\n)[ \t]*"
 )
+_DIRECTIVES = ("requirepass", "masterauth", "bindpw", "rootpw")
 # What follows a lone word that is a value. A closing bracket would make it an argument.
 _END_OF_WORD = r"""\.?(?:(?!\s{1,80}[)/}>])[\s;&'"`]|\\n|\Z)"""
 _END_OF_LINE = r"[ \t]{0,40}(?:[\r\n]|\\n|\Z|(?<= )#)"
@@ -60,7 +61,7 @@ def _takes_quoted(mention: Mention, quoted: re.Match[str]) -> bool:
     # In `input("Password: ") + "x"` the quote closes a string, and opens none.
     if re.match(r"[\s),;]", value):
         return False
-    if link in ("sign", "field") or _is_option(mention) or _is_declared(mention):
+    if link in ("sign", "field", "block") or _is_option(mention) or _is_declared(mention):
         return values.is_secret(kind, value)
     if " " in value or values.is_term(value):
         return False
@@ -68,7 +69,7 @@ def _takes_quoted(mention: Mention, quoted: re.Match[str]) -> bool:
     if link == "call":
         sure = is_last_argument and bool(re.search(r"\b(?:set|with)[_A-Z]|\.[a-z]+$", mention.name))
     elif link == "pair":
-        if not (is_last_argument and mention.follows(r"""\(\\?['"]""")):
+        if not (is_last_argument and mention.follows(r"""\(\\?['"]#?""")):
             return False  # a list of names
         sure = mention.name.isupper()
     else:
@@ -80,19 +81,15 @@ def _takes_quoted(mention: Mention, quoted: re.Match[str]) -> bool:
 
 def _takes_bare(mention: Mention, value: str) -> bool:
     kind, link = mention.kind, mention.link
-    is_variable = mention.sign == "=" and mention.name.rpartition(".")[2].isupper()
-    if (
-        link == "block"
-        or _is_declared(mention)
-        or (is_variable and not re.search(r"[(\[)]", value))
-    ):
+    if link == "block" or _is_declared(mention) or _sets_variable(mention, value):
         return values.is_secret(kind, value)
     if values.is_code(value) or (link == "space" and value.startswith("-")):
         return False
     if link == "hint" or (link == "space" and not _is_option(mention)):
-        # Sentences put all sorts of ids after "key" and "token".
+        # Sentences put ids and fingerprints after "key" and "token", which are all in one case.
         named = kind == PASSWORD or (kind != VAGUE_KEY and "_" in mention.name)
-        return named and values.stands_out(kind, value)
+        is_mixed = len(value) >= 24 and value not in (value.lower(), value.upper())
+        return (named or (is_mixed and value.isalnum())) and values.stands_out(kind, value)
     if link == "statement" and kind in (VAGUE_KEY, VAGUE_PASSWORD):
         return values.stands_out(kind, value)
     if word := values.word_in(value):
@@ -108,9 +105,7 @@ def _takes_word(mention: Mention, word: str) -> bool:
         return values.is_secret(kind, word)
     if values.is_term(word) or mention.name.startswith(("self.", "this.")):
         return False
-    could_be_prose = (
-        kind != PASSWORD or not word.isalpha() or len(word) < 4 or values.is_prose(word)
-    )
+    could_be_prose = kind != PASSWORD or values.could_be_prose(word)
     if sign == "=" or mention.link == "space":
         ending = None if sign != "=" and values.is_small_word(word) else _END_OF_WORD
     elif mention.link == "statement":
@@ -127,6 +122,12 @@ def _takes_word(mention: Mention, word: str) -> bool:
     return bool(ends) and values.is_secret(kind, word, literal=sign == "=")
 
 
+def _sets_variable(mention: Mention, value: str) -> bool:
+    """Whether this is a shell's NAME=value, in which any word is the value itself."""
+    is_upper = mention.name.rpartition(".")[2].isupper()
+    return mention.sign == "=" and is_upper and not re.search(r"[(\[)]", value)
+
+
 def _is_option(mention: Mention) -> bool:
     spaced = mention.link in ("space", "pair")
     return spaced and mention.name.startswith("-") and mention.follows(r"""^|[\s'"`]""")
@@ -135,4 +136,4 @@ def _is_option(mention: Mention) -> bool:
 def _is_declared(mention: Mention) -> bool:
     if mention.link != "space" or mention.kind in (VAGUE_KEY, VAGUE_PASSWORD):
         return False
-    return mention.name in ("requirepass", "masterauth") or mention.follows(_DECLARATION)
+    return mention.name in _DIRECTIVES or mention.follows(_DECLARATION)

@@ -30,7 +30,8 @@ _OPEN_KEYS = ("cache", "public", "pub", "primary", "foreign", "idempotency", "ho
 # The first of these that a name ends in, without its separators, gives its kind.
 _KINDS = (
     (HARMLESS, tuple(f"{each}key" for each in _OPEN_KEYS)),
-    (PASSWORD, ("password", "passwd", "passphrase", "passcode", "psk", "masterauth")),
+    (PASSWORD, ("password", "passwd", "passphrase", "passcode", "psk")),
+    (PASSWORD, ("masterauth", "bindpw", "rootpw")),
     (PASSWORD, tuple(each + end for each in _PASSWORD_OWNERS for end in ("pass", "pwd"))),
     (KEY, tuple(f"{each}key" for each in (*_SECRET_KEYS, "master", "license"))),
     (KEY, ("secret", "apitoken", "accesstoken", "authtoken", "refreshtoken")),
@@ -43,8 +44,11 @@ _QUOTE = r"""\\?['"]"""
 _LINKS = {
     # name: PASSWORD, value: x
     "field": rf"(?:{_QUOTE})?,?(?:\s|\\n){{1,80}}(?:{_QUOTE})?value(?:{_QUOTE})?[:=] ?",
-    # password: | and x on the next line
-    "block": r": [|>]-?\r?\n {1,80}",
+    # YAML's password: | with x on the next line or password: &anchor x, and Terraform's default
+    "block": (
+        r""": [|>]-?\r?\n {1,80}|: &\w{1,40} (?=[\w'"])"""
+        r"""|" \{\n[^{}]{0,200}?\bdefault {1,20}= (?=")"""
+    ),
     # <password>x</password>
     "element": r"""</\w{1,9}>\s{0,80}<(?:value|string)>|(?:"| \w{1,20}="[^"<>]{0,200}")?>""",
     # setPassword("x")
@@ -61,7 +65,10 @@ _LINKS = {
     # the password for admin is x
     "statement": r"(?: (?:for|of|on)(?: [\w.@-]{1,40}){1,3}?)? is(?: now)?:? ",
     # changed the password to x, a comparison, and the next cell of a table
-    "hint": rf" (?:was|set to|to):? | [=!]==? (?={_QUOTE})| {{1,40}}\| {{1,40}}",
+    "hint": (
+        r" (?:was|set to|to|->):? |(?i: for \S{1,80}) = "
+        rf"| [=!]==? (?={_QUOTE})| {{1,40}}\| {{1,40}}"
+    ),
     "space": r"[ \t]{1,40}",
 }
 _LINK = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _LINKS.items())

@@ -13,8 +13,8 @@ _START = r"(?:(?<![\w-])|(?<=\\n)|(?<=[A-Za-z]_))"
 _DIGIT_AHEAD = r"(?=[\w-]{0,60}[0-9])"
 # A word of a command line that is no variable, placeholder or option. In quotes it may hold spaces.
 _ARGUMENT = (
-    r"""(?:\\?['"])?(?![$<\[{%-])"""
-    r"""((?<=')[^'\n]{1,200}(?=')|(?<=")[^"\n\\]{1,200}(?=\\?")|[^\s'"`\\|;&][^\s'"`\\]{0,200})"""
+    r"""(?:\\?['"])?(?![\s$<\[{%-])"""
+    r"""((?<=')[^'\n]{1,200}(?=')|(?<=")[^"\n\\]{1,200}(?=\\?")|[^\s'"`\\|;&][^\s'"`\\]*)"""
 )
 # Further words of the same command, up to the space before an option.
 _FURTHER = r"(?: (?:[^\n|;&]|(?<=\\)\n){0,300}?)?[ \t]"
@@ -27,7 +27,7 @@ _PREFIXES = (
 
 def _option(programs: str, option: str) -> tuple[tuple[str, ...], str]:
     """The shape of a password that these programs take after an option. A port is none."""
-    pattern = rf"\b(?:{programs})\w{{0,9}}(?:\.exe)?{_FURTHER}{option}(?![0-9]+:[0-9]){_ARGUMENT}"
+    pattern = rf"\b(?:{programs})\w{{0,9}}(?:\.exe)?{_FURTHER}{option}(?![0-9.]+:[0-9]){_ARGUMENT}"
     return tuple(programs.lower().split("|")), pattern
 
 
@@ -90,6 +90,10 @@ _PLACES = {
     ),
     "(": (
         (
+            ("jwt.",),
+            r"\bjwt\.(?:sign|verify|encode|decode)\((?:[\w.]{1,99}|\{[^{}]{0,300}\}), ?" + _STRING,
+        ),
+        (
             ("auth", "login(", "credential", "getconnection("),
             r"""(?i:(?:auth|credentials?)(?=\(\\?['"])|\bauth ?= ?|basic_?auth|\blogin"""
             r"|passwordAuthentication|getConnection(?=\([^,()]{1,200},[^,()]{1,200},))"
@@ -122,13 +126,12 @@ _PLACES = {
         _option("mysql|mariadb|7z", "-p"),
         _option("sshpass|mongo|twine", "-p ?"),
         _option("login", r"(?:-u|--username) \S{1,99}(?: \S{1,99}){0,4}? -p ?"),
-        _option("sqlcmd|bcp|zip|unzip", "-P ?"),
+        _option("sqlcmd|bcp|zip|unzip|mosquitto", "-P ?"),
+        _option("ssh-keygen", "-[NP] "),
         _option("redis-cli", "-a "),
         _option("ldap", "-w ?"),
         _option("smbclient", r"""-U ?['"]?[\w.@/\\-]{1,99}%"""),
-        _option(
-            "curl|http", r"""(?:-[a-zA-Z]{0,4}u ?|-a |--(?:user|auth)[ =])['"]?[\w.@-]{0,99}:"""
-        ),
+        _option("curl|http", r"""(?:-\w{0,4}u ?|-a |--(?:user|auth)[ =])['"]?[\w.@-]{0,99}:"""),
         _option("openssl", r"-pass\w{0,4} pass:"),
         _option("secret set", "(?:-b|--body)[ =]"),
         _option("htpasswd", r"-\w{0,3}b\w{0,3} \S{1,99} [\w.@-]{1,99} "),

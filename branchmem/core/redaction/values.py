@@ -65,7 +65,8 @@ def stands_out(kind: str, value: str) -> bool:
     """Whether a value that merely follows a name, as any word may, looks like a secret itself."""
     if re.match(_PLACEHOLDER, value) or re.search(r"://|[(\[<]", value):
         return False
-    return _is_random(value) or (kind == PASSWORD and bool(re.fullmatch(_MADE_UP, value)))
+    is_password = kind in (PASSWORD, VAGUE_PASSWORD) and re.fullmatch(_MADE_UP, value)
+    return bool(is_password) or _is_random(value)
 
 
 def word_in(value: str) -> str | None:
@@ -86,8 +87,9 @@ def is_small_word(word: str) -> bool:
     return bool(re.fullmatch(_SMALL_WORD, word))
 
 
-def is_prose(word: str) -> bool:
-    return is_small_word(word) or bool(re.fullmatch(_QUALITY, word))
+def could_be_prose(word: str) -> bool:
+    is_plain = word.isalpha() and len(word) > 3
+    return not is_plain or is_small_word(word) or bool(re.fullmatch(_QUALITY, word))
 
 
 def is_identifier(word: str) -> bool:
