@@ -163,6 +163,12 @@ def test_our_own_calls_and_briefings_are_not_captured(agent):
     assert b"marker" not in spool_bytes()
 
 
+@pytest.mark.parametrize("tool", ["TodoWrite", "collaborationwait_agent", "update_topic"])
+def test_an_agents_housekeeping_is_not_captured(agent, tool):
+    agent.uses(tool, {"title": "Tidy up"})
+    assert spooled() == []
+
+
 def test_part_of_a_line_is_recorded_as_a_change_to_the_whole_line(agent, shop):
     fixed = CART.replace("- discount", "* discount")
     (shop / "shop/cart.py").write_text(fixed)

@@ -29,6 +29,8 @@ _UNINFORMATIVE = {
     *("Agent", "Task", "TodoWrite", "ToolSearch", "TaskCreate", "TaskUpdate", "TaskList"),
     *("TaskGet", "EnterPlanMode", "update_plan", "write_todos", "update_topic", "enter_plan_mode"),
 }
+# Our own tools, Codex's for running subagents, and Gemini CLI's for its list of tasks.
+_UNINFORMATIVE_FAMILIES = ("mcp__branchmem__", "mcp_branchmem_", "collaboration", "tracker_")
 _PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "path")
 _SEPARATORS = str.maketrans("=(),;:|&<>`", " " * 11)
 _TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
@@ -41,7 +43,7 @@ def describe(body: Event, cwd: str, session: str) -> Event | None:
     An edit is its hashes: none if its content is unknown, and None if a script made it.
     """
     name, given, response = body["tool_name"], body.get("tool_input"), body.get("tool_response")
-    if name in _UNINFORMATIVE or name.startswith(("mcp__branchmem__", "mcp_branchmem_")):
+    if name in _UNINFORMATIVE or name.startswith(_UNINFORMATIVE_FAMILIES):
         return None
     fields = given if isinstance(given, dict) else {"command": given}
     paths = [_resolve(cwd, path) for key in _PATH_FIELDS if _is_path(path := fields.get(key))]
