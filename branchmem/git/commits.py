@@ -15,6 +15,7 @@ _FORMAT = "--format=%x00%H %P%n%ct %at%n%ae%n%B"
 _PICKED = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)", re.MULTILINE)
 _SQUASHED = re.compile(r"^commit ([0-9a-f]{40,64})\b", re.MULTILINE)
 _STASH_SUBJECTS = ("index on ", "untracked files on ", "WIP on ", "On ")
+_LONGEST_TIMESTAMP = 18  # digits
 
 
 class Commit(NamedTuple):
@@ -67,7 +68,7 @@ def _read(
     for record in output.split("\0")[1:]:
         ids, times, email, message = record.split("\n", 3)
         sha, *parents = ids.split()
-        committed, authored = (int(n) if n.isdigit() else 0 for n in times.split(" "))
+        committed, authored = map(timestamp, times.split(" "))
         subject = zlib.crc32(message.partition("\n")[0].encode())
         sources = _PICKED.findall(message) if "(cherry picked" in message else []
         if "Squashed commit of the following:" in message:
@@ -76,6 +77,11 @@ def _read(
             Commit(sha, tuple(parents), committed, authored, email, subject, tuple(sources)),
             message,
         )
+
+
+def timestamp(text: str) -> int:
+    """Git takes any date, or none. One that a database could not hold counts as 0."""
+    return int(text) if text.isdigit() and len(text) <= _LONGEST_TIMESTAMP else 0
 
 
 def _rev_list(

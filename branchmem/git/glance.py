@@ -36,20 +36,22 @@ def common_folder(top: str) -> str:
     return os.path.realpath(os.path.join(own, _read(own, "commondir")))
 
 
-def glance_at_head(top: str) -> tuple[str | None, str | None]:
+def glance_at_head(top: str, patience: float = _PATIENCE) -> tuple[str | None, str | None]:
     """HEAD's branch and commit. A repository that cannot be read is a GitError."""
     head = _read(_git_folder(top), "HEAD")
     if _is_id(head):
         return None, head
     if head.startswith("ref: refs/heads/"):
         ref, common = head.removeprefix("ref: "), common_folder(top)
-        commit = _read(common, ref) or _packed(common, ref)
+        # A loose ref outranks a packed one, even when it is damaged or being replaced.
+        is_loose = os.path.isfile(os.path.join(common, ref))
+        commit = _read(common, ref) if is_loose else _packed(common, ref)
         if _is_id(commit):
             return ref.removeprefix("refs/heads/"), commit
 
     from branchmem.git.head import NOWHERE, read_head
 
-    return read_head(top, _PATIENCE) or NOWHERE
+    return read_head(top, patience) or NOWHERE
 
 
 def _git_folder(top: str) -> str:

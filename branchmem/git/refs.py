@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from branchmem.git.commits import timestamp
 from branchmem.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -102,7 +103,7 @@ def read_reflogs(repository: Repository, refs: Iterable[str]) -> dict[str, list[
     for line in reversed(output.split("\n")[:-1]):
         commit, selector, message = line.split(" ", 2)
         ref, _, time = selector.rpartition("@{")
-        logs.setdefault(ref, []).append(Entry(commit, int(time[:-1]), message))
+        logs.setdefault(ref, []).append(Entry(commit, timestamp(time[:-1]), message))
     return logs
 
 

@@ -1,37 +1,26 @@
-"""Finds a repository's folders, and notices without running git that none of its refs moved."""
+"""Finds a repository's folders, and reads what git's own files there say."""
 
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from branchmem.core.digests import digest
+from branchmem.core.errors import GitError
 from branchmem.git import runner
 from branchmem.git.head import looks_like_repository, read_head
+from branchmem.git.signature import Signature, modified, signature_of
 
 MAIN_WORKTREE = "main"
-
-# File times are coarse: in nanoseconds, on most file systems and on those that keep whole seconds.
-_TICK = 20_000_000
-_COARSE_TICK = 2_000_000_000
 
 
 class Worktree(NamedTuple):
     id: str
     head_ref: str  # how other worktrees name its HEAD
     top: Path
-
-
-class Signature(NamedTuple):
-    """Changes whenever a ref moves."""
-
-    digest: str
-    # False just after a change, when a second one could leave the same file times.
-    settled: bool
 
 
 @dataclass(frozen=True)
@@ -55,6 +44,12 @@ class Repository:
         if result.returncode:
             raise runner.refusal(cwd, result)
         git_dir, common_dir, inside, up, *_ = os.fsdecode(result.stdout).split("\n")
+        if git_dir in questions:  # it prints back an option that it does not know
+            raise runner.too_old()
+        if inside not in ("true", "false"):
+            raise GitError(
+                f"the path of the repository at {str(cwd)!r} has a line break; rename it"
+            )
         top = Path(cwd, up).resolve() if inside == "true" else None
         return cls(Path(git_dir), Path(common_dir), top)
 
@@ -96,8 +91,8 @@ class Repository:
 
         We may not write a mark of our own, but git writes `description` once and leaves it.
         """
-        marks = (machine, self.common_dir.stat().st_ino, _mtime(self.common_dir / "description"))
-        return digest(*marks)
+        common = str(self.common_dir)
+        return digest(machine, os.stat(common).st_ino, modified(f"{common}/description"))
 
     @property
     def worktree_id(self) -> str:
@@ -132,57 +127,23 @@ class Repository:
 
     def branch_written(self, name: str) -> float:
         """When a branch last moved, more finely than its reflog says. 0 if that is not known."""
-        return _mtime(self.common_dir / "refs" / "heads" / name) / 1e9
+        return modified(self.common_dir / "refs" / "heads" / name) / 1e9
 
     def reflog_mark(self, ref: str) -> int:
         """Changes with a branch's reflog. 0 where there is no such file to tell by."""
-        return _mtime(f"{self.common_dir}/logs/{ref}")
+        return modified(f"{self.common_dir}/logs/{ref}")
 
     def config_mark(self) -> int:
-        return _mtime(self.common_dir / "config")
+        return modified(self.common_dir / "config")
 
     def history_depth(self) -> int:
         """Changes when a shallow clone is deepened, which changes what old commits lead to."""
-        return _mtime(self.common_dir / "shallow")
+        return modified(self.common_dir / "shallow")
 
     def signature(self) -> Signature:
-        """Git replaces a ref by renaming, which changes the time of the folder that holds it."""
-        now = time.time_ns()
-        times = {path: _mtime(path) for path in self._watched()}
-        settled = all(
-            abs(now - moment) > (_TICK if moment % 10**9 else _COARSE_TICK)
-            for moment in times.values()
-        )
-        return Signature(digest(sorted(times.items())), settled)
-
-    def _watched(self) -> Iterator[str]:
-        common = str(self.common_dir)
-        for name in ("packed-refs", "config", "shallow", "description", "refs", "worktrees"):
-            yield f"{common}/{name}"
-        for git_dir in (common, *_subfolders(f"{common}/worktrees")):
-            for name in ("HEAD", "logs/HEAD", "reftable"):
-                yield f"{git_dir}/{name}"
-        pending = [f"{common}/refs/heads", f"{common}/refs/remotes"]
-        while pending:
-            yield (folder := pending.pop())
-            pending += _subfolders(folder)
+        return signature_of(self.common_dir)
 
 
 def _linked_id(git_dir: Path) -> str:
     """A name is reused after its worktree is removed, so the id has the time it was made too."""
-    return f"{git_dir.name}@{_mtime(git_dir / 'commondir')}"
-
-
-def _subfolders(folder: str) -> list[str]:
-    try:
-        with os.scandir(folder) as entries:
-            return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
-    except OSError:
-        return []
-
-
-def _mtime(path: str | Path) -> int:
-    try:
-        return os.stat(path).st_mtime_ns
-    except OSError:
-        return 0
+    return f"{runner.decode(os.fsencode(git_dir.name))}@{modified(git_dir / 'commondir')}"

@@ -24,6 +24,7 @@ _LONGEST_SILENCE = 24 * 60 * 60
 INHERITED = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
+    "GIT_CONFIG",
     "GIT_DIFF_OPTS",
     "GIT_DIR",
     "GIT_EXTERNAL_DIFF",
@@ -31,6 +32,7 @@ INHERITED = (
     "GIT_GRAFT_FILE",
     "GIT_ICASE_PATHSPECS",
     "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
     "GIT_NAMESPACE",
     "GIT_NOGLOB_PATHSPECS",
     "GIT_OBJECT_DIRECTORY",
@@ -55,7 +57,8 @@ _CONFIG = (
     "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
 )
-_COMMAND = ("git", *(word for entry in _CONFIG for word in ("-c", entry)))
+_OPTIONS = [word for entry in _CONFIG for word in ("-c", entry)]
+_PROGRAM = "git.exe" if os.name == "nt" else "git"
 
 
 def attempt(
@@ -73,10 +76,10 @@ def attempt(
     name = next((word for word in arguments if not word.startswith("-")), "")
     try:
         result = run_watched(
-            (*_COMMAND, *arguments),
+            (_find_program(), *_OPTIONS, *arguments),
             cwd,
             {**environment, **READ_ONLY},
-            os.fsencode("".join(f"{line}\n" for line in stdin)),
+            "".join(f"{line}\n" for line in stdin).encode(errors="surrogateescape"),
             seconds,
             renewed_by_output=timeout is None,
         )
@@ -116,8 +119,22 @@ def decode(output: bytes) -> str:
 
 def refusal(cwd: Folder, result: subprocess.CompletedProcess[bytes]) -> GitError:
     """Git's own words, which often hold the cure, on one line."""
+    if result.stderr.startswith(b"usage: git rev-list"):
+        return too_old()
     words = " ".join(decode(result.stderr).split())[:600] or f"exit status {result.returncode}"
     return GitError(f"git cannot read the repository at {cwd}: {words}")
+
+
+def too_old() -> GitError:
+    return GitError("this git is too old; install git 2.33 or newer")
+
+
+def _find_program() -> str:
+    """Left to itself, Windows looks in the working folder first, where a clone could have one."""
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if os.access(path := os.path.join(folder, _PROGRAM), os.X_OK) and os.path.isfile(path):
+            return path
+    raise FileNotFoundError("it was not found")
 
 
 def _silence() -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import time
 from threading import Thread
 
@@ -29,8 +30,18 @@ def run_watched(
     A filter or wrapper that outlives the process keeps its pipes open, so threads wait on those.
     """
     pipe = subprocess.PIPE
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW  # or each would flash a console, under an editor
     process = subprocess.Popen(
-        command, bufsize=0, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+        command,
+        bufsize=0,
+        cwd=cwd,
+        env=env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        creationflags=flags,
     )
     try:
         assert process.stdin and process.stdout and process.stderr

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import orjson
 
 from branchmem.core import settings
 from branchmem.core.digests import digest
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 
-_FORMAT = 3
+_FORMAT = 4
 _MOST_FILES = 300
 
 
@@ -26,7 +27,7 @@ class CacheFile:
     def load(self) -> Any:
         """None if there is nothing, or nothing readable."""
         try:
-            return json.loads(self._path.read_bytes())
+            return orjson.loads(self._path.read_bytes())
         except (OSError, ValueError):
             return None
 
@@ -35,8 +36,8 @@ class CacheFile:
         with suppress(OSError, StoreError):
             if not self._path.exists():
                 _evict(settings.private_folder("cache"))
-            text = json.dumps(value, default=list, check_circular=False, separators=(",", ":"))
-            write_atomically(str(self._path), text.encode())
+            data = orjson.dumps(value, default=list, option=orjson.OPT_NON_STR_KEYS)
+            write_atomically(str(self._path), data)
 
 
 def _evict(folder: str) -> None:

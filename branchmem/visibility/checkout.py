@@ -112,8 +112,7 @@ class Checkout:
         signature = repository.signature()
         if self._view and self._view.holds_for(project, signature):
             return self._view
-        saved = self._cache(repository, project).load()
-        if saved and (view := View.from_cache(saved)).holds_for(project, signature):
+        if view := View.from_cache(self._cache(repository, project).load(), project, signature):
             self._view = view
             return view
         if patient or self._patience is None:
@@ -127,9 +126,9 @@ class Checkout:
         from branchmem.visibility.refresh import refresh
 
         # The remote may have changed, or the first commit have come.
-        at = self._view and self._view.standpoint
-        marks = (repository.config_mark(), repository.history_depth(), bool(at and at.head))
-        project = self._find_project(repository, check=marks != self._identified or not marks[-1])
+        marks = (repository.config_mark(), repository.history_depth())
+        had_commit = self._view and self._view.standpoint and self._view.standpoint.head
+        project = self._find_project(repository, check=marks != self._identified or not had_commit)
         self._identified = marks
         clone = self.clone_id
         view = refresh(

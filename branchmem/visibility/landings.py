@@ -13,7 +13,7 @@ from branchmem.git.repository import Repository
 from branchmem.visibility.absorbing import Absorbing
 from branchmem.visibility.ordering import Ordering
 from branchmem.visibility.runs import Run, parents_in, runs_of
-from branchmem.visibility.suspects import Sieve, Suspects, candidates_for
+from branchmem.visibility.suspects import Sieve, Suspects, candidates_for, fresh_among
 from branchmem.visibility.terrain import Terrain
 
 _LOOSE = 2  # the level of a fingerprint that leaves out paths and places
@@ -31,10 +31,10 @@ class Landings:
         Runs whose tips are `linked` already are compared by fingerprint alone.
         """
         runs = runs_of(steps)
-        fresh = {run for run in runs if not new.isdisjoint(run.commits)}
+        fresh = fresh_among(runs, new, self.terrain)
         candidates = candidates_for(fresh, self.terrain)
         sieve = Sieve(self.repository, self.terrain, self.diffs, candidates)
-        within, around = sieve.by_paths(runs, fresh, new)
+        within, around = sieve.by_paths(runs, fresh)
         links = self._by_fingerprints(sieve.by_sizes(within), steps)
         done = {*linked, *(link.old for link in links if link.new not in self.terrain.side)}
         explained = {link.new for link in links}
@@ -45,7 +45,7 @@ class Landings:
         """Compare steps with these commits, by fingerprint alone."""
         runs = runs_of(steps)
         sieve = Sieve(self.repository, self.terrain, self.diffs, candidates)
-        within, _ = sieve.by_paths(runs, set(runs), set())
+        within, _ = sieve.by_paths(runs, dict.fromkeys(runs, 0))
         return self._by_fingerprints(sieve.by_sizes(within), steps)
 
     def _by_fingerprints(self, suspects: Suspects, steps: Sequence[Step]) -> list[Link]:

@@ -90,18 +90,14 @@ class Linking:
         evidence.add_steps(steps_for(wanted, terrain, self.diffs))
         new_steps = {step.commit for step in evidence.steps} - self.done
         self.done |= new_steps
-        tracked, unseen = self.tracking.commits, self.tracking.unseen
-        met = terrain.fetch(unseen | (tracked & terrain.arrived))
-        self.tracking.authored |= dict.fromkeys(unseen, 0) | {
-            sha: c.authored for sha, c in met.items()
-        }
+        tracked, met = self.tracking.commits, self.tracking.meet(terrain)
         if not (new_steps or met or terrain.arrived):
             return
 
         landings = Landings(self.repository, terrain, self.diffs)
         on_default = {link.old for link in evidence.links if link.new not in terrain.side}
         evidence.add_links(landings.find(evidence.steps, new_steps, on_default))
-        sources, copies = backported(tracked, met.keys(), terrain, self.diffs)
+        sources, copies = backported(tracked, met, terrain, self.diffs)
         copied = landings.among(sources, copies)
         evidence.add_links(link for link in copied if link.old in tracked)
         self._follow_copies(related, {*new_steps, *met, *terrain.arrived})

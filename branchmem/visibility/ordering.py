@@ -9,6 +9,11 @@ from branchmem.visibility.runs import Parents, Run
 from branchmem.visibility.terrain import Terrain
 
 
+def is_early(commit: Commit, written: int, terrain: Terrain) -> bool:
+    """Work cannot land on a branch before it was written. The default one may have it already."""
+    return commit.committed < written and not terrain.is_on_default(commit.sha)
+
+
 class Ordering:
     """Answers for `commits` alone. `parents` knows the commits that the clone lacks."""
 
@@ -20,10 +25,9 @@ class Ordering:
         self._pasts: dict[str, int] = {}
 
     def can_follow(self, commit: Commit, tip: str, run: Run) -> bool:
-        """Work cannot land in its own past, nor on a branch before it was written."""
+        """Work cannot land early, nor in its own past."""
         terrain = self._terrain
-        is_early = commit.committed < run.written[tip] and not terrain.is_on_default(commit.sha)
-        if is_early or commit.sha == tip:
+        if is_early(commit, run.written[tip], terrain) or commit.sha == tip:
             return False
         if tip in terrain.known and commit.committed > terrain.known[tip].committed:
             return True

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from branchmem.core.errors import GitError
 from branchmem.git.ancestry import history
-from branchmem.git.commits import list_commits
+from branchmem.git.commits import Graph, list_commits
 from branchmem.git.repository import Repository
 from branchmem.visibility.cache import CacheFile
 
@@ -23,8 +23,10 @@ class _Reach(NamedTuple):
     outside: Set[str]
 
 
-def reachable(repository: Repository, head: str, commits: Set[str], cache: CacheFile) -> Set[str]:
-    """Those of `commits` that are ancestors of `head`."""
+def reachable(
+    repository: Repository, head: str, commits: Set[str], graph: Graph, cache: CacheFile
+) -> Set[str]:
+    """Those of `commits` that are ancestors of `head`. What is in `graph` saves asking git."""
     saved = cache.load()
     last = saved and _Reach(saved[0], saved[1], set(saved[2]), set(saved[3]))
     new = commits - last.inside - last.outside if last else commits
@@ -33,7 +35,7 @@ def reachable(repository: Repository, head: str, commits: Set[str], cache: Cache
 
     inside = None
     if last and last.length > _SHORT_HISTORY and len(new) < _MANY_NEW:
-        inside, length = _by_difference(repository, last, head, new), last.length
+        inside, length = _by_difference(repository, last, head, new, graph), last.length
     if inside is None:
         walked = history(repository.folder, head)
         inside, length = set(walked), len(walked)
@@ -43,10 +45,13 @@ def reachable(repository: Repository, head: str, commits: Set[str], cache: Cache
 
 
 def _by_difference(
-    repository: Repository, last: _Reach, head: str, new: Set[str]
+    repository: Repository, last: _Reach, head: str, new: Set[str], graph: Graph
 ) -> Set[str] | None:
-    inside = set(last.inside)
-    if last.head != head:
+    inside, below = {*last.inside, last.head}, head
+    while below != last.head and below in graph and len(graph[below].parents) == 1:
+        inside.add(below)
+        below = graph[below].parents[0]
+    if below != last.head:  # it is not merely that commits were made
         try:
             moves = repository.git("rev-list", "--left-right", f"{last.head}...{head}", "--")
         except GitError:

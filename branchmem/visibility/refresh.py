@@ -11,6 +11,7 @@ from branchmem.git.commits import list_commits
 from branchmem.git.glance import glance_at_head
 from branchmem.git.head import BranchInfo
 from branchmem.git.repository import Repository
+from branchmem.git.runner import QUICK
 from branchmem.store import anchors, evidence, projects
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
@@ -49,7 +50,9 @@ def refresh(
 
     inside: Set[str] = set()
     if head.commit_sha and (commits := survey.commits):
-        inside = reach.reachable(repository, head.commit_sha, commits, CacheFile("reach", *key))
+        inside = reach.reachable(
+            repository, head.commit_sha, commits, survey.unmerged, CacheFile("reach", *key)
+        )
     worktree = repository.worktree_id if revision is None else ""
     branch = head.branch or (repository.rebasing() if revision is None else None)
     undone = survey.undone if revision is None else set()
@@ -59,7 +62,7 @@ def refresh(
         branch=head.branch,
         head=head.commit_sha,
         reachable=inside,
-        unmerged=inside & survey.unmerged,
+        unmerged=survey.unmerged.keys() & inside,
         landed=follow_links(stored.links, inside),
         on_line={id_ for id_, line in survey.lines.items() if line.includes(branch, worktree)},
         undone=undone and undone | follow_links(stored.links, undone).keys(),
@@ -107,7 +110,7 @@ def _read_basis(database: Database, project: ProjectRef) -> Basis:
 
 def _head(repository: Repository, revision: str | None) -> BranchInfo:
     if revision is None:
-        return BranchInfo(*glance_at_head(str(repository.folder)))
+        return BranchInfo(*glance_at_head(str(repository.folder), QUICK))
     if tip := resolve_commit(repository.folder, f"refs/heads/{revision}"):
         return BranchInfo(revision, tip)
     if tip := resolve_commit(repository.folder, revision):

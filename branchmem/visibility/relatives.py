@@ -37,11 +37,10 @@ def relatives(side: Graph, commits: Iterable[str]) -> dict[str, bool]:
     if not starts:
         return {}
     children = children_in(side)
-    joins = {
-        commit.sha
-        for commit in side.values()
-        if len(commit.parents) > 1 and len(side.keys() & commit.parents) > 1
-    }
+
+    def joins(sha: str) -> bool:
+        parents = side[sha].parents
+        return len(parents) > 1 and len(side.keys() & parents) > 1
 
     def earlier(sha: str, merges: int) -> Iterable[str]:
         # A merge of the default branch sums up all the work before it.
@@ -49,13 +48,13 @@ def relatives(side: Graph, commits: Iterable[str]) -> dict[str, bool]:
         return parents if merges <= _NEAR and side.keys() >= set(parents) else ()
 
     def spread(onward: Callable[[str, int], Iterable[str]]) -> dict[str, int]:
-        merges = {sha: int(sha in joins) for sha in starts}
+        merges = {sha: int(joins(sha)) for sha in starts}
         frontier = starts
         for _ in range(_LONGEST_LINE):
             reached = {to: merges[sha] for sha in frontier for to in onward(sha, merges[sha])}
             if not (frontier := [sha for sha in reached if sha not in merges]):
                 break
-            merges |= {sha: reached[sha] + (sha in joins) for sha in frontier}
+            merges |= {sha: reached[sha] + joins(sha) for sha in frontier}
         return merges
 
     found: dict[str, bool] = {}

@@ -6,10 +6,10 @@ lines of work, and links from old commits to new.
 
 from __future__ import annotations
 
-from collections.abc import Set
 from typing import Any
 
 from branchmem.core.anchors import Anchor
+from branchmem.git.commits import Graph
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from branchmem.visibility.cache import CacheFile
@@ -50,7 +50,7 @@ class Survey:
         self.borrowed: list[Anchor] = []
         self.lines: dict[int, Line] = {}
         # The commits that the default branch lacks.
-        self.unmerged: Set[str] = set()
+        self.unmerged: Graph = {}
         self.undone: set[str] = set()
 
         self._last: dict[str, Any] = cache.load() or {}
@@ -98,7 +98,7 @@ class Survey:
         )
         if changed := {anchor.id: anchor for anchor in self.advanced}:
             self.anchors = [changed.get(anchor.id, anchor) for anchor in self.anchors]
-        self.unmerged = terrain.side.keys()
+        self.unmerged = terrain.side
         self._next = {
             "terrain": terrain.to_cache(tracking.commits),
             "reflogs": journal.to_cache(),

@@ -5,7 +5,7 @@ A diff of contents costs twenty times one of paths, and a long history has years
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
 
 from branchmem.core.anchors import FINGERPRINT_MODULUS
@@ -14,16 +14,29 @@ from branchmem.git.diffs import Diffs
 from branchmem.git.renames import EarlierNames
 from branchmem.git.repository import Repository
 from branchmem.git.sizes import file_growths
+from branchmem.visibility.ordering import is_early
 from branchmem.visibility.runs import Run
 from branchmem.visibility.terrain import Terrain
 
 Suspects = list[tuple[Run, Commit]]
+# Runs to compare with history. One that has only grown at its end was compared before, so each
+# comes with when that end was written, or else with 0.
+Fresh = Mapping[Run, int]
 
 SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a run
 _WORTH_WEIGHING = 50  # commits
 
 
-def candidates_for(fresh: Set[Run], terrain: Terrain) -> list[Commit]:
+def fresh_among(runs: Iterable[Run], new: Set[str], terrain: Terrain) -> Fresh:
+    """The runs that have `new` commits."""
+    own = {run: commits for run in runs if (commits := run.commits & new)}
+    return {
+        run: min(map(run.written.__getitem__, commits)) if commits <= terrain.arrived else 0
+        for run, commits in own.items()
+    }
+
+
+def candidates_for(fresh: Fresh, terrain: Terrain) -> list[Commit]:
     """By dates: what has arrived, and what could hold a run that is `fresh`.
 
     Newest first, which is the order that git reads fastest.
@@ -31,11 +44,12 @@ def candidates_for(fresh: Set[Run], terrain: Terrain) -> list[Commit]:
     window = terrain.since(min(run.earliest for run in fresh)) if fresh else set()
     # Work can take years to reach the default branch, but is not looked for so long elsewhere.
     periods = {s.authored // SOON + n for run in fresh for s in run.steps for n in (-1, 0, 1)}
+    written = min(fresh.values(), default=0)
     found = [
         commit
         for commit in map(terrain.known.__getitem__, window | terrain.arrived)
         if len(commit.parents) == 1
-        if commit.committed // SOON in periods
+        if (commit.committed // SOON in periods and commit.committed >= written)
         or commit.sha in terrain.arrived
         or terrain.is_on_default(commit.sha)
     ]
@@ -55,9 +69,7 @@ class Sieve:
         self._candidates = [commit for commit in candidates if self._files.get(commit.pair)]
         self._earlier_names = EarlierNames(self._files.values())
 
-    def by_paths(
-        self, runs: Sequence[Run], fresh: Set[Run], new: Set[str]
-    ) -> tuple[Suspects, Suspects]:
+    def by_paths(self, runs: Sequence[Run], fresh: Fresh) -> tuple[Suspects, Suspects]:
         """Commits that touch only a run's files, and those that touch them all and a few more."""
         terrain = self._terrain
         by_path: dict[str, set[Run]] = {}
@@ -72,12 +84,11 @@ class Sieve:
         def touching(path: str) -> set[Run]:
             return {run for name in self._earlier_names(path) for run in by_path.get(name, ())}
 
-        # A run that has only grown at its end has been compared with its own older commits.
-        grown = {run for run in fresh if run.commits & new <= terrain.arrived}
-
         def is_news(run: Run, commit: Commit) -> bool:
-            is_own = run in grown and commit.sha in run.commits
-            return run in fresh and terrain.could_hold(commit, run.earliest) and not is_own
+            if run not in fresh or is_early(commit, fresh[run], terrain):
+                return False
+            is_own = fresh[run] and commit.sha in run.commits
+            return terrain.could_hold(commit, run.earliest) and not is_own
 
         within: Suspects = []
         around: Suspects = []

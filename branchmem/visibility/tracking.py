@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from itertools import filterfalse
 from typing import Any
 
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.commits import Graph
 from branchmem.visibility.relatives import buried
+from branchmem.visibility.terrain import Terrain
 
 
 class Tracking:
@@ -35,12 +37,18 @@ class Tracking:
         self.commits |= new
         return bool(new)
 
+    def meet(self, terrain: Terrain) -> Set[str]:
+        """Look at those that are unseen or have just arrived, and give those that the clone has."""
+        unseen = self.unseen
+        met = terrain.fetch(unseen | (self.commits & terrain.arrived))
+        self.authored |= dict.fromkeys(unseen, 0) | {sha: c.authored for sha, c in met.items()}
+        return met.keys()
+
     def new_among(self, names: Iterable[str | None]) -> set[str]:
         """Imports bring names that are no commit's id, and git must never be given those."""
         new = {name for name in names if name and name not in self.commits}
-        return new - {
-            name for name in new.difference(self.authored) if not COMMIT_ID.fullmatch(name)
-        }
+        unchecked = new.difference(self.authored)
+        return new.difference(filterfalse(COMMIT_ID.fullmatch, unchecked))
 
     def to_cache(self) -> Any:
         return self.authored, self._passed_over

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from branchmem.core.anchors import Anchor, Link, State, Step
-from branchmem.git.repository import Signature
+from branchmem.git.signature import Signature
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility.rule import Standpoint
 
@@ -37,15 +37,18 @@ class View:
         assert self.standpoint is not None and self.mask is not None
         at = self.standpoint
         facts = {**vars(at), "landed": [*at.landed.values()], "unstored": [*at.unstored.values()]}
-        return [self.project, facts, self.mask.decode(), self.digest]
+        return [self.project, self.digest, facts, self.mask.decode()]
 
     @classmethod
-    def from_cache(cls, saved: list[Any]) -> View:
-        project, facts, mask, digest = saved
+    def from_cache(cls, saved: Any, project: ProjectRef, signature: Signature) -> View | None:
+        """None unless what was saved still holds."""
+        if not saved or saved[:2] != [[*project], signature.digest]:
+            return None
+        _, digest, facts, mask = saved
         sets: dict[str, Set[Any]] = {
             name: set(facts[name]) for name in ("reachable", "unmerged", "on_line", "undone")
         }
         landed = {link[0]: Link(*link) for link in facts["landed"]}
         unstored = {id_: Anchor(State(s), sha, None, id_) for s, sha, _, id_ in facts["unstored"]}
         standpoint = Standpoint(**{**facts, **sets, "landed": landed, "unstored": unstored})
-        return cls(ProjectRef(*project), standpoint, mask.encode(), digest)
+        return cls(project, standpoint, mask.encode(), digest)

@@ -40,3 +40,12 @@ def test_a_damaged_head_is_an_error(tmp_path):
     (shop / ".git/HEAD").write_text("garbage")
     with pytest.raises(GitError):
         glance_at_head(str(shop))
+
+
+def test_a_damaged_branch_is_not_taken_for_its_older_packed_self(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")
+    shop = make_shop(tmp_path / "shop")
+    sh(shop, "git pack-refs --all && git commit --allow-empty -m Later")
+    (shop / ".git/refs/heads/main").write_text("")
+    with pytest.raises(GitError):
+        glance_at_head(str(shop))
