@@ -12,7 +12,7 @@ from branchmem.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _MAKES_COMMIT = re.compile(
-    r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by"
+    r"(commit|cherry-pick|revert|am(?=:))\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by"
 )
 _REBASE_STEP = re.compile(r"(?:rebase|pull)\b[^:]*?\((\w+)\): (.*)")
 

@@ -238,3 +238,19 @@ def test_a_worktree_made_after_leaving_the_branch_has_no_findings(repo):
     sibling = repo.worktree("sibling")
     repo.switch("feat")
     assert sees(sibling) == ""
+
+
+def test_an_aborted_am_gives_a_fresh_branch_no_commit(repo, tmp_path):
+    repo.branch("mailed")
+    repo.commit("app.py")
+    repo.git("format-patch", "-1", "--output", tmp_path / "patch")
+    repo.switch("main")
+    repo.commit("app.py")
+    repo.branch("fresh")
+    store(repo, "A")
+    repo.git("am", tmp_path / "patch", check=False)
+    repo.git("am", "--abort")
+    store(repo, "B")
+    assert sees(repo) == "A B"
+    repo.switch("main")
+    assert sees(repo) == ""
