@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, column, delete, select, table, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from branchmem.core.drafts import compute_observation_content_hash, prepare
 from branchmem.core.records import Draft
-from branchmem.store import projects, reading, search_index
+from branchmem.store import projects, reading, search_index, vectors
 from branchmem.store.models import observations
 from branchmem.store.search_terms import entry_of
 from branchmem.store.writing import write_observations
 
 _WORDS = ("type", "title", "narrative", "facts", "concepts")
-_vectors = table("search_vectors", column("id"))
 
 
 def is_stored(session: Session, id: int, uid: str) -> bool:
@@ -58,8 +57,7 @@ def _rewrite(session: Session, id: int, draft: Draft) -> None:
     index = search_index.search_index
     session.execute(delete(index).where(index.c.rowid == id))
     search_index.add(session.connection(), [(id, entry_of(draft))])
-    # Missing vectors are filled in again, from the new words.
-    session.execute(delete(_vectors).where(_vectors.c.id == id))
+    vectors.discard(session, id)
 
 
 def _words_of(draft: Draft) -> dict[str, Any]:

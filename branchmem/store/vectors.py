@@ -13,6 +13,7 @@ from sqlalchemy import (
     Row,
     Table,
     bindparam,
+    delete,
     exists,
     select,
 )
@@ -47,6 +48,11 @@ def save(session: Session, vectors: Mapping[int, bytes]) -> None:
     statement = insert_new(session, _vectors).from_select(["id", "vectors"], source)
     if rows := [{"observation": id_, "packed": packed} for id_, packed in vectors.items()]:
         session.execute(statement, rows)
+
+
+def discard(session: Session, id: int) -> None:
+    """For an observation whose words have changed. The next search makes them again."""
+    session.execute(delete(_vectors).where(_vectors.c.id == id))
 
 
 def of_selected(session: Session, selection: Selection) -> Iterator[Sequence[Row[Any]]]:
