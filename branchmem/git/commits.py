@@ -58,13 +58,13 @@ def list_commits(
     repository: Repository, tips: Collection[str], without: Iterable[str] = (), *options: str
 ) -> list[str]:
     """As `read_commits`, but the ids alone."""
-    return _rev_list(repository, tips, without, options).split()
+    return rev_list(repository, tips, without, options).split()
 
 
 def _read(
     repository: Repository, tips: Collection[str], without: Iterable[str], options: Iterable[str]
 ) -> Iterable[tuple[Commit, str]]:
-    output = _rev_list(repository, tips, without, (*options, _FORMAT, "--no-commit-header"))
+    output = rev_list(repository, tips, without, (*options, _FORMAT, "--no-commit-header"))
     for record in output.split("\0")[1:]:
         ids, times, email, message = record.split("\n", 3)
         sha, *parents = ids.split()
@@ -84,9 +84,10 @@ def timestamp(text: str) -> int:
     return int(text) if text.isdigit() and len(text) <= _LONGEST_TIMESTAMP else 0
 
 
-def _rev_list(
+def rev_list(
     repository: Repository, tips: Collection[str], without: Iterable[str], options: Iterable[str]
 ) -> str:
+    """What git prints of the history of `tips`, less that of `without`."""
     if not tips:
         return ""
     revisions = [*tips, *(f"^{sha}" for sha in without)]

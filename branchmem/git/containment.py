@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from branchmem.git.blobs import read_blobs
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
+
+_FIRST_FILES = 8
 
 
 class Trial(NamedTuple):
@@ -25,17 +27,30 @@ class Trial(NamedTuple):
 def contained(repository: Repository, diffs: Diffs, trials: Sequence[Trial]) -> list[Trial]:
     """The trials where the answer is yes."""
     files = diffs.files((trial.tip, trial.base) for trial in trials)
-    names = {
-        trial: [[f"{sha}:{file.path}" for sha in trial] for file in files[trial.tip, trial.base]]
+    paths = {
+        trial: [file.path for file in its]
         for trial in trials
-        if files.get((trial.tip, trial.base))
+        if (its := files.get((trial.tip, trial.base)))
+    }
+    # Most trials fail at their first files, so the rest are read only for those that go on.
+    start, end = 0, _FIRST_FILES
+    while due := {trial: its[start:end] for trial, its in paths.items() if len(its) > start}:
+        for trial in _failing(repository, due):
+            del paths[trial]
+        start, end = end, end * 4
+    return list(paths)
+
+
+def _failing(repository: Repository, paths: Mapping[Trial, Sequence[str]]) -> list[Trial]:
+    names = {
+        trial: [[f"{sha}:{path}" for sha in trial] for path in its] for trial, its in paths.items()
     }
     blobs = read_blobs(repository, (name for its in names.values() for row in its for name in row))
-    return [
-        trial
-        for trial, rows in names.items()
-        if all(set(row) <= blobs.keys() and _holds(*(blobs[name] for name in row)) for row in rows)
-    ]
+
+    def holds(row: Sequence[str]) -> bool:
+        return all(name in blobs for name in row) and _holds(*map(blobs.__getitem__, row))
+
+    return [trial for trial, rows in names.items() if not all(map(holds, rows))]
 
 
 def _holds(before: bytes, after: bytes, landed: bytes) -> bool:

@@ -109,9 +109,8 @@ class Diffs:
         result = runner.attempt(self._repository.folder, *_DIFF, *options, stdin=lines)
         if result.returncode and b"promisor" not in result.stderr:
             commits = {sha for pair in pairs for sha in pair}
-            self.has_failed |= len(list_commits(self._repository, commits, (), "--no-walk")) == len(
-                commits
-            )
+            here = list_commits(self._repository, commits, (), "--no-walk")
+            self.has_failed |= len(here) == len(commits)
         return result.stdout, result.returncode == 0
 
     def _has_blobs(self, files: Iterable[FileChange]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from branchmem.git import runner
+from branchmem.git.commits import rev_list
 from branchmem.git.repository import Repository
 
 # Commits. What is older is drawn as coming from beyond the edge.
@@ -60,10 +61,7 @@ def _read_trunk(repository: Repository, tip: str, _history_depth: int) -> Trunk:
 
 def read_parents(repository: Repository, tips: Collection[str], without: list[str]) -> Parents:
     """The parents of each commit in the history of `tips`, less that of `without`."""
-    if not tips:
-        return {}
-    options = ("--ignore-missing", "--parents", f"--max-count={_REACH}", "--stdin")
-    output = repository.git("rev-list", *options, stdin=[*tips, *(f"^{sha}" for sha in without)])
+    output = rev_list(repository, tips, without, ("--parents", f"--max-count={_REACH}"))
     return {commit: parents for commit, *parents in map(str.split, output.splitlines())}
 
 

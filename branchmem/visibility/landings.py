@@ -63,7 +63,7 @@ class Landings:
         for level in range(_LOOSE + 1):
             matches = [
                 (run.written[tip], commits)
-                for tip, commits in run.stretches(change.fingerprint, level, commit.sha)
+                for tip, commits in run.stretches(change.fingerprint, level)
                 if ordering.can_follow(commit, tip, run)
             ]
             # Later commits that cancel each other out match too, but were no part of it.

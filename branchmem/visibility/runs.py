@@ -28,6 +28,7 @@ class Run:
         self._parents = parents
         self._histories: dict[str, set[str]] = {}
         self._lines: dict[str, set[str]] = {}
+        self._stretches: dict[tuple[int, int], list[tuple[str, set[str]]]] = {}
 
     @property
     def tips(self) -> set[str]:
@@ -49,26 +50,25 @@ class Run:
 
     def base_of(self, tip: str, unmerged: Container[str]) -> str:
         """The commit of the default branch that the work up to `tip` is a change to."""
-        below = {step.commit: step.parent for step in self.steps}
-        while tip in below and tip in unmerged:
-            tip = below[tip]
+        parents = {step.commit: step.parent for step in self.steps}
+        while tip in parents and tip in unmerged:
+            tip = parents[tip]
         return tip
 
-    def stretches(
-        self, fingerprint: Fingerprint, level: int, holder: str
-    ) -> list[tuple[str, set[str]]]:
+    def stretches(self, fingerprint: Fingerprint, level: int) -> list[tuple[str, set[str]]]:
         """The tip and the commits of each stretch that matches in that one of the three sums."""
         wanted, totals = fingerprint[level], self._totals[level]
         if not wanted or not totals:
             return []
-        by_total = self._by_total[level]
-        return [
-            (tip, self.leading_to(tip) - self._history(base))
-            for tip in self.commits
-            if tip != holder
-            for base in by_total.get((totals[tip] - wanted) % FINGERPRINT_MODULUS, ())
-            if base in self._history(tip)
-        ]
+        if (level, wanted) not in self._stretches:
+            by_total = self._by_total[level]
+            self._stretches[level, wanted] = [
+                (tip, self.leading_to(tip) - self._history(base))
+                for tip in self.commits
+                for base in by_total.get((totals[tip] - wanted) % FINGERPRINT_MODULUS, ())
+                if base in self._history(tip)
+            ]
+        return self._stretches[level, wanted]
 
     def sums_among(self, wanted: Set[int], amounts: Sequence[int | None]) -> Set[int]:
         """Those of `wanted` that some stretch may add up to, given the amount of each step."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
-from itertools import filterfalse
 from typing import Any
 
 from branchmem.core.records import COMMIT_ID
@@ -48,7 +47,7 @@ class Tracking:
         """Imports bring names that are no commit's id, and git must never be given those."""
         new = {name for name in names if name and name not in self.commits}
         unchecked = new.difference(self.authored)
-        return new.difference(filterfalse(COMMIT_ID.fullmatch, unchecked))
+        return new - {name for name in unchecked if not COMMIT_ID.fullmatch(name)}
 
     def to_cache(self) -> Any:
         return self.authored, self._passed_over
