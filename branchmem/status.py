@@ -67,11 +67,7 @@ def failed_status(error: BranchmemError, known: Status | None = None) -> Status:
 def _with_capture(status: Status) -> Status:
     capture = health()
     clients = {**dict.fromkeys(installed_clients()), **capture.last_event}
-    problems = [
-        f"{client} is installed and has sent no event; restart it, and approve the hooks if it asks"
-        for client, last_event in clients.items()
-        if last_event is None
-    ]
+    problems = []
     if status.project in capture.switched_off:
         problems.append("capture is off for this project; `branchmem capture on` resumes it")
     if capture.set_aside:

@@ -148,6 +148,7 @@ def test_settings_reach_the_server_and_the_environment_overrules_them(user, repo
     assert server["args"][-1] == "mcp"
     status = [server["command"], *server["args"][:-1], "status"]
     assert "saved.db" in run_as_client(status, repo.path, BRANCHMEM_DATABASE_URL="").stdout
+    assert "problem" not in run_as_client(status, repo.path).stdout
     live = f"sqlite:///{user / 'live.db'}"
     assert "live.db" in run_as_client(status, repo.path, BRANCHMEM_DATABASE_URL=live).stdout
 
