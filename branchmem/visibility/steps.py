@@ -46,16 +46,16 @@ def backported(
     tracked: Set[str], newly_tracked: Set[str], terrain: Terrain, diffs: Diffs
 ) -> tuple[list[Step], list[Commit]]:
     """Steps to the default branch's newest commits, and commits elsewhere that may copy them."""
-    if not terrain.side:
+    recent = [c for c in terrain.recent if len(c.parents) == 1] if terrain.side else []
+    if tracked.isdisjoint(commit.sha for commit in recent):
         return [], []
-    recent = [commit for commit in terrain.recent if len(commit.parents) == 1]
     since = min((c.authored for c in recent if c.sha in newly_tracked), default=float("inf"))
     copies = [
         commit
         for commit in terrain.side.values()
         if (commit.committed >= since or commit.sha in terrain.arrived) and len(commit.parents) == 1
     ]
-    if not copies or tracked.isdisjoint(commit.sha for commit in recent):
+    if not copies:
         return [], []
     files = diffs.files(commit.pair for commit in (*recent, *copies))
     paths = {sha: frozenset(file.path for file in some) for (sha, _), some in files.items()}

@@ -67,8 +67,8 @@ class Survey:
             return
         tracking = self._tracking
         tracking.add(anchor.commit for anchor in self.anchors)
-        copies = tracking.new_among(link.new for link in self.evidence.links)
-        unseen = tracking.unseen | copies.difference(tracking.authored)
+        copies = tracking.new_copies(link.new for link in self.evidence.links)
+        unseen = tracking.unseen.union(copies.difference(tracking.authored))
         tell = self._progress if len(unseen) > _WORTH_TELLING or not self._last else lambda _: None
         try:
             tell("Reading branches and history…")

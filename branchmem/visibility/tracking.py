@@ -30,7 +30,7 @@ class Tracking:
 
     def add_copies(self, names: Iterable[str], side: Graph) -> bool:
         """Whether any is new. A rewritten history copies every commit, and is not followed."""
-        new = self.new_among(names) - self._passed_over
+        new = self.new_copies(names)
         self._passed_over |= buried(side, new.difference(self.authored))
         new -= self._passed_over
         self.commits |= new
@@ -42,6 +42,9 @@ class Tracking:
         met = terrain.fetch(unseen | (self.commits & terrain.arrived))
         self.authored |= dict.fromkeys(unseen, 0) | {sha: c.authored for sha, c in met.items()}
         return met.keys()
+
+    def new_copies(self, names: Iterable[str]) -> set[str]:
+        return self.new_among(name for name in names if name not in self._passed_over)
 
     def new_among(self, names: Iterable[str | None]) -> set[str]:
         """Imports bring names that are no commit's id, and git must never be given those."""
