@@ -1,21 +1,14 @@
 """The tools that an agent calls. Every word of their descriptions is paid for in each session."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from mcp.server.mcpserver import Context
-from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from branchmem.core.errors import BranchmemError
 from branchmem.core.records import DEFAULT_TYPE
-from branchmem.core.text import one_line
 from branchmem.mcp import render
+from branchmem.mcp.access import Access
 from branchmem.mcp.roots import Folder
-
-if TYPE_CHECKING:
-    from branchmem.memory import Memory
 
 Limit = Annotated[int, Field(ge=1, le=50)]
 Count = Annotated[int, Field(ge=0, le=25)]
@@ -23,27 +16,25 @@ Ids = Annotated[list[int], Field(min_length=1, max_length=20)]
 
 
 class Tools:
-    """Opens the store on the first call, since a client waits for the list of tools to start."""
-
-    def __init__(self) -> None:
-        self._opened: Memory | None = None
+    def __init__(self, access: Access) -> None:
+        self._access = access
 
     def search(self, folder: Folder, query: str, limit: Limit = 10, file: str = "") -> str:
         """Search what earlier sessions learned on this branch and on work merged into it.
         Use it before investigating anew. `file` narrows to a file or folder."""
-        with self._memory(folder) as memory:
+        with self._access.memory_in(folder) as memory:
             if found := memory.search(query, limit, file=file or None):
                 return render.lines(found)
             return render.no_match(memory.count_hidden(query, file=file or None))
 
     def get(self, folder: Folder, ids: Ids) -> str:
         """Read observations in full, by the ids in a briefing, search or timeline."""
-        with self._memory(folder) as memory:
+        with self._access.memory_in(folder) as memory:
             return render.in_full(memory.show(*ids))
 
     def timeline(self, folder: Folder, id: int, before: Count = 5, after: Count = 5) -> str:
         """List what happened around an observation, oldest first."""
-        with self._memory(folder) as memory:
+        with self._access.memory_in(folder) as memory:
             verdict = memory.why(id)
             if not verdict.visible:
                 return render.verdict(verdict)
@@ -63,7 +54,7 @@ class Tools:
         """Save a finding, decision or gotcha for later sessions; it follows this branch's work.
         `title` states it in a line. `supersedes` is the id of an observation that it corrects."""
         client = context.session.client_params
-        with self._memory(folder) as memory:
+        with self._access.memory_in(folder) as memory:
             stored = memory.store(
                 title,
                 narrative,
@@ -77,21 +68,5 @@ class Tools:
 
     def why(self, folder: Folder, id: int) -> str:
         """Explain why an observation is visible or hidden on this branch."""
-        with self._memory(folder) as memory:
+        with self._access.memory_in(folder) as memory:
             return render.verdict(memory.why(id))
-
-    def disconnect(self) -> None:
-        """The next call connects again, and still has the verdicts and compiled queries."""
-        if self._opened:
-            self._opened.close()
-
-    @contextmanager
-    def _memory(self, folder: str) -> Iterator["Memory"]:
-        """Our errors name their cure, so the model gets to read them."""
-        from branchmem.memory import Memory
-
-        try:
-            self._opened = self._opened or Memory.open(cwd=folder)
-            yield self._opened.seen_from(cwd=folder)
-        except BranchmemError as error:
-            raise ToolError(one_line(str(error), 1000)) from error

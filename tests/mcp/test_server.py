@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 
 import anyio
@@ -132,13 +133,13 @@ def test_a_root_on_another_host_is_not_taken_for_a_folder_here(repo, memory):
 
 
 def test_an_idle_server_holds_no_connection_and_still_answers(memory, home, monkeypatch):
-    monkeypatch.setattr("branchmem.mcp.server.CONNECTED_FOR", 0.05)
+    monkeypatch.setattr("branchmem.mcp.access.CONNECTED_FOR", 0.01)
     memory.close()
 
     async def ask():
         async with Client(build()) as client:
             await client.call_tool("remember", {"title": "Totals are in cents"})
-            with anyio.fail_after(20):
+            with anyio.fail_after(10):
                 while (home / "branchmem.db-wal").exists():  # it goes with the last connection
                     await anyio.sleep(0.02)
             return (await client.call_tool("why", {"id": 1})).content[0].text
@@ -187,3 +188,13 @@ def test_the_command_speaks_on_stdio_and_ends_with_its_client(memory):
         assert "Totals are in cents, € or 円" in result["content"][0]["text"]
         assert server.communicate(timeout=20) == ("", "")
     assert server.returncode == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_ends_the_command_while_stdin_is_open():
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([*BRANCHMEM, "mcp"], bufsize=0, **pipes) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(10) == -signal.SIGINT
