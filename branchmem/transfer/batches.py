@@ -14,8 +14,8 @@ from branchmem.store import loading, projects, reading
 from branchmem.store.writing import write_prepared
 from branchmem.transfer.lines import Entry, is_copy
 
-_BATCH_ENTRIES = 1_000
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_ENTRIES = 2_000
+_BATCH_CHARACTERS = 4_000_000
 
 Batch = dict[int, list[Entry]]  # by project
 

@@ -64,18 +64,18 @@ def test_an_empty_store_keeps_ids_with_gaps(memory, repo, tmp_path, file):
 
 def test_a_file_of_several_batches_comes_in_order_or_not_at_all(memory, file):
     lines = [
-        json.dumps({"title": f"note {n}", "narrative": "password=hunter22"}) for n in range(2500)
+        json.dumps({"title": f"note {n}", "narrative": "password=hunter22"}) for n in range(4500)
     ]
     file.write_text("\n".join([*lines, '{"title": "<private>x</private>"}']))
-    with pytest.raises(InputError, match="line 2501: "):
+    with pytest.raises(InputError, match="line 4501: "):
         memory.import_file(file)
     assert memory.list(all=True) == []
 
     file.write_text("\n".join([*lines, lines[0]]))
     report = memory.import_file(file)
-    assert (report.added, report.already_present) == (2500, 1)
+    assert (report.added, report.already_present) == (4500, 1)
     stored = sorted(memory.list(None), key=lambda observation: observation.id)
-    assert [o.title for o in stored] == [f"note {n}" for n in range(2500)]
+    assert [o.title for o in stored] == [f"note {n}" for n in range(4500)]
     assert {o.narrative for o in stored} == {"password=[redacted]"}
     assert memory.search("note 1777")[0].title == "note 1777"
 
