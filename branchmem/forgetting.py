@@ -116,8 +116,8 @@ def _erase(database: Database, doomed: Sequence[Doomed], whole: int | None) -> s
     # The store goes last: while it has the observations, a failure can be tried again.
     if path:
         erasing.erase_in_backups(path, doomed, whole)
-    with database.writing() as session:
-        erasing.erase(session, doomed, whole)
+    with database.writing() as connection:
+        erasing.erase(connection, doomed, whole)
     if path is None:
         return _POSTGRESQL_RETAINS
     try:

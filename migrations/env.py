@@ -7,14 +7,14 @@ from sqlalchemy import Connection
 from branchmem.core.errors import BranchmemError
 from branchmem.store import migrating
 from branchmem.store.engine import resolve_url
-from branchmem.store.models import Base
+from branchmem.store.models import metadata
 from branchmem.store.schema import connected
 
 
 def migrate(connection: Connection) -> None:
     context.configure(
         connection=connection,
-        target_metadata=Base.metadata,
+        target_metadata=metadata,
         include_name=migrating.is_modelled,
         transactional_ddl=True,
     )

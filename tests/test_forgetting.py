@@ -32,8 +32,8 @@ def holders(home):
 
 
 def rows(memory, table):
-    with memory.checkout.database.reading() as session:
-        return session.scalar(select(func.count()).select_from(table))
+    with memory.checkout.database.reading() as connection:
+        return connection.scalar(select(func.count()).select_from(table))
 
 
 def store_secret(memory, **fields):

@@ -135,8 +135,8 @@ class _Drain:
         if project.name in switched_off():
             return []
         draft = replace(placed(piece, checkout), uid=uid)
-        with self._database.writing() as session:
-            [id] = write_observations(session, project.id, [draft]).ids
+        with self._database.writing() as connection:
+            [id] = write_observations(connection, project.id, [draft]).ids
         self._stored_in[checkout] = piece.place
         self.result.observations += 1
         return [(piece, checkout, id, uid)]

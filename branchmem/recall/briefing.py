@@ -39,11 +39,11 @@ def briefing(checkout: Checkout, filters: Filters, budget: int) -> str:
     view = checkout.view()
     surroundings = Surroundings(checkout.repository, view)
     selection = checkout.selection(filters, view)
-    with checkout.database.reading() as session:
-        pool = Pool(session, selection, budget // _SHORT_LINE)
+    with checkout.database.reading() as connection:
+        pool = Pool(connection, selection, budget // _SHORT_LINE)
         total, hidden = pool.counts()
         sections = shortlist(pool, view, surroundings)
-        found = reading.by_ids(session, (id_ for ids in sections.values() for id_ in ids))
+        found = reading.by_ids(connection, (id_ for ids in sections.values() for id_ in ids))
     page = present(checkout, view, found, filtered=filters.by_rule)
     page.sort(key=lambda observation: observation.stale is not None)
     chosen = {section: [o for o in page if o.id in ids] for section, ids in sections.items()}

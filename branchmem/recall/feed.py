@@ -28,8 +28,8 @@ def page(
 ) -> Page:
     view = checkout.view()
     selection = checkout.selection(Filters(branches=(branch,) if branch else (), all=all), view)
-    with checkout.database.reading() as session:
-        found = browsing.page(session, selection, limit + 1, _mark(after) if after else None)
+    with checkout.database.reading() as connection:
+        found = browsing.page(connection, selection, limit + 1, _mark(after) if after else None)
     shown = present(checkout, view, found[:limit], filtered=not all)
     if len(found) <= limit:
         return Page(shown, None)
@@ -41,8 +41,8 @@ def version(checkout: Checkout) -> str:
     """Changes whenever an observation is added, promoted or forgotten, or a ref moves."""
     project = checkout.view().project
     refs = checkout.repository and checkout.repository.signature().digest
-    with checkout.database.reading() as session:
-        return digest(project, refs, browsing.tally(session, project.id))
+    with checkout.database.reading() as connection:
+        return digest(project, refs, browsing.tally(connection, project.id))
 
 
 def _mark(after: str) -> tuple[datetime, int]:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.recall.matching import Plan
 from branchmem.recall.ranking import Weights
@@ -20,13 +20,15 @@ _COMBINED = 6  # common words, of which a match should have as many as can be
 _TIERS = (0.85, 0.65, 0.5, 0.35, 0.2)  # shares of their weight
 
 
-def candidates(session: Session, plan: Plan, selection: Selection, limit: int) -> Iterator[Entries]:
+def candidates(
+    connection: Connection, plan: Plan, selection: Selection, limit: int
+) -> Iterator[Entries]:
     """Batches of matches, each match once. The first tells how long notes usually are."""
     (required, optional), window = plan.meaning, max(WINDOW, limit)
     seen: set[int] = set()
 
     def newest(pattern: Pattern, most: int, *, in_title: bool = False) -> Iterator[Entries]:
-        for entries in search.newest(session, selection, pattern, most, in_title=in_title):
+        for entries in search.newest(connection, selection, pattern, most, in_title=in_title):
             yield entries.without(seen)
             seen.update(entries.ids)
 

@@ -73,8 +73,8 @@ def graph(checkout: Checkout, known: Vantages, offset: int, limit: int) -> Graph
     view, repository = checkout.view(), checkout.repository
     at, refs = view.standpoint, read_refs(repository) if repository else None
     shapes = Shapes(checkout, known, refs, at) if refs and at and at.head else None
-    with checkout.database.reading() as session:
-        figures = tally(session, view.project.id)
+    with checkout.database.reading() as connection:
+        figures = tally(connection, view.project.id)
     work = _work(checkout.database, view.project, figures)
     names = [name for name in work if not (shapes and shapes.name and name == shapes.name)]
     page = names[offset : offset + limit]
@@ -139,8 +139,10 @@ class _Drawing:
         self, name: str | None, state: str, most: int, until: datetime | None = None
     ) -> Line:
         work, view, shapes = self.work[name], self.view, self.shapes
-        with self.checkout.database.reading() as session:
-            newest = newest_on(session, view.project.id, name, most, until or work[0].group.last_at)
+        with self.checkout.database.reading() as connection:
+            newest = newest_on(
+                connection, view.project.id, name, most, until or work[0].group.last_at
+            )
         verdicts = self.checkout.verdicts(newest, view, filtered=False)
         dots = [
             Dot(o.id, o.headline[:200], verdict.visible, shapes.depth(anchor) if shapes else None)

@@ -8,7 +8,6 @@ from branchmem.core.errors import GitError
 from branchmem.core.records import Filters, Observation
 from branchmem.recall.presenting import present
 from branchmem.store import reading
-from branchmem.store.observations import get_observations_by_ids
 from branchmem.visibility.checkout import Checkout
 
 
@@ -16,8 +15,8 @@ def newest(checkout: Checkout, filters: Filters, limit: int | None) -> list[Obse
     """The newest `limit`, newest first, with the stale ones among them moved to the end."""
     view = checkout.view()
     selection = checkout.selection(filters, view)
-    with checkout.database.reading() as session:
-        found = reading.newest(session, selection, limit)
+    with checkout.database.reading() as connection:
+        found = reading.newest(connection, selection, limit)
     page = present(checkout, view, found, filtered=filters.by_rule)
     return sorted(page, key=lambda observation: observation.stale is not None)
 
@@ -29,9 +28,9 @@ def by_ids(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
 
 def count(checkout: Checkout, filters: Filters, *, hidden: bool = False) -> int:
     selection = checkout.selection(filters, checkout.view())
-    with checkout.database.reading() as session:
+    with checkout.database.reading() as connection:
         conditions = selection.hidden_conditions if hidden else selection.conditions
-        return reading.count(session, conditions(session))
+        return reading.count(connection, conditions(connection))
 
 
 def just_stored(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
@@ -39,5 +38,5 @@ def just_stored(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
     try:
         return by_ids(checkout, ids)
     except GitError:
-        with checkout.database.reading() as session:
-            return get_observations_by_ids(session, ids)
+        with checkout.database.reading() as connection:
+            return [stored.observation for stored in reading.by_ids(connection, ids)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.recall.query import MAX_WORDS, Query
 from branchmem.recall.ranking import Weights, rarity
@@ -54,9 +54,9 @@ def guess(query: Query) -> Plan | None:
     return Plan(Meaning([strictest], []), {}, {strictest: 1.0}, {})
 
 
-def settle(session: Session, project_id: int, query: Query) -> Plan | None:
+def settle(connection: Connection, project_id: int, query: Query) -> Plan | None:
     """The query's meaning, with each word weighed by how rare it is in the project."""
-    frequencies = Frequencies(session, project_id)
+    frequencies = Frequencies(connection, project_id)
     meaning = meaning_of(query, frequencies.__getitem__)
     if meaning is None:
         return None

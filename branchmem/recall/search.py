@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core import settings
 from branchmem.core.errors import InputError
@@ -38,12 +38,12 @@ def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list
         from branchmem.recall import semantic
 
         semantic.embed_missing(checkout, _EMBEDDING_TIME)
-    with checkout.database.reading() as session:
-        scores, weights = _by_text(session, parsed, selection, wanted)
+    with checkout.database.reading() as connection:
+        scores, weights = _by_text(connection, parsed, selection, wanted)
         if by_meaning:
             exact = any(word.quoted for word in parsed.words)
-            scores = semantic.blend(session, selection, query, scores, widen=not exact)
-        found = reading.by_ids(session, _contenders(scores, limit))
+            scores = semantic.blend(connection, selection, query, scores, widen=not exact)
+        found = reading.by_ids(connection, _contenders(scores, limit))
 
     page = present(checkout, view, found, filtered=filters.by_rule)
     page.sort(key=lambda o: scores[o.id] * (_STALE_SHARE if o.stale else 1), reverse=True)
@@ -54,10 +54,10 @@ def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:
     """How many observations on other branches match."""
     selection = checkout.selection(filters, checkout.view())
     index.ensure_complete(checkout.database)
-    with checkout.database.reading() as session:
-        occurs = partial(index.occurs, session, selection.project_id)
+    with checkout.database.reading() as connection:
+        occurs = partial(index.occurs, connection, selection.project_id)
         meaning = matching.meaning_of(parse(query), occurs)
-        return index.count_hidden(session, selection, meaning.pattern) if meaning else 0
+        return index.count_hidden(connection, selection, meaning.pattern) if meaning else 0
 
 
 def embed_all(checkout: Checkout) -> int:
@@ -86,16 +86,16 @@ def _is_semantic() -> bool:
 
 
 def _by_text(
-    session: Session, query: Query, selection: Selection, limit: int
+    connection: Connection, query: Query, selection: Selection, limit: int
 ) -> tuple[dict[int, float], Weights]:
     """Scores by id, best first, and the weights of the words behind them."""
 
     def scored(plan: matching.Plan) -> dict[int, float]:
-        batches = candidates(session, plan, selection, limit)
+        batches = candidates(connection, plan, selection, limit)
         return rank(batches, plan.weights, plan.pairs, limit)
 
     if (plan := matching.guess(query)) and (scores := scored(plan)):
         return scores, plan.weights
-    if plan := matching.settle(session, selection.project_id, query):
+    if plan := matching.settle(connection, selection.project_id, query):
         return scored(plan), plan.weights
     return {}, {}

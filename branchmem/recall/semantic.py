@@ -10,7 +10,7 @@ import re
 import time
 from collections.abc import Mapping
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.drafts import storable
 from branchmem.core.records import Observation
@@ -33,20 +33,20 @@ _STRETCH = re.compile(rf"\S.{{0,{_PASSAGE}}}\S{{0,40}}")
 def embed_missing(checkout: Checkout, seconds: float = math.inf) -> int:
     """Give the project's observations their vectors, newest first. Returns how many got them."""
     database, project = checkout.database, checkout.view().project
-    with database.reading() as session:
-        ids = vectors.missing(session, project.id, MAX_ID if seconds == math.inf else 1_000)
+    with database.reading() as connection:
+        ids = vectors.missing(connection, project.id, MAX_ID if seconds == math.inf else 1_000)
     embed([])  # loading the model is not part of the time allowed
     deadline, done = time.monotonic() + seconds, 0
     for start in range(0, len(ids), _SAVED_AT_ONCE):
-        with database.reading() as session:
-            found = reading.by_ids(session, ids[start : start + _SAVED_AT_ONCE])
+        with database.reading() as connection:
+            found = reading.by_ids(connection, ids[start : start + _SAVED_AT_ONCE])
         packed = {
             observation.id: b"".join(embed(_passages(observation)))
             for observation, *_ in found
             if time.monotonic() < deadline
         }
-        with database.writing() as session:
-            vectors.save(session, packed)
+        with database.writing() as connection:
+            vectors.save(connection, packed)
         done += len(packed)
         if time.monotonic() >= deadline:
             break
@@ -54,7 +54,7 @@ def embed_missing(checkout: Checkout, seconds: float = math.inf) -> int:
 
 
 def blend(
-    session: Session,
+    connection: Connection,
     selection: Selection,
     query: str,
     by_text: Mapping[int, float],
@@ -64,7 +64,7 @@ def blend(
     """New scores, best first. With `widen`, notes that are near in meaning alone join them."""
     (asked,) = embed([storable(query[: 10 * _PASSAGE])])
     cosines: dict[int, float] = {}
-    for batch in vectors.of_selected(session, selection):
+    for batch in vectors.of_selected(connection, selection):
         ids, packed = zip(*batch, strict=True)
         cosines.update(
             (id_, cosine)

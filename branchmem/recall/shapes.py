@@ -84,8 +84,10 @@ class Shapes:
     @cached_property
     def _recorded(self) -> Parents:
         project = self._checkout.view().project
-        with self._checkout.database.reading() as session:
-            return {sha: [parent] for sha, parent in recorded_parents(session, project.id).items()}
+        with self._checkout.database.reading() as connection:
+            return {
+                sha: [parent] for sha, parent in recorded_parents(connection, project.id).items()
+            }
 
     def _landing(self, work: Work, holder: str | None, at: Standpoint) -> Landing:
         depth = self.trunk.arrival.get(holder or "")

@@ -15,7 +15,7 @@ def timeline(
     view = checkout.view()
     [centre] = checkout.find([id], view)
     selection = checkout.selection(filters, view)
-    with checkout.database.reading() as session:
-        found = around(session, selection, centre.observation, before, after)
+    with checkout.database.reading() as connection:
+        found = around(connection, selection, centre.observation, before, after)
     page = present(checkout, view, [centre, *found], filtered=False)
     return sorted(page, key=lambda observation: (observation.created_at, observation.id))

@@ -6,8 +6,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from sqlalchemy import bindparam, case, func, insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
 from branchmem.core.anchors import Anchor, Origin, State
 from branchmem.core.digests import digest
@@ -19,16 +18,18 @@ from branchmem.store.sql import one_of
 _STATES = {state.value: state for state in State}
 
 
-def intern(session: Session, project_id: int, wanted: Sequence[Anchor | None]) -> list[int | None]:
+def intern(
+    connection: Connection, project_id: int, wanted: Sequence[Anchor | None]
+) -> list[int | None]:
     """The id of each anchor, stored now if it is new. The caller holds the project's lock."""
     keys = [anchor and _key(anchor) for anchor in wanted]
     by_key = {key: anchor for key, anchor in zip(keys, wanted, strict=True) if key and anchor}
     if not by_key:
         return [None] * len(keys)
     query = select(anchors.c.key, anchors.c.id).where(
-        anchors.c.project_id == project_id, one_of(session, anchors.c.key, by_key)
+        anchors.c.project_id == project_id, one_of(connection, anchors.c.key, by_key)
     )
-    ids = dict(map(tuple, session.execute(query)))
+    ids = dict(map(tuple, connection.execute(query)))
     if new := [
         {
             "project_id": project_id,
@@ -40,28 +41,30 @@ def intern(session: Session, project_id: int, wanted: Sequence[Anchor | None]) -
         for key, anchor in by_key.items()
         if key not in ids
     ]:
-        session.execute(insert(anchors), new)
-        projects.restamp(session, project_id)
-        ids = dict(map(tuple, session.execute(query)))
+        connection.execute(insert(anchors), new)
+        projects.restamp(connection, project_id)
+        ids = dict(map(tuple, connection.execute(query)))
     return [ids[key] if key else None for key in keys]
 
 
-def of_project(session: Session, project_id: int) -> list[Anchor]:
+def of_project(connection: Connection, project_id: int) -> list[Anchor]:
     """Every anchor. Those that have their commit come without the origin, which is history."""
     origin = case((anchors.c.state != State.COMMITTED.value, anchors.c.origin))
     query = select(anchors.c.id, anchors.c.state, anchors.c.commit_sha, origin)
-    rows = session.execute(query.where(anchors.c.project_id == project_id)).all()
+    rows = connection.execute(query.where(anchors.c.project_id == project_id)).all()
     return [from_columns(*row) for row in rows]
 
 
-def project_anchored_at(session: Session, commits: Collection[str]) -> int | None:
+def project_anchored_at(connection: Connection, commits: Collection[str]) -> int | None:
     """The oldest project with an anchor at one of `commits`."""
     query = select(func.min(anchors.c.project_id))
-    found: int | None = session.scalar(query.where(one_of(session, anchors.c.commit_sha, commits)))
+    found: int | None = connection.scalar(
+        query.where(one_of(connection, anchors.c.commit_sha, commits))
+    )
     return found
 
 
-def advance(session: Session, changed: Iterable[Anchor]) -> None:
+def advance(connection: Connection, changed: Iterable[Anchor]) -> None:
     """Record what became of anchors. One that has its commit keeps it."""
     statement = (
         update(anchors)
@@ -69,7 +72,7 @@ def advance(session: Session, changed: Iterable[Anchor]) -> None:
         .values(state=bindparam("new_state"), commit_sha=bindparam("commit"))
     )
     if rows := [{"anchor": a.id, "new_state": a.state.value, "commit": a.commit} for a in changed]:
-        session.execute(statement, rows)
+        connection.execute(statement, rows)
 
 
 def from_columns(anchor_id: int, state: str, commit: str | None, origin: str | None) -> Anchor:

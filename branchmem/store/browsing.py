@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, cast, func, literal, select, tuple_
-from sqlalchemy.orm import Session
+from sqlalchemy import BigInteger, Connection, cast, func, literal, select, tuple_
 
 from branchmem.store.models import clones, fingerprints, observations
 from branchmem.store.reading import NEWEST_FIRST, STORED, Stored, by_ids, read
@@ -14,42 +13,42 @@ from branchmem.store.selection import Selection
 _c = observations.c
 
 
-def clone_paths(session: Session, project_id: int, machine: str) -> list[str]:
+def clone_paths(connection: Connection, project_id: int, machine: str) -> list[str]:
     here = (clones.c.project_id == project_id, clones.c.machine == machine)
-    return sorted(set(session.scalars(select(clones.c.path).where(*here))))
+    return sorted(set(connection.scalars(select(clones.c.path).where(*here))))
 
 
 def page(
-    session: Session, selection: Selection, limit: int, after: tuple[datetime, int] | None
+    connection: Connection, selection: Selection, limit: int, after: tuple[datetime, int] | None
 ) -> list[Stored]:
     """Newest first, from just past the observation with the time and id `after`."""
-    query = STORED.where(*selection.conditions(session)).order_by(*NEWEST_FIRST).limit(limit)
+    query = STORED.where(*selection.conditions(connection)).order_by(*NEWEST_FIRST).limit(limit)
     if after:
         mark = tuple_(literal(after[0], _c.created_at.type), literal(after[1]))
         query = query.where(tuple_(_c.created_at, _c.id) < mark)
-    return read(session, query)
+    return read(connection, query)
 
 
 def newest_on(
-    session: Session, project_id: int, branch: str | None, limit: int, until: datetime
+    connection: Connection, project_id: int, branch: str | None, limit: int, until: datetime
 ) -> list[Stored]:
     """A branch's newest up to a time, oldest first."""
     # By the branch's index. The one on time would be read to its end for a small, old branch.
     own = select(_c.id, _c.created_at).where(_c.branch == branch, _c.project_id == project_id)
     mine = own.cte().prefix_with("MATERIALIZED")
     query = select(mine.c.id).where(mine.c.created_at <= until).limit(limit)
-    ids = session.scalars(query.order_by(mine.c.created_at.desc(), mine.c.id.desc())).all()
-    return by_ids(session, ids[::-1])
+    ids = connection.scalars(query.order_by(mine.c.created_at.desc(), mine.c.id.desc())).all()
+    return by_ids(connection, ids[::-1])
 
 
-def recorded_parents(session: Session, project_id: int) -> dict[str, str]:
+def recorded_parents(connection: Connection, project_id: int) -> dict[str, str]:
     """A parent of each fingerprinted commit, which git itself may have collected since."""
     query = select(fingerprints.c.commit_sha, fingerprints.c.parent_sha)
-    rows = session.execute(query.where(fingerprints.c.project_id == project_id))
+    rows = connection.execute(query.where(fingerprints.c.project_id == project_id))
     return {row.commit_sha: row.parent_sha for row in rows}
 
 
-def tally(session: Session, project_id: int) -> tuple[object, ...]:
+def tally(connection: Connection, project_id: int) -> tuple[object, ...]:
     """Figures that change when an observation is added, promoted or forgotten."""
     # Asked apart, each is a look-up or a plain count in an index.
     mine = _c.project_id == project_id
@@ -60,4 +59,4 @@ def tally(session: Session, project_id: int) -> tuple[object, ...]:
         newest,
         select(promoted).where(mine, _c.promotion_id.is_not(None)),
     )
-    return tuple(value for query in queries for row in session.execute(query) for value in row)
+    return tuple(value for query in queries for row in connection.execute(query) for value in row)

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, Select, and_, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Connection, Executable, Select, and_, func, select
 
 from branchmem.store.models import observation_files, observations
 from branchmem.store.reading import NEWEST_FIRST
@@ -46,19 +45,19 @@ _CANDIDATES: Select[Any] = select(
 class Pool:
     """Several ways into one selection, each giving its newest `size` candidates."""
 
-    def __init__(self, session: Session, selection: Selection, size: int) -> None:
-        self._session, self._selection, self.size = session, selection, size
+    def __init__(self, connection: Connection, selection: Selection, size: int) -> None:
+        self._connection, self._selection, self.size = connection, selection, size
 
     def newest(self) -> list[Candidate]:
         """Twice as many, since repeats are to be taken out."""
-        return self._read(_newest(self._session, self._selection, 2 * self.size))
+        return self._read(_newest(self._connection, self._selection, 2 * self.size))
 
     def of_type(self, name: str, limit: int | None = None) -> list[Candidate]:
-        return self._read(_newest(self._session, self._selection, limit or self.size, name))
+        return self._read(_newest(self._connection, self._selection, limit or self.size, name))
 
     def recent_from_other_than(self, branch: str) -> list[Candidate]:
         """Those within the horizon that were stored on some other branch."""
-        return self._read(_from_elsewhere(self._session, self._selection, self.size, branch))
+        return self._read(_from_elsewhere(self._connection, self._selection, self.size, branch))
 
     def anchored_at(self, anchor_ids: Collection[int]) -> list[Candidate]:
         return self._by_way_of(_columns.id, _columns.anchor_id, anchor_ids)
@@ -68,7 +67,9 @@ class Pool:
 
     def counts(self) -> tuple[int, int]:
         """How many are selected, and how many other branches hold, up to just past the horizon."""
-        selected, hidden = self._session.execute(_counts(self._session, self._selection)).one()
+        selected, hidden = self._connection.execute(
+            _counts(self._connection, self._selection)
+        ).one()
         return selected, 0 if self._selection.filters.all else hidden
 
     def _by_way_of(
@@ -76,33 +77,37 @@ class Pool:
     ) -> list[Candidate]:
         if not values:
             return []
-        last = select(id_).where(one_of(self._session, key, values)).order_by(id_.desc())
+        last = select(id_).where(one_of(self._connection, key, values)).order_by(id_.desc())
         # As a mere test, the selection cannot tempt the planner to walk the whole project.
-        selected = and_(*self._selection.conditions(self._session)).is_(True)
+        selected = and_(*self._selection.conditions(self._connection)).is_(True)
         query = _CANDIDATES.where(_columns.id.in_(last.limit(HORIZON).correlate(None)), selected)
         return self._read(query.order_by(_columns.id.desc()).limit(self.size))
 
     def _read(self, query: Select[Any]) -> list[Candidate]:
-        return list(map(Candidate._make, self._session.execute(query).all()))
+        return list(map(Candidate._make, self._connection.execute(query).all()))
 
 
 @built_once
 def _newest(
-    session: Session, selection: Selection, limit: int, type_: str | None = None
+    connection: Connection, selection: Selection, limit: int, type_: str | None = None
 ) -> Select[Any]:
-    query = _CANDIDATES.where(*selection.conditions(session)).order_by(*NEWEST_FIRST).limit(limit)
+    query = (
+        _CANDIDATES.where(*selection.conditions(connection)).order_by(*NEWEST_FIRST).limit(limit)
+    )
     return query.where(_columns.type == type_) if type_ else query
 
 
 @built_once
-def _from_elsewhere(session: Session, selection: Selection, limit: int, branch: str) -> Select[Any]:
-    ids = select(_columns.id).where(*selection.conditions(session)).order_by(*NEWEST_FIRST)
+def _from_elsewhere(
+    connection: Connection, selection: Selection, limit: int, branch: str
+) -> Select[Any]:
+    ids = select(_columns.id).where(*selection.conditions(connection)).order_by(*NEWEST_FIRST)
     recent = _columns.id.in_(ids.limit(HORIZON).correlate(None))
     return _CANDIDATES.where(recent, _columns.branch != branch).order_by(*NEWEST_FIRST).limit(limit)
 
 
 @built_once
-def _counts(session: Session, selection: Selection) -> Executable:
-    both = selection.conditions(session), selection.hidden_conditions(session)
+def _counts(connection: Connection, selection: Selection) -> Executable:
+    both = selection.conditions(connection), selection.hidden_conditions(connection)
     some = (select(_columns.id).where(*each).limit(HORIZON + 1).subquery() for each in both)
     return select(*(select(func.count()).select_from(ids).scalar_subquery() for ids in some))

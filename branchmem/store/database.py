@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import URL, Engine
-from sqlalchemy.orm import Session
+from sqlalchemy import URL, Connection, Engine
 
 from branchmem.store.engine import begin_writing, connect, shown
 from branchmem.store.failures import explained
@@ -26,7 +25,7 @@ def open_engine(url: str | URL | None = None) -> Engine:
 
 
 class Database:
-    """Hands out sessions whose failures are StoreErrors."""
+    """Hands out connections whose failures are StoreErrors."""
 
     def __init__(self, engine: Engine, wait: float | None = None) -> None:
         """`wait` is that of each `writing` which names none."""
@@ -42,16 +41,16 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def reading(self) -> Iterator[Session]:
-        with explained(self.engine.url), Session(self.engine) as session:
-            yield session
+    def reading(self) -> Iterator[Connection]:
+        with explained(self.engine.url), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
-    def writing(self, wait: float | None = None) -> Iterator[Session]:
+    def writing(self, wait: float | None = None) -> Iterator[Connection]:
         """Commits when the block ends, unless it raises.
 
         It waits `wait` seconds for another writer, by default a minute, and is then a StoreError.
         """
-        with self.reading() as session, session.begin():
-            begin_writing(session.connection(), self._wait if wait is None else wait)
-            yield session
+        with self.reading() as connection, connection.begin():
+            begin_writing(connection, self._wait if wait is None else wait)
+            yield connection

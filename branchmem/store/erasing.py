@@ -7,8 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import URL, bindparam, delete, exists, inspect, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import URL, Connection, bindparam, delete, exists, inspect, select, update
 
 from branchmem.core.errors import StoreError
 from branchmem.core.records import Filters
@@ -16,7 +15,7 @@ from branchmem.store import models, projects, search_index
 from branchmem.store.backups import backups_of
 from branchmem.store.database import Database
 from branchmem.store.engine import connect
-from branchmem.store.models import Base, anchors, observations, sessions
+from branchmem.store.models import anchors, observations, sessions
 from branchmem.store.selection import Selection
 from branchmem.store.sql import one_of
 
@@ -32,74 +31,78 @@ class Doomed(NamedTuple):
 
 
 def choose(
-    session: Session, project_id: int, ids: Collection[int], filters: Filters
+    connection: Connection, project_id: int, ids: Collection[int], filters: Filters
 ) -> list[Doomed]:
     """Those on any branch that pass the filters, and are among `ids` if that names any."""
-    conditions = Selection(project_id, filters).conditions(session)
+    conditions = Selection(project_id, filters).conditions(connection)
     if ids:
-        conditions.append(one_of(session, _columns.id, ids))
+        conditions.append(one_of(connection, _columns.id, ids))
     query = select(_columns.id, _columns.content_hash, sessions.c.name, _columns.created_at)
     query = query.select_from(observations.outerjoin(sessions)).where(*conditions)
-    return list(map(Doomed._make, session.execute(query.order_by(_columns.id))))
+    return list(map(Doomed._make, connection.execute(query.order_by(_columns.id))))
 
 
-def erase(session: Session, doomed: Collection[Doomed], whole: int | None) -> None:
+def erase(connection: Connection, doomed: Collection[Doomed], whole: int | None) -> None:
     """Delete them, and what only they used. `whole` is a project to remove with them.
 
     The schema may be an older one, as in a backup.
     """
-    tables = set(inspect(session.connection()).get_table_names())
+    tables = set(inspect(connection).get_table_names())
     wanted = {each.id: each.content_hash for each in doomed}
     query = select(_columns.id, _columns.content_hash, _columns.project_id, _columns.session_id)
-    rows = session.execute(query.where(one_of(session, _columns.id, wanted))).all()
+    rows = connection.execute(query.where(one_of(connection, _columns.id, wanted))).all()
     rows = [row for row in rows if wanted[row.id] == row.content_hash]
     for project_id in sorted({row.project_id for row in rows}):
-        projects.restamp(session, project_id)
+        projects.restamp(connection, project_id)
 
-    chosen = one_of(session, _columns.id, [row.id for row in rows])
+    chosen = one_of(connection, _columns.id, [row.id for row in rows])
     links = select(_columns.id, _columns.supersedes_id, _columns.anchor_id, _columns.promotion_id)
-    linked = session.execute(links.where(chosen)).all() if anchors.name in tables else []
-    session.execute(delete(observations).where(chosen))
+    linked = connection.execute(links.where(chosen)).all() if anchors.name in tables else []
+    connection.execute(delete(observations).where(chosen))
     if linked:
-        _mend_chains(session, {row.id: row.supersedes_id for row in linked})
-        _drop_unused_anchors(session, {id_ for row in linked for id_ in row[2:] if id_})
-    emptied = one_of(session, sessions.c.id, {row.session_id for row in rows} - {None})
+        _mend_chains(connection, {row.id: row.supersedes_id for row in linked})
+        _drop_unused_anchors(connection, {id_ for row in linked for id_ in row[2:] if id_})
+    emptied = one_of(connection, sessions.c.id, {row.session_id for row in rows} - {None})
     unused = ~exists().where(_columns.session_id == sessions.c.id)
-    session.execute(delete(sessions).where(emptied, unused))
+    connection.execute(delete(sessions).where(emptied, unused))
 
     if whole is not None:
-        _drop_project(session, whole, tables)
+        _drop_project(connection, whole, tables)
     if search_index.search_index.name in tables:
-        search_index.compact(session.connection())
+        search_index.compact(connection)
 
 
-def _mend_chains(session: Session, erased: Mapping[int, int | None]) -> None:
+def _mend_chains(connection: Connection, erased: Mapping[int, int | None]) -> None:
     """What superseded an erased observation now supersedes what that one did."""
     query = select(_columns.id, _columns.supersedes_id)
     mended = []
-    for id_, older in session.execute(query.where(one_of(session, _columns.supersedes_id, erased))):
+    for id_, older in connection.execute(
+        query.where(one_of(connection, _columns.supersedes_id, erased))
+    ):
         while older in erased:
             older = erased[older]
         mended.append({"successor": id_, "older": older})
     if mended:
         statement = update(observations).where(_columns.id == bindparam("successor"))
-        session.execute(statement.values(supersedes_id=bindparam("older")), mended)
+        connection.execute(statement.values(supersedes_id=bindparam("older")), mended)
 
 
-def _drop_unused_anchors(session: Session, ids: set[int]) -> None:
+def _drop_unused_anchors(connection: Connection, ids: set[int]) -> None:
     for column in (_columns.anchor_id, _columns.promotion_id):
-        ids -= set(session.scalars(select(column).distinct().where(one_of(session, column, ids))))
-    session.execute(delete(anchors).where(one_of(session, anchors.c.id, ids)))
+        ids -= set(
+            connection.scalars(select(column).distinct().where(one_of(connection, column, ids)))
+        )
+    connection.execute(delete(anchors).where(one_of(connection, anchors.c.id, ids)))
 
 
-def _drop_project(session: Session, project_id: int, present: Collection[str]) -> None:
+def _drop_project(connection: Connection, project_id: int, present: Collection[str]) -> None:
     """Unless another process has stored in it meanwhile."""
-    if session.scalar(select(exists().where(_columns.project_id == project_id))):
+    if connection.scalar(select(exists().where(_columns.project_id == project_id))):
         return
-    for table in reversed(Base.metadata.sorted_tables):
+    for table in reversed(models.metadata.sorted_tables):
         if table.name in present and "project_id" in table.c:
-            session.execute(delete(table).where(table.c.project_id == project_id))
-    session.execute(delete(models.projects).where(models.projects.c.id == project_id))
+            connection.execute(delete(table).where(table.c.project_id == project_id))
+    connection.execute(delete(models.projects).where(models.projects.c.id == project_id))
 
 
 def erase_in_backups(store: Path, doomed: Collection[Doomed], whole: int | None) -> None:
@@ -110,8 +113,8 @@ def erase_in_backups(store: Path, doomed: Collection[Doomed], whole: int | None)
     for backup in backups_of(store):
         database = Database(connect(URL.create("sqlite", database=str(backup))))
         try:
-            with database.writing() as session:
-                erase(session, doomed, whole)
+            with database.writing() as connection:
+                erase(connection, doomed, whole)
             scrub(database)
         except StoreError as error:
             cause = str(getattr(error.__cause__, "orig", error.__cause__)).partition("\n")[0]
@@ -127,7 +130,6 @@ def scrub(database: Database) -> bool:
 
     `secure_delete` is not enough: moving rows between pages leaves copies in the gaps.
     """
-    with database.reading() as session:
-        connection = session.connection()
+    with database.reading() as connection:
         connection.exec_driver_sql("VACUUM")
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, select
 
 from branchmem.core.anchors import Fingerprint, Link, Step
 from branchmem.store.models import fingerprints, links
@@ -14,21 +13,23 @@ from branchmem.store.sql import insert_new
 _BETWEEN_PATHS = "//"  # no path in git holds it
 
 
-def links_of(session: Session, project_id: int) -> list[Link]:
+def links_of(connection: Connection, project_id: int) -> list[Link]:
     query = select(links.c.old_sha, links.c.new_sha, links.c.kind)
-    return sorted(map(Link._make, session.execute(query.where(links.c.project_id == project_id))))
+    return sorted(
+        map(Link._make, connection.execute(query.where(links.c.project_id == project_id)))
+    )
 
 
-def add_links(session: Session, project_id: int, new_links: Iterable[Link]) -> None:
+def add_links(connection: Connection, project_id: int, new_links: Iterable[Link]) -> None:
     if rows := [
         {"project_id": project_id, "old_sha": old, "new_sha": new, "kind": kind}
         for old, new, kind in new_links
     ]:
-        session.execute(insert_new(session, links), rows)
+        connection.execute(insert_new(connection, links), rows)
 
 
-def steps_of(session: Session, project_id: int) -> list[Step]:
-    rows = session.execute(select(fingerprints).where(fingerprints.c.project_id == project_id))
+def steps_of(connection: Connection, project_id: int) -> list[Step]:
+    rows = connection.execute(select(fingerprints).where(fingerprints.c.project_id == project_id))
     return [
         Step(
             commit,
@@ -41,7 +42,7 @@ def steps_of(session: Session, project_id: int) -> list[Step]:
     ]
 
 
-def add_steps(session: Session, project_id: int, steps: Iterable[Step]) -> None:
+def add_steps(connection: Connection, project_id: int, steps: Iterable[Step]) -> None:
     if rows := [
         {
             "project_id": project_id,
@@ -53,4 +54,4 @@ def add_steps(session: Session, project_id: int, steps: Iterable[Step]) -> None:
         }
         for step in steps
     ]:
-        session.execute(insert_new(session, fingerprints), rows)
+        connection.execute(insert_new(connection, fingerprints), rows)

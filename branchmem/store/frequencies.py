@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from sqlalchemy import Executable, Integer, bindparam, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, Executable, Integer, bindparam, func, select
 
 from branchmem.store.models import observations
 from branchmem.store.search import sample
@@ -22,12 +21,12 @@ _IDS = bindparam("ids", type_=Integer, expanding=True)
 class Frequencies(dict[Pattern, int]):
     """How many of a project's observations, on any branch, match each pattern."""
 
-    def __init__(self, session: Session, project_id: int) -> None:
-        self._session = session
+    def __init__(self, connection: Connection, project_id: int) -> None:
+        self._connection = connection
         self._project_id = project_id
 
     def __missing__(self, pattern: Pattern) -> int:
-        found = sample(self._session, pattern, _EXACT, self._project_id).size
+        found = sample(self._connection, pattern, _EXACT, self._project_id).size
         if found == _EXACT:
             found = max(found, round(self._share_of_store(pattern) * self.size))
         self[pattern] = found
@@ -40,29 +39,31 @@ class Frequencies(dict[Pattern, int]):
         if counted < _SAMPLED:
             return counted
         probes = [1 + number * last_id // _PROBES for number in range(_PROBES)]
-        probing = _probing(self._session, self._project_id)
-        own: int = self._session.connection().execute(probing, {"ids": probes}).scalar_one()
+        probing = _probing(self._connection, self._project_id)
+        own: int = self._connection.execute(probing, {"ids": probes}).scalar_one()
         return max(counted, last_id * own // _PROBES)
 
     @cached_property
     def _extent(self) -> tuple[int, int]:
         """The project's size up to the sample's, and the last id in the store."""
-        counted, last_id = self._session.execute(_extent(self._session, self._project_id)).one()
+        counted, last_id = self._connection.execute(
+            _extent(self._connection, self._project_id)
+        ).one()
         return counted, last_id or 1
 
     def _share_of_store(self, pattern: Pattern) -> float:
-        first = sample(self._session, pattern, _SAMPLED)
+        first = sample(self._connection, pattern, _SAMPLED)
         return first.size / (first.last_id if first.size == _SAMPLED else self._extent[1])
 
 
 @built_once
-def _extent(_session: Session, project_id: int) -> Executable:
+def _extent(_connection: Connection, project_id: int) -> Executable:
     some = select(observations.c.id).where(observations.c.project_id == project_id).limit(_SAMPLED)
     counted = select(func.count()).select_from(some.subquery())
     return select(counted.scalar_subquery(), select(func.max(observations.c.id)).scalar_subquery())
 
 
 @built_once
-def _probing(_session: Session, project_id: int) -> Executable:
+def _probing(_connection: Connection, project_id: int) -> Executable:
     own = func.count().filter(observations.c.project_id == project_id)
     return select(own).where(observations.c.id.in_(_IDS))

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import bindparam, func, select, text, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, func, select, text, update
 
 from branchmem.core.anchors import Anchor, State
 from branchmem.store import anchors, models
@@ -16,31 +15,31 @@ from branchmem.store.sql import is_sqlite, one_of
 _SEQUENCE = "pg_get_serial_sequence('observations', 'id')"
 
 
-def newest_id(session: Session) -> int:
+def newest_id(connection: Connection) -> int:
     """0 in a store without observations."""
-    return session.scalar(select(func.max(observations.c.id))) or 0
+    return connection.scalar(select(func.max(observations.c.id))) or 0
 
 
-def count_sessions(session: Session) -> int:
-    return session.scalar(select(func.count()).select_from(sessions)) or 0
+def count_sessions(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(sessions)) or 0
 
 
-def analyze_uids(session: Session) -> None:
+def analyze_uids(connection: Connection) -> None:
     """Unless PostgreSQL knows how a project has grown, it looks uids up by reading all of it."""
-    if not is_sqlite(session):
-        session.execute(text("ANALYZE (SKIP_LOCKED) observations (project_id, uid)"))
+    if not is_sqlite(connection):
+        connection.execute(text("ANALYZE (SKIP_LOCKED) observations (project_id, uid)"))
 
 
-def analyze(session: Session) -> None:
+def analyze(connection: Connection) -> None:
     """Until PostgreSQL's autovacuum did this, reads after a large import would crawl."""
-    if not is_sqlite(session):
-        session.execute(text("ANALYZE (SKIP_LOCKED) observations, anchors, search_index"))
+    if not is_sqlite(connection):
+        connection.execute(text("ANALYZE (SKIP_LOCKED) observations, anchors, search_index"))
 
 
-def skip_ids_below(session: Session, id_: int) -> None:
+def skip_ids_below(connection: Connection, id_: int) -> None:
     """Make `id_` the next observation's id, unless that would give an id out again."""
     last = {"last": id_ - 1}
-    if is_sqlite(session):
+    if is_sqlite(connection):
         statements = [
             "INSERT INTO sqlite_sequence SELECT 'observations', 0"
             " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'observations')",
@@ -53,11 +52,11 @@ def skip_ids_below(session: Session, id_: int) -> None:
             f" THEN :last > coalesce(pg_sequence_last_value({_SEQUENCE}), 0) END"
         ]
     for statement in statements:
-        session.execute(text(statement), last)
+        connection.execute(text(statement), last)
 
 
 def backdate_sessions(
-    session: Session, project_id: int, starts: Mapping[str | None, SessionStart]
+    connection: Connection, project_id: int, starts: Mapping[str | None, SessionStart]
 ) -> None:
     """The write path starts a session with its first observation; the source may know better."""
     statement = update(sessions).where(
@@ -66,52 +65,54 @@ def backdate_sessions(
         sessions.c.started_at >= bindparam("start"),
     )
     if rows := [{"session": n, "by": agent, "start": at} for n, (agent, at) in starts.items()]:
-        session.execute(
+        connection.execute(
             statement.values(agent=bindparam("by"), started_at=bindparam("start")), rows
         )
 
 
-def add_promotions(session: Session, project_id: int, promoted: Mapping[int, Anchor]) -> None:
+def add_promotions(connection: Connection, project_id: int, promoted: Mapping[int, Anchor]) -> None:
     """A promotion that an observation already has stays."""
-    anchor_ids = anchors.intern(session, project_id, list(promoted.values()))
-    _fill(session, "promotion_id", zip(promoted, anchor_ids, strict=True))
+    anchor_ids = anchors.intern(connection, project_id, list(promoted.values()))
+    _fill(connection, "promotion_id", zip(promoted, anchor_ids, strict=True))
 
 
-def add_supersessions(session: Session, pairs: Iterable[tuple[int, int]]) -> None:
+def add_supersessions(connection: Connection, pairs: Iterable[tuple[int, int]]) -> None:
     """In each pair, the first observation supersedes the second."""
-    _fill(session, "supersedes_id", pairs)
+    _fill(connection, "supersedes_id", pairs)
 
 
-def _fill(session: Session, name: str, values: Iterable[tuple[int, int | None]]) -> None:
+def _fill(connection: Connection, name: str, values: Iterable[tuple[int, int | None]]) -> None:
     unset = (observations.c.id == bindparam("observation"), observations.c[name].is_(None))
     if rows := [{"observation": id_, "value": value} for id_, value in values]:
-        session.execute(update(observations).where(*unset).values({name: bindparam("value")}), rows)
+        connection.execute(
+            update(observations).where(*unset).values({name: bindparam("value")}), rows
+        )
 
 
-def catch_up_anchors(session: Session, project_id: int, others: Iterable[Anchor]) -> bool:
+def catch_up_anchors(connection: Connection, project_id: int, others: Iterable[Anchor]) -> bool:
     """Take over from another store which commits carried work. Tells whether any was news."""
     carried = [anchor for anchor in others if anchor.origin and anchor.state is State.COMMITTED]
     if not carried:
         return False
-    by_id = dict(zip(anchors.intern(session, project_id, carried), carried, strict=True))
+    by_id = dict(zip(anchors.intern(connection, project_id, carried), carried, strict=True))
     table = models.anchors
     query = select(table.c.id).where(
-        one_of(session, table.c.id, by_id), table.c.state != State.COMMITTED.value
+        one_of(connection, table.c.id, by_id), table.c.state != State.COMMITTED.value
     )
-    behind = [by_id[id_]._replace(id=id_) for id_ in session.scalars(query)]
-    anchors.advance(session, behind)
+    behind = [by_id[id_]._replace(id=id_) for id_ in connection.scalars(query)]
+    anchors.advance(connection, behind)
     return bool(behind)
 
 
-def ids_in_project(session: Session, project_id: int, ids: Collection[int]) -> set[int]:
-    query = select(observations.c.id).where(one_of(session, observations.c.id, ids))
-    return set(session.scalars(query.where(observations.c.project_id == project_id)))
+def ids_in_project(connection: Connection, project_id: int, ids: Collection[int]) -> set[int]:
+    query = select(observations.c.id).where(one_of(connection, observations.c.id, ids))
+    return set(connection.scalars(query.where(observations.c.project_id == project_id)))
 
 
-def holders(session: Session, uids: Collection[str]) -> dict[str, int]:
+def holders(connection: Connection, uids: Collection[str]) -> dict[str, int]:
     """The project of each of `uids` that the store has."""
     query = select(observations.c.uid, observations.c.project_id).where(
         observations.c.project_id.in_(select(projects.c.id)),  # the index starts with it
-        one_of(session, observations.c.uid, uids),
+        one_of(connection, observations.c.uid, uids),
     )
-    return {row.uid: row.project_id for row in session.execute(query)}
+    return {row.uid: row.project_id for row in connection.execute(query)}

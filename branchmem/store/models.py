@@ -1,24 +1,28 @@
-"""The tables, as the newest revision leaves them. Only the revisions ever create one."""
+"""The tables, as the newest revision leaves them. Only the revisions ever create one.
+
+They are not mapped to classes: importing the ORM would add a fifth to every command's start.
+"""
 
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Annotated, ClassVar
 
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Column,
     DateTime,
     Dialect,
     ForeignKey,
     Index,
+    Integer,
+    MetaData,
     Table,
     Text,
     TypeDecorator,
     UniqueConstraint,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from branchmem.core.records import in_utc
 
@@ -36,163 +40,142 @@ class UtcDateTime(TypeDecorator[datetime]):
         return value and in_utc(value)
 
 
-Id = Annotated[int, mapped_column(primary_key=True)]
-Key = Annotated[str, mapped_column(primary_key=True)]
-ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id"))]
-Texts = Annotated[list[str], mapped_column(JSON, server_default="[]")]
+def _project_id(*, primary_key: bool = False) -> Column[int]:
+    project = ForeignKey("projects.id")
+    return Column("project_id", Integer, project, nullable=False, primary_key=primary_key)
 
 
-class Base(DeclarativeBase):
-    __table__: ClassVar[Table]
-    type_annotation_map = {str: Text, datetime: UtcDateTime}  # noqa: RUF012
+metadata = MetaData()
 
-
-class ProjectRow(Base):
-    __tablename__ = "projects"
-
-    id: Mapped[Id]
-    name: Mapped[str] = mapped_column(unique=True)
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
     # A new random value with each change to anchors or evidence. Cached verdicts check it.
-    stamp: Mapped[str] = mapped_column(server_default="")
+    Column("stamp", Text, nullable=False, server_default=""),
+)
 
+# What a new checkout can recognise its project by, such as the root commit.
+project_keys = Table(
+    "project_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _project_id(),
+)
 
-class ProjectKeyRow(Base):
-    """Something that a new checkout can recognise its project by, such as the root commit."""
+clones = Table(
+    "clones",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _project_id(),
+    Column("machine", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("root", Text),
+    Column("remote", Text),
+)
 
-    __tablename__ = "project_keys"
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _project_id(),
+    Column("name", Text, nullable=False),
+    Column("agent", Text),
+    Column("started_at", UtcDateTime, nullable=False),
+    UniqueConstraint("project_id", "name"),
+)
 
-    key: Mapped[Key]
-    project_id: Mapped[ProjectId]
-
-
-class CloneRow(Base):
-    __tablename__ = "clones"
-
-    id: Mapped[Key]
-    project_id: Mapped[ProjectId]
-    machine: Mapped[str]
-    path: Mapped[str]
-    root: Mapped[str | None]
-    remote: Mapped[str | None]
-
-
-class SessionRow(Base):
-    __tablename__ = "sessions"
-    __table_args__ = (UniqueConstraint("project_id", "name"),)
-
-    id: Mapped[Id]
-    project_id: Mapped[ProjectId]
-    name: Mapped[str]
-    agent: Mapped[str | None]
-    started_at: Mapped[datetime]
-
-
-class ObservationRow(Base):
-    __tablename__ = "observations"
-    __table_args__ = (
-        Index("ix_observations_uid", "project_id", "uid", unique=True),
-        Index("ix_observations_session", "session_id"),
-        # Holds all that the visibility filter reads, so that hidden rows are never fetched.
-        Index(
-            "ix_observations_newest", "project_id", "created_at", "id", "anchor_id", "promotion_id"
-        ),
-        Index("ix_observations_type", "project_id", "type", "created_at"),
-        Index("ix_observations_branch", "branch", "project_id"),
-        Index("ix_observations_commit_sha", "commit_sha", "project_id"),
-        Index("ix_observations_anchor", "anchor_id", "promotion_id"),
-        # Holds all that is needed to sum up the branches.
-        Index(
-            "ix_observations_work",
-            "project_id",
-            "branch",
-            "anchor_id",
-            "promotion_id",
-            "created_at",
-        ),
-        Index(
-            "ix_observations_supersedes",
-            "supersedes_id",
-            sqlite_where=text("supersedes_id IS NOT NULL"),
-        ),
-    )
-
-    id: Mapped[Id]
-    project_id: Mapped[ProjectId]
-    session_id: Mapped[int | None] = mapped_column(ForeignKey("sessions.id"))
-    uid: Mapped[str | None]
-    type: Mapped[str]
-    created_at: Mapped[datetime]
-    content_hash: Mapped[str]
-    checkout: Mapped[str | None]
-    agent: Mapped[str | None]
-    author: Mapped[str | None]
-    title: Mapped[str | None]
-    subtitle: Mapped[str | None]
-    narrative: Mapped[str | None]
-    facts: Mapped[Texts]
-    concepts: Mapped[Texts]
-    files_read: Mapped[Texts]
-    files_modified: Mapped[Texts]
-    branch: Mapped[str | None]
-    commit_sha: Mapped[str | None]
+observations = Table(
+    "observations",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _project_id(),
+    Column("session_id", Integer, ForeignKey("sessions.id")),
+    Column("uid", Text),
+    Column("type", Text, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("content_hash", Text, nullable=False),
+    Column("checkout", Text),
+    Column("agent", Text),
+    Column("author", Text),
+    Column("title", Text),
+    Column("subtitle", Text),
+    Column("narrative", Text),
+    Column("facts", JSON, nullable=False, server_default="[]"),
+    Column("concepts", JSON, nullable=False, server_default="[]"),
+    Column("files_read", JSON, nullable=False, server_default="[]"),
+    Column("files_modified", JSON, nullable=False, server_default="[]"),
+    Column("branch", Text),
+    Column("commit_sha", Text),
     # Both name anchors. An observation shows where either does, and everywhere with no anchor.
-    anchor_id: Mapped[int | None]
-    promotion_id: Mapped[int | None]
-    supersedes_id: Mapped[int | None]
+    Column("anchor_id", Integer),
+    Column("promotion_id", Integer),
+    Column("supersedes_id", Integer),
+    Index("ix_observations_uid", "project_id", "uid", unique=True),
+    Index("ix_observations_session", "session_id"),
+    # Holds all that the visibility filter reads, so that hidden rows are never fetched.
+    Index("ix_observations_newest", "project_id", "created_at", "id", "anchor_id", "promotion_id"),
+    # Holds all that summing up the branches reads.
+    Index(
+        "ix_observations_work", "project_id", "branch", "anchor_id", "promotion_id", "created_at"
+    ),
+    Index("ix_observations_type", "project_id", "type", "created_at"),
+    Index("ix_observations_branch", "branch", "project_id"),
+    Index("ix_observations_commit_sha", "commit_sha", "project_id"),
+    Index("ix_observations_anchor", "anchor_id", "promotion_id"),
+    Index(
+        "ix_observations_supersedes",
+        "supersedes_id",
+        sqlite_where=text("supersedes_id IS NOT NULL"),
+    ),
+)
 
-
-class ObservationFileRow(Base):
-    """Finds observations by a file that they read or modified."""
-
-    __tablename__ = "observation_files"
-    __table_args__ = (Index("ix_observation_files_path", "path", "observation_id"),)
-
-    observation_id: Mapped[Id] = mapped_column(ForeignKey("observations.id", ondelete="CASCADE"))
+# Finds observations by a file that they read or modified.
+observation_files = Table(
+    "observation_files",
+    metadata,
+    Column(
+        "observation_id",
+        Integer,
+        ForeignKey("observations.id", ondelete="CASCADE"),
+        primary_key=True,
+    ),
     # In byte order, so that a folder is a range.
-    path: Mapped[Key] = mapped_column(Text().with_variant(Text(collation="C"), "postgresql"))
+    Column("path", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Index("ix_observation_files_path", "path", "observation_id"),
+)
 
+anchors = Table(
+    "anchors",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _project_id(),
+    Column("key", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("commit_sha", Text),
+    Column("origin", Text),
+    Index("ix_anchors_key", "project_id", "key"),
+)
 
-class AnchorRow(Base):
-    __tablename__ = "anchors"
-    __table_args__ = (Index("ix_anchors_key", "project_id", "key"),)
+links = Table(
+    "links",
+    metadata,
+    _project_id(primary_key=True),
+    Column("old_sha", Text, primary_key=True),
+    Column("new_sha", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+)
 
-    id: Mapped[Id]
-    project_id: Mapped[ProjectId]
-    key: Mapped[str]
-    state: Mapped[str]
-    commit_sha: Mapped[str | None]
-    origin: Mapped[str | None]
-
-
-class LinkRow(Base):
-    __tablename__ = "links"
-
-    project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
-    old_sha: Mapped[Key]
-    new_sha: Mapped[Key]
-    kind: Mapped[str]
-
-
-class FingerprintRow(Base):
-    __tablename__ = "fingerprints"
-
-    project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
-    commit_sha: Mapped[Key]
-    parent_sha: Mapped[Key]
-    authored: Mapped[int] = mapped_column(BigInteger)
-    paths: Mapped[str]
-    blobs: Mapped[int | None] = mapped_column(BigInteger)
-    pairs: Mapped[int | None] = mapped_column(BigInteger)
-    lines: Mapped[int | None] = mapped_column(BigInteger)
-
-
-# Queries are written on the tables: configuring mappers would slow every command's start.
-projects = ProjectRow.__table__
-project_keys = ProjectKeyRow.__table__
-clones = CloneRow.__table__
-sessions = SessionRow.__table__
-observations = ObservationRow.__table__
-observation_files = ObservationFileRow.__table__
-anchors = AnchorRow.__table__
-links = LinkRow.__table__
-fingerprints = FingerprintRow.__table__
+fingerprints = Table(
+    "fingerprints",
+    metadata,
+    _project_id(primary_key=True),
+    Column("commit_sha", Text, primary_key=True),
+    Column("parent_sha", Text, primary_key=True),
+    Column("authored", BigInteger, nullable=False),
+    Column("paths", Text, nullable=False),
+    Column("blobs", BigInteger),
+    Column("pairs", BigInteger),
+    Column("lines", BigInteger),
+)

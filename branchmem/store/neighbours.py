@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sqlalchemy import Integer, Select, bindparam, select, union_all
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, Integer, Select, bindparam, select, union_all
 
 from branchmem.core.records import Observation
 from branchmem.store.models import observations
@@ -15,18 +14,18 @@ from branchmem.store.sql import MAX_ID, built_once
 
 
 def around(
-    session: Session, selection: Selection, centre: Observation, before: int, after: int
+    connection: Connection, selection: Selection, centre: Observation, before: int, after: int
 ) -> list[Stored]:
     """The nearest selected observations on each side of `centre`, in no order."""
-    query = _around(session, selection, min(before, MAX_ID), min(after, MAX_ID))
-    return read(session, query, moment=centre.created_at, centre=centre.id)
+    query = _around(connection, selection, min(before, MAX_ID), min(after, MAX_ID))
+    return read(connection, query, moment=centre.created_at, centre=centre.id)
 
 
 @built_once
-def _around(session: Session, selection: Selection, before: int, after: int) -> Select[Any]:
+def _around(connection: Connection, selection: Selection, before: int, after: int) -> Select[Any]:
     time, id_ = observations.c.created_at, observations.c.id
     moment, centre = bindparam("moment", type_=time.type), bindparam("centre", type_=Integer)
-    selected = select(id_).where(*selection.conditions(session))
+    selected = select(id_).where(*selection.conditions(connection))
     earlier = selected.where(time <= moment, (time < moment) | (id_ < centre))
     later = selected.where(time >= moment, (time > moment) | (id_ > centre))
     sides = earlier.order_by(*NEWEST_FIRST).limit(before), later.order_by(time, id_).limit(after)

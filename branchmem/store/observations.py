@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from branchmem.core.records import DEFAULT_TYPE, Draft, Observation
@@ -56,7 +55,8 @@ def store_observation(
         checkout=checkout,
         created_at=created_at,
     )
-    written = write_observations(session, projects.ensure(session, project).id, [draft])
+    connection = session.connection()
+    written = write_observations(connection, projects.ensure(connection, project).id, [draft])
     return get_observations_by_ids(session, written.ids)[0]
 
 
@@ -67,19 +67,15 @@ def get_observations_by_ids(
     commit_sha: str | Iterable[str] | None = None,
 ) -> list[Observation]:
     """Observations in the order of `ids`. A filter is a value or a list; [] matches nothing."""
-    columns = models.observations.c
+    connection, columns = session.connection(), models.observations.c
     conditions = [
-        one_of(session, column, [wanted] if isinstance(wanted, str) else list(wanted))
+        one_of(connection, column, [wanted] if isinstance(wanted, str) else list(wanted))
         for column, wanted in ((columns.branch, branch), (columns.commit_sha, commit_sha))
         if wanted is not None
     ]
-    return [stored.observation for stored in reading.by_ids(session, ids, *conditions)]
+    return [stored.observation for stored in reading.by_ids(connection, ids, *conditions)]
 
 
 def get_unique_commit_shas_for_project(session: Session, project: str) -> list[str]:
     """The distinct, non-null `commit_sha` values of the project of that name."""
-    commit = models.observations.c.commit_sha
-    query = select(commit).distinct().join(models.projects)
-    return list(
-        session.scalars(query.where(models.projects.c.name == project, commit.is_not(None)))
-    )
+    return reading.commits(session.connection(), project)

@@ -8,8 +8,17 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Table, bindparam, delete, exists, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    bindparam,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 
 from branchmem.core.drafts import clean_name
 from branchmem.core.errors import InputError, NotFoundError
@@ -34,75 +43,77 @@ class Clone(NamedTuple):
     remote: str | None
 
 
-def _find(session: Session, condition: ColumnElement[bool]) -> ProjectRef | None:
-    row = session.execute(select(projects).where(condition)).first()
+def _find(connection: Connection, condition: ColumnElement[bool]) -> ProjectRef | None:
+    row = connection.execute(select(projects).where(condition)).first()
     return ProjectRef._make(row) if row else None
 
 
-def named(session: Session, name: str) -> ProjectRef | None:
-    return _find(session, projects.c.name == clean_name("project", name))
+def named(connection: Connection, name: str) -> ProjectRef | None:
+    return _find(connection, projects.c.name == clean_name("project", name))
 
 
-def with_id(session: Session, project_id: int) -> ProjectRef | None:
-    return _find(session, projects.c.id == project_id)
+def with_id(connection: Connection, project_id: int) -> ProjectRef | None:
+    return _find(connection, projects.c.id == project_id)
 
 
-def with_key(session: Session, key: str) -> ProjectRef | None:
+def with_key(connection: Connection, key: str) -> ProjectRef | None:
     owner = select(project_keys.c.project_id).where(project_keys.c.key == key)
-    return _find(session, projects.c.id == owner.scalar_subquery())
+    return _find(connection, projects.c.id == owner.scalar_subquery())
 
 
 # Built once, since every read begins with it.
 _OF_CLONE = select(projects).join(clones).where(clones.c.id == bindparam("clone"))
 
 
-def of_clone(session: Session, clone_id: str) -> ProjectRef | None:
-    row = session.connection().execute(_OF_CLONE, {"clone": clone_id}).first()
+def of_clone(connection: Connection, clone_id: str) -> ProjectRef | None:
+    row = connection.execute(_OF_CLONE, {"clone": clone_id}).first()
     return ProjectRef._make(row) if row else None
 
 
-def require(session: Session, name: str) -> ProjectRef:
-    if found := named(session, name):
+def require(connection: Connection, name: str) -> ProjectRef:
+    if found := named(connection, name):
         return found
     raise NotFoundError(f"there is no project called {name!r}; `branchmem projects` lists them")
 
 
-def ensure(session: Session, name: str) -> ProjectRef:
+def ensure(connection: Connection, name: str) -> ProjectRef:
     """The project of that name, which is created if there is none."""
-    return named(session, name) or _create(session, name) or require(session, name)
+    return named(connection, name) or _create(connection, name) or require(connection, name)
 
 
-def create(session: Session, wanted_name: str) -> ProjectRef:
+def create(connection: Connection, wanted_name: str) -> ProjectRef:
     """A new project, called `wanted_name` or, where that is taken, such as "api-2"."""
     names = (wanted_name if number == 1 else f"{wanted_name}-{number}" for number in count(1))
-    return next(filter(None, (_create(session, name) for name in names)))
+    return next(filter(None, (_create(connection, name) for name in names)))
 
 
-def _create(session: Session, name: str) -> ProjectRef | None:
+def _create(connection: Connection, name: str) -> ProjectRef | None:
     values = {"name": clean_name("project", name), "stamp": _new_stamp()}
-    row = session.execute(insert_new(session, projects).values(values).returning(projects)).first()
+    row = connection.execute(
+        insert_new(connection, projects).values(values).returning(projects)
+    ).first()
     return ProjectRef._make(row) if row else None
 
 
-def lock(session: Session, project_id: int) -> None:
+def lock(connection: Connection, project_id: int) -> None:
     """Make the project's other writers wait for the end of this transaction."""
-    session.execute(
+    connection.execute(
         update(projects).where(projects.c.id == project_id).values(stamp=projects.c.stamp)
     )
 
 
-def lock_all(session: Session) -> None:
+def lock_all(connection: Connection) -> None:
     """Make other processes that meet a new checkout wait, so that it gets one project."""
-    if is_sqlite(session):
-        lock(session, 0)
+    if is_sqlite(connection):
+        lock(connection, 0)
     else:
-        session.execute(select(func.pg_advisory_xact_lock(int.from_bytes(b"projects", "big"))))
+        connection.execute(select(func.pg_advisory_xact_lock(int.from_bytes(b"projects", "big"))))
 
 
-def restamp(session: Session, project_id: int) -> str:
+def restamp(connection: Connection, project_id: int) -> str:
     """Outdate the project's cached verdicts, in every checkout."""
     stamp = _new_stamp()
-    session.execute(update(projects).where(projects.c.id == project_id).values(stamp=stamp))
+    connection.execute(update(projects).where(projects.c.id == project_id).values(stamp=stamp))
     return stamp
 
 
@@ -110,82 +121,82 @@ def _new_stamp() -> str:
     return os.urandom(8).hex()
 
 
-def claim_key(session: Session, key: str, project_id: int) -> bool:
+def claim_key(connection: Connection, key: str, project_id: int) -> bool:
     """Give `key` to the project, unless another has it. Tells whether it was free."""
-    claim = insert_new(session, project_keys).values(key=key, project_id=project_id)
-    return session.execute(claim.returning(project_keys.c.key)).first() is not None
+    claim = insert_new(connection, project_keys).values(key=key, project_id=project_id)
+    return connection.execute(claim.returning(project_keys.c.key)).first() is not None
 
 
-def release_key(session: Session, key: str) -> None:
-    session.execute(delete(project_keys).where(project_keys.c.key == key))
+def release_key(connection: Connection, key: str) -> None:
+    connection.execute(delete(project_keys).where(project_keys.c.key == key))
 
 
-def keys_of_kind(session: Session, kind: str) -> dict[str, int]:
+def keys_of_kind(connection: Connection, kind: str) -> dict[str, int]:
     """For the keys "kind:value", each value with its project."""
-    rows = session.execute(select(project_keys).where(project_keys.c.key.startswith(f"{kind}:")))
+    rows = connection.execute(select(project_keys).where(project_keys.c.key.startswith(f"{kind}:")))
     return {key.partition(":")[2]: project_id for key, project_id in rows}
 
 
-def find_clone(session: Session, clone_id: str) -> Clone | None:
-    row = session.execute(select(clones).where(clones.c.id == clone_id)).first()
+def find_clone(connection: Connection, clone_id: str) -> Clone | None:
+    row = connection.execute(select(clones).where(clones.c.id == clone_id)).first()
     return Clone._make(row) if row else None
 
 
-def save_clone(session: Session, clone: Clone) -> None:
-    session.execute(insert_new(session, clones).values(clone._asdict()))
-    session.execute(update(clones).where(clones.c.id == clone.id).values(clone._asdict()))
+def save_clone(connection: Connection, clone: Clone) -> None:
+    connection.execute(insert_new(connection, clones).values(clone._asdict()))
+    connection.execute(update(clones).where(clones.c.id == clone.id).values(clone._asdict()))
 
 
-def summaries(session: Session, machine: str) -> list[Project]:
+def summaries(connection: Connection, machine: str) -> list[Project]:
     paths = defaultdict(set)
-    for project_id, path in session.execute(
+    for project_id, path in connection.execute(
         select(clones.c.project_id, clones.c.path).where(clones.c.machine == machine)
     ):
         paths[project_id].add(path)
     size = select(func.count()).where(observations.c.project_id == projects.c.id)
-    rows = session.execute(select(projects.c.id, projects.c.name, size.scalar_subquery()))
+    rows = connection.execute(select(projects.c.id, projects.c.name, size.scalar_subquery()))
     found = (Project(name, total, tuple(sorted(paths[id_]))) for id_, name, total in rows)
     return sorted(found, key=lambda project: project.name)
 
 
-def rename(session: Session, project_id: int, name: str) -> None:
-    if (other := named(session, name)) and other.id != project_id:
+def rename(connection: Connection, project_id: int, name: str) -> None:
+    if (other := named(connection, name)) and other.id != project_id:
         raise InputError(
             f"a project is already called {name!r}; choose another name, or join the two with "
             "`branchmem projects merge`"
         )
     cleaned = clean_name("project", name)
-    session.execute(update(projects).where(projects.c.id == project_id).values(name=cleaned))
+    connection.execute(update(projects).where(projects.c.id == project_id).values(name=cleaned))
 
 
-def merge(session: Session, source: int, target: int) -> None:
+def merge(connection: Connection, source: int, target: int) -> None:
     """Move all that `source` holds into `target`, and remove `source`."""
     if source == target:
         raise InputError("a project cannot be merged into itself; name two different projects")
     for project_id in sorted((source, target)):
-        restamp(session, project_id)
+        restamp(connection, project_id)
 
     twin = sessions.alias()
     same_name = select(sessions.c.id, twin.c.id).join(twin, twin.c.name == sessions.c.name)
-    for old, new in session.execute(
+    for old, new in connection.execute(
         same_name.where(sessions.c.project_id == source, twin.c.project_id == target)
     ).all():
-        session.execute(
+        connection.execute(
             update(observations).where(observations.c.session_id == old).values(session_id=new)
         )
-        session.execute(delete(sessions).where(sessions.c.id == old))
-    session.execute(
+        connection.execute(delete(sessions).where(sessions.c.id == old))
+    connection.execute(
         update(observations).where(_in_both(observations, ["uid"], source, target)).values(uid=None)
     )
     for table in (models.links, models.fingerprints):
         key = [column.name for column in table.primary_key if column.name != "project_id"]
-        session.execute(delete(table).where(_in_both(table, key, source, target)))
+        connection.execute(delete(table).where(_in_both(table, key, source, target)))
 
-    for table in models.Base.metadata.sorted_tables:
+    for table in models.metadata.sorted_tables:
         if "project_id" in table.c:
             moved = update(table).where(table.c.project_id == source)
-            session.execute(moved.values(project_id=target))
-    session.execute(delete(projects).where(projects.c.id == source))
+            connection.execute(moved.values(project_id=target))
+    connection.execute(delete(projects).where(projects.c.id == source))
 
 
 def _in_both(table: Table, key: Iterable[str], source: int, target: int) -> ColumnElement[bool]:

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Integer, Row, Select, bindparam, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, Integer, Row, Select, bindparam, func, select
 
 from branchmem.core.anchors import Anchor
 from branchmem.core.records import Observation
@@ -76,47 +75,54 @@ def to_stored(row: Row[Any]) -> Stored:
     )
 
 
-def read(session: Session, query: Select[Any], **values: object) -> list[Stored]:
+def read(connection: Connection, query: Select[Any], **values: object) -> list[Stored]:
     """The rows of a query that is STORED, narrowed."""
-    return list(map(to_stored, session.connection().execute(query, values).all()))
+    return list(map(to_stored, connection.execute(query, values).all()))
 
 
-def newest(session: Session, selection: Selection, limit: int | None) -> list[Stored]:
-    return read(session, _newest(session, selection, limit and min(limit, MAX_ID)))
+def newest(connection: Connection, selection: Selection, limit: int | None) -> list[Stored]:
+    return read(connection, _newest(connection, selection, limit and min(limit, MAX_ID)))
 
 
 @built_once
-def _newest(session: Session, selection: Selection, limit: int | None) -> Select[Any]:
+def _newest(connection: Connection, selection: Selection, limit: int | None) -> Select[Any]:
     # Where the filters take a sort, it is of ids, and only those of the page are read whole.
-    ids = select(observations.c.id).where(*selection.conditions(session))
+    ids = select(observations.c.id).where(*selection.conditions(connection))
     page = ids.order_by(*NEWEST_FIRST).limit(limit).correlate(None)
     return STORED.where(observations.c.id.in_(page)).order_by(*NEWEST_FIRST)
 
 
-def by_ids(session: Session, ids: Iterable[int], *conditions: Condition) -> list[Stored]:
+def by_ids(connection: Connection, ids: Iterable[int], *conditions: Condition) -> list[Stored]:
     """Those of `ids` that exist and meet the conditions, in the order given."""
     wanted = list(dict.fromkeys(id_ for id_ in ids if 0 < id_ <= MAX_ID))
     query = _BY_IDS.where(*conditions) if conditions else _BY_IDS
-    found = {stored.observation.id: stored for stored in _with_ids(session, query, wanted)}
+    found = {stored.observation.id: stored for stored in _with_ids(connection, query, wanted)}
     return [found[id_] for id_ in wanted if id_ in found]
 
 
-def successors(session: Session, ids: Iterable[int]) -> list[Stored]:
+def successors(connection: Connection, ids: Iterable[int]) -> list[Stored]:
     """The observations that supersede one of `ids`."""
-    return list(_with_ids(session, _SUCCESSORS, list(ids)))
+    return list(_with_ids(connection, _SUCCESSORS, list(ids)))
 
 
-def _with_ids(session: Session, query: Select[Any], ids: list[int]) -> Iterator[Stored]:
+def _with_ids(connection: Connection, query: Select[Any], ids: list[int]) -> Iterator[Stored]:
     for first in range(0, len(ids), _PAGE):
-        yield from read(session, query, ids=ids[first : first + _PAGE])
+        yield from read(connection, query, ids=ids[first : first + _PAGE])
 
 
-def count(session: Session, conditions: Iterable[Condition]) -> int:
-    return session.scalar(select(func.count()).select_from(observations).where(*conditions)) or 0
+def count(connection: Connection, conditions: Iterable[Condition]) -> int:
+    return connection.scalar(select(func.count()).select_from(observations).where(*conditions)) or 0
 
 
-def groups(session: Session, project_id: int) -> list[Group]:
+def commits(connection: Connection, project: str) -> list[str]:
+    """The distinct commits that the observations of the project of that name were stored at."""
+    commit = observations.c.commit_sha
+    query = select(commit).distinct().join(projects).where(projects.c.name == project)
+    return list(connection.scalars(query.where(commit.is_not(None))))
+
+
+def groups(connection: Connection, project_id: int) -> list[Group]:
     key = (observations.c.branch, observations.c.anchor_id, observations.c.promotion_id)
     query = select(*key, func.count(), func.max(observations.c.created_at)).group_by(*key)
-    rows = session.execute(query.where(observations.c.project_id == project_id))
+    rows = connection.execute(query.where(observations.c.project_id == project_id))
     return list(map(Group._make, rows))

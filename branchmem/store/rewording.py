@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from branchmem.core.drafts import compute_observation_content_hash, prepare
 from branchmem.core.records import Draft
@@ -19,22 +18,22 @@ from branchmem.store.writing import write_observations
 _WORDS = ("type", "title", "narrative", "facts", "concepts")
 
 
-def is_stored(session: Session, id: int, uid: str) -> bool:
-    return session.scalar(select(observations.c.id).where(_is(id, uid))) is not None
+def is_stored(connection: Connection, id: int, uid: str) -> bool:
+    return connection.scalar(select(observations.c.id).where(_is(id, uid))) is not None
 
 
-def reword(session: Session, id: int, uid: str, wordings: Sequence[Draft]) -> None:
+def reword(connection: Connection, id: int, uid: str, wordings: Sequence[Draft]) -> None:
     """Give an observation the first wording, and store a copy of it with each of the others.
 
     One that has been forgotten or superseded in the meantime is left so.
     """
     found = select(observations).where(_is(id, uid))
-    if row := session.execute(found).first():
-        projects.lock(session, row.project_id)
-        row = session.execute(found.with_for_update()).first()
-    if row is None or reading.successors(session, [id]):
+    if row := connection.execute(found).first():
+        projects.lock(connection, row.project_id)
+        row = connection.execute(found.with_for_update()).first()
+    if row is None or reading.successors(connection, [id]):
         return
-    [(observation, anchor, _)] = reading.by_ids(session, [id])
+    [(observation, anchor, _)] = reading.by_ids(connection, [id])
     shared = vars(observation).keys() & {field.name for field in fields(Draft)}
     base = Draft(**{name: getattr(observation, name) for name in shared})
     base = replace(base, anchor=anchor, checkout=row.checkout)
@@ -42,22 +41,22 @@ def reword(session: Session, id: int, uid: str, wordings: Sequence[Draft]) -> No
         replace(base, uid=f"{uid}+{number}", **_words_of(wording))
         for number, wording in enumerate(wordings)
     )
-    _rewrite(session, id, prepare(first))
-    copies = observations.c.id.in_(write_observations(session, row.project_id, others).ids)
+    _rewrite(connection, id, prepare(first))
+    copies = observations.c.id.in_(write_observations(connection, row.project_id, others).ids)
     place = {"anchor_id": row.anchor_id, "promotion_id": row.promotion_id}
-    session.execute(update(observations).where(copies).values(place))
+    connection.execute(update(observations).where(copies).values(place))
 
 
-def _rewrite(session: Session, id: int, draft: Draft) -> None:
+def _rewrite(connection: Connection, id: int, draft: Draft) -> None:
     digest = compute_observation_content_hash(
         draft.session, draft.branch, draft.title, draft.narrative
     )
     values = {**_words_of(draft), "content_hash": digest}
-    session.execute(update(observations).where(observations.c.id == id).values(values))
+    connection.execute(update(observations).where(observations.c.id == id).values(values))
     index = search_index.search_index
-    session.execute(delete(index).where(index.c.rowid == id))
-    search_index.add(session.connection(), [(id, entry_of(draft))])
-    vectors.discard(session, id)
+    connection.execute(delete(index).where(index.c.rowid == id))
+    search_index.add(connection, [(id, entry_of(draft))])
+    vectors.discard(connection, id)
 
 
 def _words_of(draft: Draft) -> dict[str, Any]:

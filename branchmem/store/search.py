@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from weakref import WeakSet
 
 from sqlalchemy import (
+    Connection,
     Engine,
     Executable,
     Integer,
@@ -18,7 +19,6 @@ from sqlalchemy import (
     literal_column,
     select,
 )
-from sqlalchemy.orm import Session
 
 from branchmem.store.database import Database
 from branchmem.store.models import observations
@@ -60,56 +60,65 @@ class Sample(NamedTuple):
 def ensure_complete(database: Database) -> None:
     """Index whatever an upgrade by SQL script had to leave."""
     if database.engine not in _complete:
-        with database.reading() as session:
-            is_behind = has_backlog(session.connection())
+        with database.reading() as connection:
+            is_behind = has_backlog(connection)
         if is_behind:
-            with database.writing() as session:
-                catch_up(session.connection())
+            with database.writing() as connection:
+                catch_up(connection)
         _complete.add(database.engine)
 
 
 def newest(
-    session: Session, selection: Selection, pattern: Pattern, limit: int, *, in_title: bool = False
+    connection: Connection,
+    selection: Selection,
+    pattern: Pattern,
+    limit: int,
+    *,
+    in_title: bool = False,
 ) -> Iterator[Entries]:
     """The last `limit` stored of the selected observations that match."""
-    found = _run(session, _newest(session, selection), pattern, in_title, limit=limit)
+    found = _run(connection, _newest(connection, selection), pattern, in_title, limit=limit)
     for rows in found.partitions(_BATCH):
         yield Entries(*map(list, zip(*rows, strict=True)))
 
 
 @built_once
-def _newest(session: Session, selection: Selection) -> Select[Any]:
-    query = _joined(session, _id, search_index.c.title, search_index.c.body)
-    return query.where(*selection.conditions(session)).order_by(_id.desc()).limit(_LIMIT)
+def _newest(connection: Connection, selection: Selection) -> Select[Any]:
+    query = _joined(connection, _id, search_index.c.title, search_index.c.body)
+    return query.where(*selection.conditions(connection)).order_by(_id.desc()).limit(_LIMIT)
 
 
-def count_hidden(session: Session, selection: Selection, pattern: Pattern) -> int:
+def count_hidden(connection: Connection, selection: Selection, pattern: Pattern) -> int:
     """The matches that pass the selection's filters, but belong to other branches."""
-    conditions = selection.hidden_conditions(session)
-    if sample(session, pattern, _FEW).size < _FEW:
-        counting = _joined(session, func.count()).where(*conditions)
+    conditions = selection.hidden_conditions(connection)
+    if sample(connection, pattern, _FEW).size < _FEW:
+        counting = _joined(connection, func.count()).where(*conditions)
     else:
         # Listing the hidden ids takes one small index, and looking matches up takes their rows.
-        hidden = _ID[is_sqlite(session)].in_(select(observations.c.id).where(*conditions))
-        counting = _matching(session, func.count()).where(hidden)
-    return int(_run(session, counting, pattern).scalar_one())
+        hidden = _ID[is_sqlite(connection)].in_(select(observations.c.id).where(*conditions))
+        counting = _matching(connection, func.count()).where(hidden)
+    return int(_run(connection, counting, pattern).scalar_one())
 
 
-def occurs(session: Session, project_id: int, pattern: Pattern) -> bool:
+def occurs(connection: Connection, project_id: int, pattern: Pattern) -> bool:
     """Whether any of the project's observations matches, on any branch."""
-    return bool(sample(session, pattern, 1, project_id).size)
+    return bool(sample(connection, pattern, 1, project_id).size)
 
 
-def sample(session: Session, pattern: Pattern, limit: int, project_id: int | None = None) -> Sample:
+def sample(
+    connection: Connection, pattern: Pattern, limit: int, project_id: int | None = None
+) -> Sample:
     """The first `limit` matches on any branch, in one project or, from the index alone, in all."""
-    query = _sampling(session, None if is_sqlite(session) else pattern, project_id)
-    values = {"pattern": expression(pattern, is_sqlite(session), False), "limit": limit}
-    return Sample._make(session.connection().execute(query, values).one())
+    query = _sampling(connection, None if is_sqlite(connection) else pattern, project_id)
+    values = {"pattern": expression(pattern, is_sqlite(connection), False), "limit": limit}
+    return Sample._make(connection.execute(query, values).one())
 
 
 @built_once
-def _sampling(session: Session, rechecked: Pattern | None, project_id: int | None) -> Executable:
-    query = _matching(session, _id)
+def _sampling(
+    connection: Connection, rechecked: Pattern | None, project_id: int | None
+) -> Executable:
+    query = _matching(connection, _id)
     if project_id is not None:
         # Asked of one match after another. For a join, PostgreSQL would first read them all.
         owner = select(observations.c.project_id).where(observations.c.id == _id)
@@ -121,20 +130,24 @@ def _sampling(session: Session, rechecked: Pattern | None, project_id: int | Non
     return select(func.count(), func.coalesce(func.max(first.c.rowid), 0))
 
 
-def _matching(session: Session, *columns: Any) -> Select[Any]:
-    return select(*columns).select_from(search_index).where(MATCHES[is_sqlite(session)])
+def _matching(connection: Connection, *columns: Any) -> Select[Any]:
+    return select(*columns).select_from(search_index).where(MATCHES[is_sqlite(connection)])
 
 
-def _joined(session: Session, *columns: Any) -> Select[Any]:
-    by_id = observations.c.id == _ID[is_sqlite(session)]
-    return _matching(session, *columns).join(observations, by_id)
+def _joined(connection: Connection, *columns: Any) -> Select[Any]:
+    by_id = observations.c.id == _ID[is_sqlite(connection)]
+    return _matching(connection, *columns).join(observations, by_id)
 
 
 def _run(
-    session: Session, query: Select[Any], pattern: Pattern, in_title: bool = False, **values: int
+    connection: Connection,
+    query: Select[Any],
+    pattern: Pattern,
+    in_title: bool = False,
+    **values: int,
 ) -> Result[Any]:
-    sqlite = is_sqlite(session)
+    sqlite = is_sqlite(connection)
     if not sqlite:
         query = query.where(recheck(pattern, in_title))
     parameters = {"pattern": expression(pattern, sqlite, in_title), **values}
-    return session.connection().execute(query, parameters)
+    return connection.execute(query, parameters)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import (
     ColumnElement,
+    Connection,
     FromClause,
     LargeBinary,
     exists,
@@ -19,7 +20,6 @@ from sqlalchemy import (
     or_,
     select,
 )
-from sqlalchemy.orm import Session
 
 from branchmem.core.anchors import Standing
 from branchmem.core.drafts import MAX_NAME, storable
@@ -43,14 +43,14 @@ class Selection:
     mask: bytes | None = None
     ancestors: frozenset[str] | None = None
 
-    def conditions(self, session: Session) -> list[Condition]:
+    def conditions(self, connection: Connection) -> list[Condition]:
         """What to put in the WHERE clause of a query on `observations`."""
-        found = [observations.c.project_id == self.project_id, *self._narrowing(session)]
+        found = [observations.c.project_id == self.project_id, *self._narrowing(connection)]
         if not self.filters.all:
-            found.append(_current(session, replace(self, filters=_NO_FILTERS)))
+            found.append(_current(connection, replace(self, filters=_NO_FILTERS)))
         return found
 
-    def hidden_conditions(self, session: Session) -> list[Condition]:
+    def hidden_conditions(self, connection: Connection) -> list[Condition]:
         """The same for those that pass the filters, but belong to other branches."""
         scope = observations.c.project_id == self.project_id
         if self.mask is not None:
@@ -60,13 +60,13 @@ class Selection:
                     anchors.c.project_id == self.project_id, ~_shows(self.mask, anchors.c.id)
                 )
             )
-        return [scope, ~self.visible(session, observations), *self._narrowing(session)]
+        return [scope, ~self.visible(connection, observations), *self._narrowing(connection)]
 
-    def visible(self, session: Session, table: FromClause) -> Condition:
+    def visible(self, connection: Connection, table: FromClause) -> Condition:
         """The visibility filter itself, on `observations` or an alias of it."""
         if self.ancestors is not None:
             commit = table.c.commit_sha
-            return commit.is_(None) | one_of(session, commit, self.ancestors)
+            return commit.is_(None) | one_of(connection, commit, self.ancestors)
         if self.mask is None:
             return table.c.id.is_not(None)
         return or_(
@@ -75,10 +75,10 @@ class Selection:
             table.c.promotion_id.is_not(None) & _shows(self.mask, table.c.promotion_id),
         )
 
-    def _narrowing(self, session: Session) -> list[Condition]:
+    def _narrowing(self, connection: Connection) -> list[Condition]:
         filters = self.filters
         found = [
-            one_of(session, column, [storable(value) for value in values])
+            one_of(connection, column, [storable(value) for value in values])
             for column, values in (
                 (observations.c.branch, filters.branches),
                 (observations.c.commit_sha, filters.commits),
@@ -87,11 +87,15 @@ class Selection:
             if values
         ]
         if filters.sessions:
-            named = one_of(session, sessions.c.name, [storable(name) for name in filters.sessions])
+            named = one_of(
+                connection, sessions.c.name, [storable(name) for name in filters.sessions]
+            )
             chosen = select(sessions.c.id).where(sessions.c.project_id == self.project_id, named)
             found.append(observations.c.session_id.in_(chosen))
         if filters.files:
-            about = select(observation_files.c.observation_id).where(_under(session, filters.files))
+            about = select(observation_files.c.observation_id).where(
+                _under(connection, filters.files)
+            )
             found.append(observations.c.id.in_(about))
         if filters.since:
             found.append(observations.c.created_at >= filters.since)
@@ -101,12 +105,12 @@ class Selection:
 
 
 @built_once
-def _current(session: Session, selection: Selection) -> Condition:
+def _current(connection: Connection, selection: Selection) -> Condition:
     """Visible, and not superseded by one that is."""
     superseded = exists().where(
-        _successors.c.supersedes_id == observations.c.id, selection.visible(session, _successors)
+        _successors.c.supersedes_id == observations.c.id, selection.visible(connection, _successors)
     )
-    return selection.visible(session, observations) & ~superseded
+    return selection.visible(connection, observations) & ~superseded
 
 
 def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
@@ -115,10 +119,10 @@ def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
     return standing > bytes([Standing.HIDDEN])
 
 
-def _under(session: Session, paths: Collection[str]) -> Condition:
+def _under(connection: Connection, paths: Collection[str]) -> Condition:
     """A path is one of `paths`, or lies in a folder among the first hundred."""
     column = observation_files.c.path
     names = [storable(path).rstrip("/")[:MAX_NAME] for path in paths]
     # "0" is the character after "/".
     inside = ((column > f"{name}/") & (column < f"{name}0") for name in names[:100])
-    return or_(one_of(session, column, names), *inside)
+    return or_(one_of(connection, column, names), *inside)

@@ -8,8 +8,7 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import ARRAY, ColumnElement, Insert, Table, any_, func, literal, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ARRAY, ColumnElement, Connection, Insert, Table, any_, func, literal, select
 
 MAX_ID = 2**31 - 1
 _FEW = 500
@@ -19,45 +18,45 @@ _Key = ParamSpec("_Key")
 _Built = TypeVar("_Built")
 
 
-def is_sqlite(session: Session) -> bool:
-    return session.get_bind().dialect.name == "sqlite"
+def is_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
 
 
 def built_once(
-    build: Callable[Concatenate[Session, _Key], _Built],
-) -> Callable[Concatenate[Session, _Key], _Built]:
+    build: Callable[Concatenate[Connection, _Key], _Built],
+) -> Callable[Concatenate[Connection, _Key], _Built]:
     """Keeps what `build` made of the same arguments: building a query takes longer than a page.
 
-    `build` may ask its session which database it is, and nothing else.
+    `build` may ask its connection which database it is, and nothing else.
     """
     kept: dict[Hashable, _Built] = {}
 
     @wraps(build)
-    def reuse(session: Session, /, *values: _Key.args, **named: _Key.kwargs) -> _Built:
-        key = (is_sqlite(session), values, *named.items())
+    def reuse(connection: Connection, /, *values: _Key.args, **named: _Key.kwargs) -> _Built:
+        key = (is_sqlite(connection), values, *named.items())
         if (built := kept.get(key)) is None:
             if len(kept) >= _KEPT:
                 kept.clear()
-            built = kept[key] = build(session, *values, **named)
+            built = kept[key] = build(connection, *values, **named)
         return built
 
     return reuse
 
 
 def one_of(
-    session: Session, column: ColumnElement[Any], values: Collection[Any]
+    connection: Connection, column: ColumnElement[Any], values: Collection[Any]
 ) -> ColumnElement[bool]:
     """`column IN values`, for more values than a statement may have parameters."""
     if len(values) <= _FEW:
         return column.in_(list(values))
-    if is_sqlite(session):
+    if is_sqlite(connection):
         each = func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(select(each.c.value))
     return column == any_(literal(list(values), ARRAY(column.type)))
 
 
-def insert_new(session: Session, table: Table) -> Insert:
+def insert_new(connection: Connection, table: Table) -> Insert:
     """An INSERT that passes over rows whose key is taken."""
-    dialect = import_module(f"sqlalchemy.dialects.{session.get_bind().dialect.name}")
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
     statement: Insert = dialect.insert(table).on_conflict_do_nothing()
     return statement

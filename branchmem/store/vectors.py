@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     Column,
+    Connection,
     Integer,
     LargeBinary,
     MetaData,
@@ -17,7 +18,6 @@ from sqlalchemy import (
     exists,
     select,
 )
-from sqlalchemy.orm import Session
 
 from branchmem.store.models import observations
 from branchmem.store.selection import Selection
@@ -33,30 +33,30 @@ _vectors = Table(
 )
 
 
-def missing(session: Session, project_id: int, limit: int) -> list[int]:
+def missing(connection: Connection, project_id: int, limit: int) -> list[int]:
     """The project's newest observations that have no vectors."""
     query = select(observations.c.id).where(
         observations.c.project_id == project_id, ~exists().where(_vectors.c.id == observations.c.id)
     )
-    return list(session.scalars(query.order_by(observations.c.created_at.desc()).limit(limit)))
+    return list(connection.scalars(query.order_by(observations.c.created_at.desc()).limit(limit)))
 
 
-def save(session: Session, vectors: Mapping[int, bytes]) -> None:
+def save(connection: Connection, vectors: Mapping[int, bytes]) -> None:
     """Passes over observations that were forgotten, or embedded by another process, meanwhile."""
     source = select(observations.c.id, bindparam("packed", type_=LargeBinary))
     source = source.where(observations.c.id == bindparam("observation"))
-    statement = insert_new(session, _vectors).from_select(["id", "vectors"], source)
+    statement = insert_new(connection, _vectors).from_select(["id", "vectors"], source)
     if rows := [{"observation": id_, "packed": packed} for id_, packed in vectors.items()]:
-        session.execute(statement, rows)
+        connection.execute(statement, rows)
 
 
-def discard(session: Session, id: int) -> None:
+def discard(connection: Connection, id: int) -> None:
     """For an observation whose words have changed. The next search makes them again."""
-    session.execute(delete(_vectors).where(_vectors.c.id == id))
+    connection.execute(delete(_vectors).where(_vectors.c.id == id))
 
 
-def of_selected(session: Session, selection: Selection) -> Iterator[Sequence[Row[Any]]]:
+def of_selected(connection: Connection, selection: Selection) -> Iterator[Sequence[Row[Any]]]:
     """The vectors of every selected observation that has them, in batches."""
     query = select(_vectors).join(observations, observations.c.id == _vectors.c.id)
-    query = query.where(*selection.conditions(session)).execution_options(yield_per=_BATCH)
-    return session.execute(query).partitions()
+    query = query.where(*selection.conditions(connection)).execution_options(yield_per=_BATCH)
+    return connection.execute(query).partitions()

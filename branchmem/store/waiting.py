@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, select
 
 from branchmem.store import projects
 from branchmem.store.models import observation_files, observations, project_keys
@@ -25,22 +24,22 @@ class Waiting(NamedTuple):
         return MARK + self.folder
 
 
-def marked(session: Session) -> list[Waiting]:
+def marked(connection: Connection) -> list[Waiting]:
     return sorted(
         Waiting(key.removeprefix(MARK), project)
-        for key, project_id in session.execute(_MARKED).all()
-        if (project := projects.with_id(session, project_id))
+        for key, project_id in connection.execute(_MARKED).all()
+        if (project := projects.with_id(connection, project_id))
     )
 
 
-def newest_commits(session: Session, project_id: int, limit: int) -> list[str]:
+def newest_commits(connection: Connection, project_id: int, limit: int) -> list[str]:
     commit = observations.c.commit_sha
     query = select(commit).where(observations.c.project_id == project_id, commit.is_not(None))
     newest = query.order_by(observations.c.created_at.desc()).limit(limit)
-    return sorted(set(session.scalars(newest)))
+    return sorted(set(connection.scalars(newest)))
 
 
-def newest_paths(session: Session, project_id: int, limit: int) -> list[str]:
+def newest_paths(connection: Connection, project_id: int, limit: int) -> list[str]:
     query = select(observation_files.c.path).join(observations)
     newest = query.order_by(observations.c.created_at.desc()).limit(limit)
-    return sorted(set(session.scalars(newest.where(observations.c.project_id == project_id))))
+    return sorted(set(connection.scalars(newest.where(observations.c.project_id == project_id))))

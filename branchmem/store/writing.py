@@ -10,8 +10,7 @@ from json.encoder import encode_basestring
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, func, insert, select
 
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.drafts import MAX_NAME, compute_observation_content_hash, prepare
@@ -38,34 +37,34 @@ class Written(NamedTuple):
     added: int
 
 
-def write_observations(session: Session, project_id: int, drafts: Iterable[Draft]) -> Written:
+def write_observations(connection: Connection, project_id: int, drafts: Iterable[Draft]) -> Written:
     """Store drafts, each once: by its uid where it has one, and else by content and time."""
-    return write_prepared(session, project_id, [prepare(draft) for draft in drafts])
+    return write_prepared(connection, project_id, [prepare(draft) for draft in drafts])
 
 
-def write_prepared(session: Session, project_id: int, prepared: Sequence[Draft]) -> Written:
+def write_prepared(connection: Connection, project_id: int, prepared: Sequence[Draft]) -> Written:
     """The second half of `write_observations`, for drafts that `prepare` has returned."""
-    projects.lock(session, project_id)
+    projects.lock(connection, project_id)
 
-    ids = _ids_by_uid(session, project_id, [draft.uid for draft in prepared if draft.uid])
+    ids = _ids_by_uid(connection, project_id, [draft.uid for draft in prepared if draft.uid])
     uids = [draft.uid or _new_uid() for draft in prepared]
     new: dict[str, Draft] = {}
     for uid, draft in zip(uids, prepared, strict=True):
-        if not draft.uid and (repeated := _repeated(session, project_id, draft)):
+        if not draft.uid and (repeated := _repeated(connection, project_id, draft)):
             ids[uid] = repeated
         elif uid not in ids:
             new.setdefault(uid, draft)
     if new:
-        ids |= _insert(session, project_id, new)
+        ids |= _insert(connection, project_id, new)
     return Written([ids[uid] for uid in uids], len(new))
 
 
-def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[str, int]:
+def _insert(connection: Connection, project_id: int, new: dict[str, Draft]) -> dict[str, int]:
     drafts = list(new.values())
-    _check_superseded(session, project_id, drafts)
-    session_ids = _session_ids(session, project_id, drafts)
-    anchor_ids = anchors.intern(session, project_id, [_anchor_of(draft) for draft in drafts])
-    connection, sqlite = session.connection(), is_sqlite(session)
+    _check_superseded(connection, project_id, drafts)
+    session_ids = _session_ids(connection, project_id, drafts)
+    anchor_ids = anchors.intern(connection, project_id, [_anchor_of(draft) for draft in drafts])
+    connection, sqlite = connection, is_sqlite(connection)
     rows = (
         (
             project_id,
@@ -80,7 +79,7 @@ def _insert(session: Session, project_id: int, new: dict[str, Draft]) -> dict[st
         for (uid, draft), anchor_id in zip(new.items(), anchor_ids, strict=True)
     )
     insert_rows(connection, observations.name, _COLUMNS, rows)
-    ids = _new_ids(session, project_id, list(new))
+    ids = _new_ids(connection, project_id, list(new))
     files = [
         (ids[uid], path)
         for uid, draft in new.items()
@@ -117,24 +116,24 @@ def _new_uid() -> str:
     return f"{time.time_ns():016x}{os.urandom(6).hex()}"
 
 
-def _ids_by_uid(session: Session, project_id: int, uids: Sequence[str]) -> dict[str, int]:
+def _ids_by_uid(connection: Connection, project_id: int, uids: Sequence[str]) -> dict[str, int]:
     if not uids:
         return {}
     query = select(observations.c.uid, observations.c.id).where(
-        observations.c.project_id == project_id, one_of(session, observations.c.uid, uids)
+        observations.c.project_id == project_id, one_of(connection, observations.c.uid, uids)
     )
-    return dict(session.execute(query).all())
+    return dict(connection.execute(query).all())
 
 
-def _new_ids(session: Session, project_id: int, uids: Sequence[str]) -> dict[str, int]:
+def _new_ids(connection: Connection, project_id: int, uids: Sequence[str]) -> dict[str, int]:
     """Of the rows just inserted. SQLite has one writer at a time, so there they are in a row."""
-    if not is_sqlite(session):
-        return _ids_by_uid(session, project_id, uids)
-    last = session.execute(select(func.last_insert_rowid())).scalar_one()
+    if not is_sqlite(connection):
+        return _ids_by_uid(connection, project_id, uids)
+    last = connection.execute(select(func.last_insert_rowid())).scalar_one()
     return {uid: id_ for id_, uid in enumerate(uids, last - len(uids) + 1)}
 
 
-def _repeated(session: Session, project_id: int, draft: Draft) -> int | None:
+def _repeated(connection: Connection, project_id: int, draft: Draft) -> int | None:
     assert draft.created_at is not None
     query = select(observations.c.id).where(
         observations.c.project_id == project_id,
@@ -144,39 +143,39 @@ def _repeated(session: Session, project_id: int, draft: Draft) -> int | None:
         observations.c.checkout.is_not_distinct_from(draft.checkout),
         observations.c.supersedes_id.is_not_distinct_from(draft.supersedes),
     )
-    found: int | None = session.scalar(query.limit(1))
+    found: int | None = connection.scalar(query.limit(1))
     return found
 
 
 def _session_ids(
-    session: Session, project_id: int, drafts: Sequence[Draft]
+    connection: Connection, project_id: int, drafts: Sequence[Draft]
 ) -> dict[str | None, int]:
     first = {draft.session: draft for draft in reversed(drafts) if draft.session}
     if not first:
         return {}
     query = select(sessions.c.name, sessions.c.id).where(
-        sessions.c.project_id == project_id, one_of(session, sessions.c.name, first)
+        sessions.c.project_id == project_id, one_of(connection, sessions.c.name, first)
     )
-    ids = dict(session.execute(query).all())
+    ids = dict(connection.execute(query).all())
     if new := [
         {"project_id": project_id, "name": name, "agent": d.agent, "started_at": d.created_at}
         for name, d in first.items()
         if name not in ids
     ]:
-        session.execute(insert(sessions), new)
-        ids = dict(session.execute(query).all())
+        connection.execute(insert(sessions), new)
+        ids = dict(connection.execute(query).all())
     return ids
 
 
-def _check_superseded(session: Session, project_id: int, drafts: Sequence[Draft]) -> None:
+def _check_superseded(connection: Connection, project_id: int, drafts: Sequence[Draft]) -> None:
     wanted = {draft.supersedes for draft in drafts if draft.supersedes is not None}
     if not wanted:
         return
     query = select(observations.c.id).where(
         observations.c.project_id == project_id,
-        one_of(session, observations.c.id, [id_ for id_ in wanted if 0 < id_ <= MAX_ID]),
+        one_of(connection, observations.c.id, [id_ for id_ in wanted if 0 < id_ <= MAX_ID]),
     )
-    if missing := wanted.difference(session.scalars(query)):
+    if missing := wanted.difference(connection.scalars(query)):
         raise NotFoundError(
             f"this project has no observation {min(missing)} to supersede; "
             "`branchmem list --all` shows the ids"

@@ -14,8 +14,8 @@ def adopt_waiting(checkout: Checkout) -> None:
     if checkout.project_name:
         return  # the project in use is then not this folder's
     with suppress(BranchmemError):
-        with checkout.database.reading() as session:
-            candidates = waiting.marked(session)
+        with checkout.database.reading() as connection:
+            candidates = waiting.marked(connection)
         if candidates:
             from branchmem.transfer.attaching import attach
 
@@ -24,8 +24,8 @@ def adopt_waiting(checkout: Checkout) -> None:
 
 def hints(checkout: Checkout) -> list[str]:
     """What to run for each waiting project that shares a name with this checkout, and no more."""
-    with checkout.database.reading() as session:
-        candidates = waiting.marked(session)
+    with checkout.database.reading() as connection:
+        candidates = waiting.marked(connection)
     if not candidates:
         return []
 

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.digests import digest
 from branchmem.store import dumping, projects, waiting
@@ -35,48 +35,48 @@ def attach(checkout: Checkout, candidates: Sequence[Waiting]) -> None:
 
 
 def _attach(checkout: Checkout, candidates: Sequence[Waiting], folders: dict[str, Path]) -> None:
-    with checkout.database.reading() as session:
-        placed = [c for c in candidates if not still_waits(session, c)]
+    with checkout.database.reading() as connection:
+        placed = [c for c in candidates if not still_waits(connection, c)]
         open_ = [c for c in candidates if c not in placed]
-        proven = belongs_here(session, checkout.repository, folders, open_)
+        proven = belongs_here(connection, checkout.repository, folders, open_)
     name = next(iter(folders))
     in_the_way = [c for c in open_ if c.project.name == name]
     if not (placed or proven or in_the_way):
         return
 
     own_id = checkout.project().id
-    with checkout.database.writing() as session:
-        projects.lock_all(session)
-        unchanged = waiting.marked(session)  # another process may have been quicker
+    with checkout.database.writing() as connection:
+        projects.lock_all(connection)
+        unchanged = waiting.marked(connection)  # another process may have been quicker
         for candidate in [*placed, *proven]:
             if candidate in unchanged:
-                projects.release_key(session, candidate.mark)
-                if candidate in proven and projects.with_id(session, candidate.project.id):
-                    projects.merge(session, candidate.project.id, own_id)
+                projects.release_key(connection, candidate.mark)
+                if candidate in proven and projects.with_id(connection, candidate.project.id):
+                    projects.merge(connection, candidate.project.id, own_id)
         if any(candidate in unchanged for candidate in in_the_way):
-            _hand_over_name(session, name, own_id)
+            _hand_over_name(connection, name, own_id)
 
 
-def still_waits(session: Session, candidate: Waiting) -> bool:
+def still_waits(connection: Connection, candidate: Waiting) -> bool:
     """A mark follows its project through a merge or a rename, which is a person's decision."""
-    keys = dumping.keys_of(session, candidate.project.id)
+    keys = dumping.keys_of(connection, candidate.project.id)
     only_marks = all(key.startswith(MARK) for key in keys)
     return only_marks and candidate.project.name.startswith(candidate.folder)
 
 
-def _hand_over_name(session: Session, name: str, own_id: int) -> None:
+def _hand_over_name(connection: Connection, name: str, own_id: int) -> None:
     """The checkout's project was numbered because the waiting one came first."""
-    own = projects.with_id(session, own_id)
+    own = projects.with_id(connection, own_id)
     if own and re.fullmatch(rf"{re.escape(name)}-\d+", own.name):
-        if holder := projects.named(session, name):
-            projects.rename(session, holder.id, free_name(session, name))
-        projects.rename(session, own_id, name)
+        if holder := projects.named(connection, name):
+            projects.rename(connection, holder.id, free_name(connection, name))
+        projects.rename(connection, own_id, name)
 
 
-def free_name(session: Session, folder: str) -> str:
+def free_name(connection: Connection, folder: str) -> str:
     """What to call a waiting project: its folder name, unless another project has that."""
     name, number = folder, 0
-    while projects.named(session, name):
+    while projects.named(connection, name):
         number += 1
         name = f"{folder}@claude-mem{f'-{number}' if number > 1 else ''}"
     return name
@@ -84,8 +84,8 @@ def free_name(session: Session, folder: str) -> str:
 
 def merge_advice(checkout: Checkout, candidates: Sequence[Waiting]) -> list[str]:
     names = {*_folders(checkout), checkout.project_name}
-    with checkout.database.reading() as session:
-        namesakes = [c for c in candidates if c.folder in names and still_waits(session, c)]
+    with checkout.database.reading() as connection:
+        namesakes = [c for c in candidates if c.folder in names and still_waits(connection, c)]
     if not namesakes:
         return []
     own = checkout.project()

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
@@ -28,25 +28,25 @@ class Batches:
 
     def __init__(
         self,
-        session: Session,
+        connection: Connection,
         refuse: Callable[[Entry, InputError], None],
         stored: Callable[[int, Entry, int], None] = lambda *_: None,
     ) -> None:
         """`refuse` hears of an entry that cannot be stored, and `stored` of its project and id."""
-        self._session = session
+        self._connection = connection
         self._refuse = refuse
         self._stored = stored
         self._filling: Batch = defaultdict(list)
         self._entries = self._characters = 0
         self._prepared: Batch = {}
-        self._sessions_before = loading.count_sessions(session)
-        self.newest_before = loading.newest_id(session)
+        self._sessions_before = loading.count_sessions(connection)
+        self.newest_before = loading.newest_id(connection)
         self.added: Counter[int] = Counter()  # by project
         self.summaries = self.already_present = 0
 
     @property
     def sessions(self) -> int:
-        return loading.count_sessions(self._session) - self._sessions_before
+        return loading.count_sessions(self._connection) - self._sessions_before
 
     def add(self, project_id: int, entry: Entry) -> None:
         self._filling[project_id].append(entry)
@@ -64,7 +64,7 @@ class Batches:
         """Flush for the last time, and tell the database if it has grown by a tenth."""
         self.flush()
         if self.added.total() > self.newest_before // 10:
-            loading.analyze(self._session)
+            loading.analyze(self._connection)
 
     def _advance(self) -> None:
         with ThreadPoolExecutor(1) as thread:
@@ -90,7 +90,7 @@ class Batches:
         if not ids:
             return entries
         found = reading.by_ids(
-            self._session, loading.ids_in_project(self._session, project_id, ids)
+            self._connection, loading.ids_in_project(self._connection, project_id, ids)
         )
         originals = {stored.observation.id: stored.observation for stored in found}
         others = []
@@ -104,24 +104,24 @@ class Batches:
         return others
 
     def _write(self, project_id: int, entries: list[Entry]) -> None:
-        session = self._session
-        newest = loading.newest_id(session)
-        ids, added = write_prepared(session, project_id, [entry.draft for entry in entries])
+        connection = self._connection
+        newest = loading.newest_id(connection)
+        ids, added = write_prepared(connection, project_id, [entry.draft for entry in entries])
         before = self.added[project_id]
         self.added[project_id] += added
         self.already_present += len(entries) - added
         if _has_doubled(before, before + added):
-            loading.analyze_uids(session)
+            loading.analyze_uids(connection)
 
         pairs = list(zip(ids, entries, strict=True))
         self.summaries += len({i for i, e in pairs if i > newest and e.draft.type == "summary"})
         starts = {e.draft.session: e.extras.session for e in entries if e.extras.session}
-        loading.backdate_sessions(session, project_id, starts)
+        loading.backdate_sessions(connection, project_id, starts)
         if promoted := {id_: e.extras.promotion for id_, e in pairs if e.extras.promotion}:
-            loading.add_promotions(session, project_id, promoted)
+            loading.add_promotions(connection, project_id, promoted)
         known = (e.extras.anchor for e in entries if e.extras.anchor and self.newest_before)
-        if loading.catch_up_anchors(session, project_id, known):
-            projects.restamp(session, project_id)
+        if loading.catch_up_anchors(connection, project_id, known):
+            projects.restamp(connection, project_id)
         for id_, entry in pairs:
             self._stored(project_id, entry, id_)
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.anchors import State
 from branchmem.core.records import to_json
@@ -23,27 +23,27 @@ _encode = json.JSONEncoder(default=to_json).encode
 def export(checkout: Checkout, output: TextIO, project: str | None = None) -> int:
     """Write the whole store or one project, a line at a time. Returns the number of lines."""
     written = 0
-    with checkout.database.reading() as session:
-        dumping.hold_snapshot(session)
-        only = None if project is None else projects.require(session, project)
-        for line in _lines(session, only):
+    with checkout.database.reading() as connection:
+        dumping.hold_snapshot(connection)
+        only = None if project is None else projects.require(connection, project)
+        for line in _lines(connection, only):
             output.write(f"{_encode(line)}\n")
             written += 1
     return written
 
 
-def _lines(session: Session, only: ProjectRef | None) -> Iterator[dict[str, Any]]:
+def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str, Any]]:
     # Projects without observations have no line of their own, and travel on the first.
-    to_describe = [] if only else dumping.empty_projects(session)
+    to_describe = [] if only else dumping.empty_projects(connection)
     sessions_in: dict[str, set[str | None]] = {}
-    for stored, uid, checkout, start in dumping.each_observation(session, only and only.id):
+    for stored, uid, checkout, start in dumping.each_observation(connection, only and only.id):
         observation, anchor, promotion = stored
         if observation.project not in sessions_in:
-            to_describe.insert(0, projects.require(session, observation.project))
+            to_describe.insert(0, projects.require(connection, observation.project))
         seen = sessions_in.setdefault(observation.project, set())
         if anchor and anchor[:3] == (State.COMMITTED, observation.commit_sha, None):
             anchor = None
-        described = tuple(dumping.dump_project(session, project) for project in to_describe)
+        described = tuple(dumping.dump_project(connection, project) for project in to_describe)
         start = None if observation.session in seen else start
         extras = Extras(uid, checkout, anchor, promotion, start, described)
 

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.errors import BranchmemError, GitError, InputError
 from branchmem.store import projects, waiting
@@ -72,29 +72,29 @@ def _import_json(checkout: Checkout, values: Iterator[tuple[int, Any]]) -> Impor
     exported = all(isinstance(f, dict) and KEY in f and f.get("project") for _, f in first)
     needed = checkout.repository or checkout.project_name or not exported
     current = checkout.project() if needed else None
-    with checkout.database.writing() as session:
-        projects.lock_all(session)
-        work = LinesImport(session, current, checkout.repository)
+    with checkout.database.writing() as connection:
+        projects.lock_all(connection)
+        work = LinesImport(connection, current, checkout.repository)
         work.run(chain(first, values))
-        report = _report(session, "jsonl", work.batches, work.left_out)
+        report = _report(connection, "jsonl", work.batches, work.left_out)
     if current and current.id in work.batches.added:
         _learn(checkout)
     return report
 
 
 def _move_in(checkout: Checkout, source: Source) -> ImportReport:
-    with checkout.database.writing() as session:
-        projects.lock_all(session)
-        work = ClaudeMemImport(session, source)
+    with checkout.database.writing() as connection:
+        projects.lock_all(connection)
+        work = ClaudeMemImport(connection, source)
         work.run()
-        report = _report(session, "claude-mem", work.batches, work.left_out)
+        report = _report(connection, "claude-mem", work.batches, work.left_out)
     adoption.adopt_waiting(checkout)
 
     gains: Counter[str] = Counter()
-    with checkout.database.reading() as session:
+    with checkout.database.reading() as connection:
         ids = set(work.project_ids.values())
-        waits = sorted({c.project.name for c in waiting.marked(session) if c.project.id in ids})
-        now = {id_: projects.with_id(session, id_) for id_ in sorted(ids)}
+        waits = sorted({c.project.name for c in waiting.marked(connection) if c.project.id in ids})
+        now = {id_: projects.with_id(connection, id_) for id_ in sorted(ids)}
     for id_, project in now.items():
         # Those that are gone have just been merged into this checkout's.
         gains[(project or checkout.project()).name] += work.batches.added[id_]
@@ -107,9 +107,9 @@ def _move_in(checkout: Checkout, source: Source) -> ImportReport:
 
 
 def _report(
-    session: Session, format: str, batches: Batches, left_out: Counter[str]
+    connection: Connection, format: str, batches: Batches, left_out: Counter[str]
 ) -> ImportReport:
-    gains = ((projects.with_id(session, id_), added) for id_, added in batches.added.items())
+    gains = ((projects.with_id(connection, id_), added) for id_, added in batches.added.items())
     return ImportReport(
         format=format,
         added=batches.added.total(),

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NoReturn
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.errors import InputError
 from branchmem.core.paths import relative_paths
@@ -33,14 +33,14 @@ class LinesImport:
     """One file's way into the store, in the caller's transaction."""
 
     def __init__(
-        self, session: Session, current: ProjectRef | None, repository: Repository | None
+        self, connection: Connection, current: ProjectRef | None, repository: Repository | None
     ) -> None:
-        self._session = session
+        self._connection = connection
         self._current = current.id if current else None
         self._repository = repository
         self._project_ids: dict[str, int] = {}
-        self._supersessions = Supersessions(session)
-        self.batches = Batches(session, _refuse, self._supersessions.note)
+        self._supersessions = Supersessions(connection)
+        self.batches = Batches(connection, _refuse, self._supersessions.note)
         self.left_out: Counter[str] = Counter()
         self._keeps_ids = not self.batches.newest_before
         self._last = (0, 0)  # the project and id of the line before
@@ -70,7 +70,7 @@ class LinesImport:
     def _project_of(self, entry: Entry) -> int:
         for dump in entry.extras.projects:
             first_uid = entry.extras.uid if dump.name == entry.project else None
-            project_id = restore_project(self._session, dump, first_uid).id
+            project_id = restore_project(self._connection, dump, first_uid).id
             self._project_ids[dump.name] = project_id
             # Where two exports were joined, the second starts here, with ids of its own.
             self.batches.flush()
@@ -79,7 +79,9 @@ class LinesImport:
             return self._current or _refuse(entry, 'there is no "project"; add it, or --project')
         if entry.project not in self._project_ids:
             try:
-                self._project_ids[entry.project] = projects.ensure(self._session, entry.project).id
+                self._project_ids[entry.project] = projects.ensure(
+                    self._connection, entry.project
+                ).id
             except InputError as error:
                 _refuse(entry, error)
         return self._project_ids[entry.project]
@@ -94,7 +96,7 @@ class LinesImport:
         if (project_id, id_) != (last_project, last_id + 1):
             self.batches.flush()
         if id_ != last_id + 1 and entry.extras.uid:
-            loading.skip_ids_below(self._session, id_)
+            loading.skip_ids_below(self._connection, id_)
         self._keeps_ids = bool(entry.extras.uid) or id_ == last_id + 1
         self._last = (project_id, id_)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.errors import InputError
 from branchmem.store import loading
@@ -15,9 +15,9 @@ from branchmem.transfer.lines import Entry
 class Supersessions:
     """A line may name a later one, so all are joined at the end."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._newest_before = loading.newest_id(session)
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._newest_before = loading.newest_id(connection)
         # By project: ids in the file and in the store by turns, at 8 bytes an observation.
         self._ids: defaultdict[int, array[int]] = defaultdict(lambda: array("i"))
         self._claims: defaultdict[int, list[tuple[int, int, int | None]]] = defaultdict(list)
@@ -36,7 +36,7 @@ class Supersessions:
         wanted = {old for _, old, _ in claims}
         in_file = {old: id_ for old, id_ in zip(ids[::2], ids[1::2], strict=True) if old in wanted}
         earlier = [old for old in wanted if old <= self._newest_before]
-        in_store = loading.ids_in_project(self._session, project_id, earlier) if earlier else ()
+        in_store = loading.ids_in_project(self._connection, project_id, earlier) if earlier else ()
         pairs = []
         for id_, old, line in claims:
             if old in in_file or (line and old in in_store):
@@ -48,7 +48,7 @@ class Supersessions:
                 )
             else:
                 self.dangling += 1
-        loading.add_supersessions(self._session, [pair for pair in pairs if pair[0] != pair[1]])
+        loading.add_supersessions(self._connection, [pair for pair in pairs if pair[0] != pair[1]])
 
     def join_all(self) -> None:
         for project_id in list(self._claims):

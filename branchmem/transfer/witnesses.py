@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID
@@ -27,20 +27,20 @@ _COMMONPLACE = re.compile(
 
 
 def belongs_here(
-    session: Session,
+    connection: Connection,
     repository: Repository | None,
     folders: Mapping[str, Path],
     candidates: Sequence[Waiting],
 ) -> list[Waiting]:
     """A commit is proof under any name, such as a worktree's. A file needs the name as well."""
-    commits = {c: waiting.newest_commits(session, c.project.id, _SAMPLE) for c in candidates}
+    commits = {c: waiting.newest_commits(connection, c.project.id, _SAMPLE) for c in candidates}
     asked = {sha for shas in commits.values() for sha in shas if COMMIT_ID.fullmatch(sha)}
     present = set(list_commits(repository, asked, (), "--no-walk") if repository else ())
 
     def has_files(candidate: Waiting) -> bool:
         top = folders[candidate.folder]
         paths = list(
-            filter(_is_telling, waiting.newest_paths(session, candidate.project.id, _SAMPLE))
+            filter(_is_telling, waiting.newest_paths(connection, candidate.project.id, _SAMPLE))
         )
         found = sum(os.path.isfile(top / path) for path in paths)
         # That it records commits, and none is here, speaks against it.

@@ -37,9 +37,9 @@ def lines_of_work(checkout: Checkout) -> list[Branch]:
 
 def work_by_branch(database: Database, project_id: int) -> dict[str | None, list[Work]]:
     """The branches, and the work on each, newest first."""
-    with database.reading() as session:
-        groups = reading.groups(session, project_id)
-        by_id = {anchor.id: anchor for anchor in anchors.of_project(session, project_id)}
+    with database.reading() as connection:
+        groups = reading.groups(connection, project_id)
+        by_id = {anchor.id: anchor for anchor in anchors.of_project(connection, project_id)}
     found: dict[str | None, list[Work]] = {}
     for group in sorted(groups, key=lambda group: group.last_at, reverse=True):
         work = Work(group, by_id.get(group.anchor_id or 0), by_id.get(group.promotion_id or 0))

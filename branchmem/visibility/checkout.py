@@ -85,14 +85,14 @@ class Checkout:
         project = self._find_project(self.repository)
         if project.id != _NO_PROJECT:
             return project
-        with self.database.writing() as session:
-            return projects.ensure(session, project.name)
+        with self.database.writing() as connection:
+            return projects.ensure(connection, project.name)
 
     def _find_project(self, repository: Repository | None, *, check: bool = False) -> ProjectRef:
-        with self.database.reading() as session:
+        with self.database.reading() as connection:
             if name := self.project_name:
-                return projects.named(session, name) or ProjectRef(_NO_PROJECT, name, "")
-            known = repository and projects.of_clone(session, self.clone_id)
+                return projects.named(connection, name) or ProjectRef(_NO_PROJECT, name, "")
+            known = repository and projects.of_clone(connection, self.clone_id)
         if repository and known and not check and (self._view or repository.has_birthmark):
             return known
 
@@ -165,14 +165,14 @@ class Checkout:
         """What a query may return: the project's visible observations that pass `filters`."""
         if not filters.ancestry_only:
             return Selection(view.project.id, filters, mask=view.mask)
-        with self.database.reading() as session:
-            return by_ancestry(session, view.project, self.cwd, filters)
+        with self.database.reading() as connection:
+            return by_ancestry(connection, view.project, self.cwd, filters)
 
     def find(self, ids: Iterable[int], view: View) -> list[Stored]:
         """This project's observations with these ids, visible or not. An unknown id is an error."""
         ids = list(ids)
-        with self.database.reading() as session:
-            found = reading.by_ids(session, ids)
+        with self.database.reading() as connection:
+            found = reading.by_ids(connection, ids)
         for missing in sorted(set(ids) - {stored.observation.id for stored in found}):
             raise NotFoundError(
                 f"there is no observation {missing}; `branchmem list --all` shows the ids"
@@ -189,8 +189,8 @@ class Checkout:
         """The verdict on each. Those that were `filtered` are known not to be superseded."""
         verdicts = {s.observation.id: verdict_on(s, view.standpoint) for s in found}
         if not filtered:
-            with self.database.reading() as session:
-                successors = reading.successors(session, verdicts)
+            with self.database.reading() as connection:
+                successors = reading.successors(connection, verdicts)
             for successor in successors:
                 old, new = successor.observation.supersedes or 0, successor.observation.id
                 if verdicts[old].visible and verdict_on(successor, view.standpoint).visible:
@@ -217,8 +217,8 @@ class Checkout:
         from branchmem.store.writing import write_observations
 
         project = self.project()
-        with self.database.writing() as session:
-            ids = write_observations(session, project.id, drafts).ids
+        with self.database.writing() as connection:
+            ids = write_observations(connection, project.id, drafts).ids
         # They are safe now. If git fails, the next read says so and tries again.
         with suppress(BranchmemError):
             self.view()

@@ -11,19 +11,19 @@ from branchmem.visibility.checkout import Checkout
 
 
 def summaries(checkout: Checkout) -> list[Project]:
-    with checkout.database.reading() as session:
-        return projects.summaries(session, machine_id())
+    with checkout.database.reading() as connection:
+        return projects.summaries(connection, machine_id())
 
 
 def rename(checkout: Checkout, name: str, new_name: str) -> None:
-    with checkout.database.writing() as session:
-        projects.rename(session, projects.require(session, name).id, new_name)
+    with checkout.database.writing() as connection:
+        projects.rename(connection, projects.require(connection, name).id, new_name)
 
 
 def merge(checkout: Checkout, source: str, target: str) -> None:
-    with checkout.database.writing() as session:
-        ids = [projects.require(session, name).id for name in (source, target)]
-        projects.merge(session, *ids)
+    with checkout.database.writing() as connection:
+        ids = [projects.require(connection, name).id for name in (source, target)]
+        projects.merge(connection, *ids)
 
 
 def split(checkout: Checkout, name: str) -> None:

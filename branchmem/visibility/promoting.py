@@ -35,13 +35,15 @@ def _set(
         raise InputError("there is nothing to promote; give ids or a branch")
     view = checkout.view()
     chosen = [stored.observation.id for stored in checkout.find(ids, view)]
-    with checkout.database.writing() as session:
+    with checkout.database.writing() as connection:
         if branch is not None:
-            if not (more := promotions.ids_on_branch(session, view.project.id, storable(branch))):
+            if not (
+                more := promotions.ids_on_branch(connection, view.project.id, storable(branch))
+            ):
                 raise NotFoundError(
                     f"no observation was stored on {branch!r}; `branchmem branches` lists the names"
                 )
             chosen = list(dict.fromkeys(chosen + more))
-        promotions.set_promotion(session, view.project.id, chosen, to)
+        promotions.set_promotion(connection, view.project.id, chosen, to)
     checkout.view()  # fingerprints the commit now, in case it is squashed and deleted
     return chosen

@@ -80,9 +80,9 @@ def refresh(
 def glance(database: Database, repository: Repository, clone: str, project: ProjectRef) -> View:
     """What can be proven at once, from the newest commits and the links already stored."""
     head = _head(repository, None)
-    with database.reading() as session:
-        found = anchors.of_project(session, project.id)
-        links = evidence.links_of(session, project.id)
+    with database.reading() as connection:
+        found = anchors.of_project(connection, project.id)
+        links = evidence.links_of(connection, project.id)
     tips = [head.commit_sha] if head.commit_sha else []
     inside = set(list_commits(repository, tips, (), f"--max-count={_GLANCE}"))
     here = (clone, repository.worktree_id, *head)
@@ -100,11 +100,11 @@ def glance(database: Database, repository: Repository, clone: str, project: Proj
 
 
 def _read_basis(database: Database, project: ProjectRef) -> Basis:
-    with database.reading() as session:
+    with database.reading() as connection:
         return (
-            anchors.of_project(session, project.id),
-            evidence.links_of(session, project.id),
-            evidence.steps_of(session, project.id),
+            anchors.of_project(connection, project.id),
+            evidence.links_of(connection, project.id),
+            evidence.steps_of(connection, project.id),
         )
 
 
@@ -129,13 +129,13 @@ def _store(
     steps = survey.evidence.new_steps if survey.is_whole else []
     if advanced or steps or survey.evidence.new_links:
         try:
-            with database.writing(_WAIT_TO_LEARN) as session:
-                projects.lock(session, project.id)
-                alone = projects.with_id(session, project.id) == project
-                anchors.advance(session, advanced)
-                evidence.add_links(session, project.id, survey.evidence.new_links)
-                evidence.add_steps(session, project.id, steps)
-                stamp = projects.restamp(session, project.id)
+            with database.writing(_WAIT_TO_LEARN) as connection:
+                projects.lock(connection, project.id)
+                alone = projects.with_id(connection, project.id) == project
+                anchors.advance(connection, advanced)
+                evidence.add_links(connection, project.id, survey.evidence.new_links)
+                evidence.add_steps(connection, project.id, steps)
+                stamp = projects.restamp(connection, project.id)
         except StoreError:
             # A reader that may not write still gets its answer, and learns the same next time.
             return project, False

@@ -55,16 +55,16 @@ class Vantages:
         with suppress(GitError):
             if home.repository and (home.project_name or home.view().project.name) == name:
                 return home
-        with home.database.reading() as session:
-            project = projects.require(session, name)
-            paths = clone_paths(session, project.id, machine)
+        with home.database.reading() as connection:
+            project = projects.require(connection, name)
+            paths = clone_paths(connection, project.id, machine)
             for path in filter(os.path.isdir, paths):
                 # The folder may since have been given to another repository.
                 found = self._at(Path(path), project.name, None)
                 clone = found.repository and found.repository.clone_id(machine)
                 if (
                     clone
-                    and (owner := projects.of_clone(session, clone))
+                    and (owner := projects.of_clone(connection, clone))
                     and owner.id == project.id
                 ):
                     return found

@@ -20,9 +20,9 @@ from tests.support.stories import opened, sees, store, titles
 @contextmanager
 def held(project_id=1):
     """As an import holds it."""
-    with closing(Database.open()) as database, database.writing() as session:
-        projects.lock_all(session)
-        projects.lock(session, project_id)
+    with closing(Database.open()) as database, database.writing() as connection:
+        projects.lock_all(connection)
+        projects.lock(connection, project_id)
         yield
 
 
@@ -102,6 +102,6 @@ def test_ctrl_c_ends_the_wait(url, repo, interruptible):
         started = time.monotonic()
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-            with memory.checkout.database.writing() as session:
-                projects.lock(session, 1)
+            with memory.checkout.database.writing() as connection:
+                projects.lock(connection, 1)
         assert time.monotonic() - started < 30

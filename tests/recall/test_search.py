@@ -238,8 +238,8 @@ def test_frequencies_in_a_large_project_are_close_to_the_true_ones(memory, monke
     monkeypatch.setattr(frequencies, "_SAMPLED", 150)
     fill(memory, ((str(n), f"note {'even' if n % 2 else f'odd{n % 20}'}") for n in range(600)))
     fill(memory.at(project="other"), ((str(n), "elsewhere") for n in range(200)))
-    with memory.checkout.database.reading() as session:
-        counted = frequencies.Frequencies(session, memory.checkout.project().id)
+    with memory.checkout.database.reading() as connection:
+        counted = frequencies.Frequencies(connection, memory.checkout.project().id)
         assert counted.size == pytest.approx(600, rel=0.05)
         assert counted[Phrase(("even",))] == pytest.approx(300, rel=0.05)
         assert counted[Phrase(("odd", "4"))] == 30

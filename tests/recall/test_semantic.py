@@ -25,8 +25,8 @@ def titles(memory, query, **options):
 
 
 def embedded(memory):
-    with memory.checkout.database.reading() as session:
-        return session.scalars(text("SELECT id FROM search_vectors ORDER BY id")).all()
+    with memory.checkout.database.reading() as connection:
+        return connection.scalars(text("SELECT id FROM search_vectors ORDER BY id")).all()
 
 
 def test_a_note_is_found_by_its_meaning_alone(memory, monkeypatch):
@@ -60,8 +60,8 @@ def test_vectors_go_when_their_observation_is_forgotten(memory):
     search.embed_all(memory.checkout)
     memory.forget(gone.id)
     # As a process would that was embedding them meanwhile.
-    with memory.checkout.database.writing() as session:
-        vectors.save(session, {gone.id: b"late", kept.id: b"late"})
+    with memory.checkout.database.writing() as connection:
+        vectors.save(connection, {gone.id: b"late", kept.id: b"late"})
     assert embedded(memory) == [kept.id]
     assert titles(memory, QUESTION) == []
 

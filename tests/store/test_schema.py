@@ -15,7 +15,7 @@ from sqlalchemy import event, inspect, text
 from branchmem import SchemaError, open_engine
 from branchmem.store import migrating, schema
 from branchmem.store.backups import backups_of
-from branchmem.store.models import Base
+from branchmem.store.models import metadata
 from tests.support.commands import BRANCHMEM, run, run_json
 from tests.support.stories import sees
 
@@ -57,7 +57,7 @@ def test_the_models_agree_with_the_newest_revision(url):
     with schema.connected(url) as engine, engine.connect() as connection:
         options = {"include_name": migrating.is_modelled, "compare_type": True}
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, Base.metadata) == []
+        assert compare_metadata(context, metadata) == []
 
 
 def test_rows_of_the_first_revision_stay_visible_everywhere(empty_url, repo):

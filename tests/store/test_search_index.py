@@ -41,8 +41,8 @@ def test_the_revision_indexes_existing_observations(url, repo):
     id_ = store_before_the_index(url, repo)
     upgrade_store(url=url)
     with Memory.open(url, repo.path) as memory:
-        with memory.checkout.database.reading() as session:
-            assert session.scalar(text("SELECT count(*) FROM search_index")) == 601
+        with memory.checkout.database.reading() as connection:
+            assert connection.scalar(text("SELECT count(*) FROM search_index")) == 601
         assert found(memory, "getUser") == found(memory, "lib.py") == [id_]
 
 
@@ -56,9 +56,9 @@ def test_after_an_upgrade_by_script_the_first_search_indexes_them(postgres, post
 
 def test_an_entry_leaves_with_its_observation(memory):
     kept, gone = memory.store("zeppelin kept"), memory.store("zeppelin gone")
-    with memory.checkout.database.writing() as session:
-        session.execute(delete(observations).where(observations.c.id == gone.id))
-        assert session.scalars(text("SELECT rowid FROM search_index")).all() == [kept.id]
+    with memory.checkout.database.writing() as connection:
+        connection.execute(delete(observations).where(observations.c.id == gone.id))
+        assert connection.scalars(text("SELECT rowid FROM search_index")).all() == [kept.id]
 
 
 def test_compacting_leaves_no_trace_of_deleted_text(sqlite_url, repo):
@@ -72,11 +72,11 @@ def test_compacting_leaves_no_trace_of_deleted_text(sqlite_url, repo):
     with Memory.open(sqlite_url, repo.path) as memory:
         memory.store("airship")
         gone = memory.store("zeppelin")
-        with memory.checkout.database.writing() as session:
-            session.execute(delete(observations).where(observations.c.id == gone.id))
+        with memory.checkout.database.writing() as connection:
+            connection.execute(delete(observations).where(observations.c.id == gone.id))
         assert traces()
-        with memory.checkout.database.writing() as session:
-            search_index.compact(session.connection())
+        with memory.checkout.database.writing() as connection:
+            search_index.compact(connection)
     assert not traces()
 
 
@@ -99,8 +99,8 @@ def test_a_note_with_more_distinct_words_than_a_tsvector_holds_is_stored(memory)
 def test_a_time_is_stored_as_queries_compare_it(memory):
     moment = datetime(2024, 5, 1, 12, tzinfo=timezone(timedelta(hours=2)))
     (id_,) = memory.checkout.record([Draft(title="Noon", created_at=moment)])
-    with memory.checkout.database.reading() as session:
-        assert session.scalar(select(observations.c.id).filter_by(created_at=moment)) == id_
+    with memory.checkout.database.reading() as connection:
+        assert connection.scalar(select(observations.c.id).filter_by(created_at=moment)) == id_
 
 
 def test_a_batch_is_stored_as_single_observations_are(memory):

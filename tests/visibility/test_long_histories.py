@@ -95,8 +95,8 @@ def test_a_rewritten_history_shows_the_notes_and_is_not_fingerprinted(repo):
     store(repo, "A", commit="main~590")
     repo.switch("rewritten")
     assert sees(repo) == "A"
-    with opened(repo) as memory, memory.checkout.database.reading() as session:
-        assert evidence.steps_of(session, memory.checkout.project().id) == []
+    with opened(repo) as memory, memory.checkout.database.reading() as connection:
+        assert evidence.steps_of(connection, memory.checkout.project().id) == []
 
 
 def test_a_note_deep_in_a_rewritten_history_is_followed_like_any_other(repo):

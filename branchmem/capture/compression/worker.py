@@ -62,12 +62,12 @@ def _work(jobs: list[Job], marker: Path) -> None:
 
 
 def _compress(database: Database, model: Model, job: Job) -> None:
-    with database.reading() as session:
-        if not rewording.is_stored(session, job.id, job.uid):
+    with database.reading() as connection:
+        if not rewording.is_stored(connection, job.id, job.uid):
             return
     answer = model.ask(INSTRUCTIONS, job.text)
     first, *others = drafts_in(answer, lambda text: unmask(text, job.masked))
     # The model is not told of commits, so they are put back.
     first = replace(first, facts=[*first.facts, *job.commits])
-    with database.writing() as session:
-        rewording.reword(session, job.id, job.uid, [first, *others])
+    with database.writing() as connection:
+        rewording.reword(connection, job.id, job.uid, [first, *others])

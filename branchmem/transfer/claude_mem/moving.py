@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from heapq import merge
 from itertools import islice
 
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection
 
 from branchmem.core.errors import InputError
 from branchmem.store import loading, projects, waiting
@@ -30,13 +30,13 @@ _UNDATED = datetime.min.replace(tzinfo=timezone.utc)
 class ClaudeMemImport:
     """One source's way into the store, in the caller's transaction."""
 
-    def __init__(self, session: Session, source: Source) -> None:
-        self._session = session
+    def __init__(self, connection: Connection, source: Source) -> None:
+        self._connection = connection
         self._source = source
         self._sessions = {
             key: to_session(row) for row in source.rows("sdk_sessions") if (key := session_key(row))
         }
-        self.batches = Batches(session, self._leave_out)
+        self.batches = Batches(connection, self._leave_out)
         self.left_out = Counter({kind: source.count(table) for table, kind in _NOT_TAKEN.items()})
         self.project_ids: dict[str, int] = {}  # by folder name
 
@@ -67,18 +67,18 @@ class ClaudeMemImport:
         """A project that was imported before continues wherever its observations are now."""
         unplaced = (entry for entry in self._entries() if entry.project not in self.project_ids)
         while group := {entry.draft.uid or "": entry.project for entry in islice(unplaced, _GROUP)}:
-            for uid, project_id in loading.holders(self._session, group).items():
+            for uid, project_id in loading.holders(self._connection, group).items():
                 self.project_ids.setdefault(group[uid] or "", project_id)
 
     def _waiting_project(self, folder: str) -> int:
-        session = self._session
-        for candidate in waiting.marked(session):
+        connection = self._connection
+        for candidate in waiting.marked(connection):
             if candidate.folder == folder:
-                if still_waits(session, candidate):
+                if still_waits(connection, candidate):
                     return candidate.project.id
-                projects.release_key(session, candidate.mark)
-        project = projects.create(session, free_name(session, folder))
-        projects.claim_key(session, waiting.MARK + folder, project.id)
+                projects.release_key(connection, candidate.mark)
+        project = projects.create(connection, free_name(connection, folder))
+        projects.claim_key(connection, waiting.MARK + folder, project.id)
         return project.id
 
     def _leave_out(self, entry: Entry, _error: InputError) -> None:
