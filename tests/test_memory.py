@@ -109,10 +109,10 @@ def test_eight_forked_workers_store_200_each_and_lose_none(memory):
     assert len(set(titles(memory.list(None)))) == 1601
 
 
-def test_a_warm_read_imports_neither_alembic_nor_gitpython(sqlite_url, repo):
+def test_a_warm_read_imports_neither_alembic_nor_gitpython_nor_the_orm(sqlite_url, repo):
     script = (
         "import sys, branchmem; memory = branchmem.Memory.open(); memory.store('A'); memory.list();"
-        "print({'alembic', 'git'} & sys.modules.keys())"
+        "print({'alembic', 'git', 'sqlalchemy.orm'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=repo.path) == b"set()\n"
 
