@@ -173,3 +173,7 @@ def test_projects_can_be_listed_renamed_and_merged(repo):
     run(repo, "projects", "rename", "shop", "store")
     run(repo, "projects", "merge", "other", "store")
     assert run(repo, "projects").stdout == f"store\t2 observations\t{repo.path}\n"
+
+
+def test_a_mistyped_command_gets_a_suggestion(repo):
+    assert "Did you mean 'list'?" in run(repo, "lst", status=2).stderr
