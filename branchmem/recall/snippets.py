@@ -19,10 +19,10 @@ _CHUNK = re.compile(r"[!-~]{1,120}|\S{1,12}")
 
 
 def snippet(observation: Observation, weights: Weights) -> str:
-    """From the details, unless more of the query is in the title."""
-    details = " · ".join(details_of(observation))
-    found = [(*_best(text, weights), text) for text in (details, observation.title) if text]
-    _, start, text = max(found, key=lambda each: each[0], default=(0.0, 0, ""))
+    """From the details, which add to the title, unless only the title matches."""
+    details, title = " · ".join(details_of(observation)), observation.title or ""
+    found = ((text, at) for text in (details, title) if (at := _best(text, weights)) is not None)
+    text, start = next(found, (details or title, 0))
     start = min(start - _LEAD, len(text) - WIDTH + 1)
     if start <= 0:
         return one_line(text[: 4 * WIDTH], WIDTH)
@@ -31,11 +31,11 @@ def snippet(observation: Observation, weights: Weights) -> str:
     return one_line("…" + text[start : start + 4 * WIDTH].lstrip(), WIDTH)
 
 
-def _best(text: str, weights: Weights) -> tuple[float, int]:
-    """The weight of the best passage, and where in `text` it starts."""
+def _best(text: str, weights: Weights) -> int | None:
+    """Where in `text` the best passage starts. None if no word of the query is there."""
     terms = terms_by_chunk(_CHUNK.findall(text))
     weight, place = best_passage(" " + "".join(terms), weights, WIDTH // 2)
     if not weight:
-        return 0.0, 0
+        return None
     number = bisect_right(list(accumulate(map(len, terms))), place)
-    return weight, next(islice(_CHUNK.finditer(text), number, None)).start()
+    return next(islice(_CHUNK.finditer(text), number, None)).start()

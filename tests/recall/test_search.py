@@ -209,6 +209,11 @@ def test_the_snippet_is_the_title_if_only_that_matched(memory):
     assert memory.search("cache")[0].snippet == "Cache design"
 
 
+def test_the_snippet_adds_to_a_title_that_matches_better(memory):
+    memory.store("Totals are whole cents", "Floats lost a cent on VAT.")
+    assert memory.search("why are totals in cents?")[0].snippet == "Floats lost a cent on VAT."
+
+
 def test_both_databases_rank_alike(sqlite_url, postgres_url, tmp_path):
     chance, words = random.Random(0), [f"{a}{b}x" for a in "bcdfg" for b in "aeiou"]
 
