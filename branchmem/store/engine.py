@@ -91,10 +91,13 @@ def _postgresql(url: URL, options: dict[str, Any]) -> Engine:
 
 
 def _configure_postgresql(connection: Any, _record: object) -> None:
-    """The server waits for a lock for ever, unless its operator has chosen a limit."""
+    """The server waits for a lock for ever, unless its operator has chosen a limit.
+
+    And it would spend longer on compiling a search than on running it.
+    """
     connection.autocommit = True
     connection.execute(
-        f"SELECT set_config('lock_timeout', '{LOCK_WAIT}s', false)"
+        f"SET jit = off; SELECT set_config('lock_timeout', '{LOCK_WAIT}s', false)"
         " WHERE current_setting('lock_timeout') = '0'"
     )
     connection.autocommit = False

@@ -23,7 +23,7 @@ from sqlalchemy import (
 from branchmem.store.database import Database
 from branchmem.store.models import observations
 from branchmem.store.search_index import catch_up, has_backlog, search_index
-from branchmem.store.search_patterns import MATCHES, Pattern, expression, recheck
+from branchmem.store.search_patterns import MATCHES, Pattern, expression, has_phrase, recheck
 from branchmem.store.selection import Selection
 from branchmem.store.sql import built_once, is_sqlite
 
@@ -109,8 +109,11 @@ def sample(
     connection: Connection, pattern: Pattern, limit: int, project_id: int | None = None
 ) -> Sample:
     """The first `limit` matches on any branch, in one project or, from the index alone, in all."""
-    query = _sampling(connection, None if is_sqlite(connection) else pattern, project_id)
-    values = {"pattern": expression(pattern, is_sqlite(connection), False), "limit": limit}
+    sqlite = is_sqlite(connection)
+    query = _sampling(
+        connection, pattern if has_phrase(pattern) and not sqlite else None, project_id
+    )
+    values = {"pattern": expression(pattern, sqlite, False), "limit": limit}
     return Sample._make(connection.execute(query, values).one())
 
 
@@ -124,8 +127,10 @@ def _sampling(
         owner = select(observations.c.project_id).where(observations.c.id == _id)
         query = query.where(owner.scalar_subquery() == project_id)
     if rechecked:
+        query = query.where(recheck(rechecked, False))
+    if not is_sqlite(connection):
         # Given a limit, PostgreSQL would read the table in the hope of an early match.
-        query = select(query.where(recheck(rechecked, False)).cte().prefix_with("MATERIALIZED"))
+        query = select(query.cte().prefix_with("MATERIALIZED"))
     first = query.limit(_LIMIT).subquery()
     return select(func.count(), func.coalesce(func.max(first.c.rowid), 0))
 

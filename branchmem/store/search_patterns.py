@@ -80,8 +80,12 @@ def expression(pattern: Pattern, sqlite: bool, in_title: bool) -> str:
 
 def recheck(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
     """What PostgreSQL adds to MATCHES. It reads a phrase in the text: positions end at 16,383."""
-    plain = all(len(phrase.terms) == 1 for phrase in pattern.phrases())
-    return and_(_IN_TITLE if in_title else true(), true() if plain else _in_text(pattern, in_title))
+    in_text = _in_text(pattern, in_title) if has_phrase(pattern) else true()
+    return and_(_IN_TITLE, in_text) if in_title else in_text
+
+
+def has_phrase(pattern: Pattern) -> bool:
+    return any(len(phrase.terms) > 1 for phrase in pattern.phrases())
 
 
 def _for_sqlite(pattern: Pattern) -> str:
