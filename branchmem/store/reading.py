@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Integer, Row, Select, bindparam, func, select
 from branchmem.core.anchors import Anchor
 from branchmem.core.records import Observation
 from branchmem.store.anchors import from_columns
+from branchmem.store.busy_files import newest_ids
 from branchmem.store.models import anchors, observations, projects, sessions
 from branchmem.store.selection import Condition, Selection
 from branchmem.store.sql import MAX_ID, built_once
@@ -81,7 +82,10 @@ def read(connection: Connection, query: Select[Any], **values: object) -> list[S
 
 
 def newest(connection: Connection, selection: Selection, limit: int | None) -> list[Stored]:
-    return read(connection, _newest(connection, selection, limit and min(limit, MAX_ID)))
+    limit = limit and min(limit, MAX_ID)
+    if limit and selection.filters.files and (ids := newest_ids(connection, selection, limit)):
+        return by_ids(connection, ids)
+    return read(connection, _newest(connection, selection, limit))
 
 
 @built_once

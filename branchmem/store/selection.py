@@ -94,7 +94,7 @@ class Selection:
             found.append(observations.c.session_id.in_(chosen))
         if filters.files:
             about = select(observation_files.c.observation_id).where(
-                _under(connection, filters.files)
+                under(connection, filters.files)
             )
             found.append(observations.c.id.in_(about))
         if filters.since:
@@ -119,8 +119,8 @@ def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
     return standing > bytes([Standing.HIDDEN])
 
 
-def _under(connection: Connection, paths: Collection[str]) -> Condition:
-    """A path is one of `paths`, or lies in a folder among the first hundred."""
+def under(connection: Connection, paths: Collection[str]) -> Condition:
+    """A file is one of `paths`, or lies in a folder among the first hundred."""
     column = observation_files.c.path
     names = [storable(path).rstrip("/")[:MAX_NAME] for path in paths]
     # "0" is the character after "/".
