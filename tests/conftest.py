@@ -27,6 +27,10 @@ def home(tmp_path, monkeypatch):
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_EDITOR": "true",
+        # New git detaches its upkeep, which would change a repository behind a test's back.
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "maintenance.auto",
+        "GIT_CONFIG_VALUE_0": "false",
     }
     if ref_format := os.environ.get("TEST_REF_FORMAT"):
         environment["GIT_DEFAULT_REF_FORMAT"] = ref_format
