@@ -20,6 +20,8 @@ from benchmarks.interfaces import bulk, cli, history, hooks, http, library, mcp
 from benchmarks.repositories import Repository, load_repository
 from benchmarks.results import Case, Results, Row
 from benchmarks.stores import KeptPostgres, Store
+from branchmem.recall import past
+from branchmem.store import search_terms
 
 # All reads come before any write, so that each finds the store as it was built.
 _STEPS = [
@@ -56,6 +58,7 @@ def run(options: Namespace, results: Results) -> None:
             print(f"{size:,} observations, {kind} repository, {database}", flush=True)
             repository = load_repository(work, kind, options.repository, titles)
             repository.restore()
+            _forget_earlier_cases()
             dataset = Dataset(work, repository, size, corpus)
             store = Store(work, dataset, servers[database])
             rival = options.claude_mem and ClaudeMem(
@@ -74,6 +77,13 @@ def run(options: Namespace, results: Results) -> None:
             # The load lasts a minute, so only the first case gets it.
             steps = [(name, step) for name, step in steps if name != "load"]
             print(f"  in {time.monotonic() - started:.0f} s", flush=True)
+
+
+def _forget_earlier_cases() -> None:
+    """Both databases get the same questions, and this process would remember the first's pages."""
+    past._past.cache_clear()
+    past._remembered.cache_clear()
+    search_terms._current = search_terms._Vocabulary()
 
 
 def _measure(bench: Bench, interface: str, step: Callable[[Bench], None]) -> None:
