@@ -9,6 +9,8 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from branchmem.store.sql import is_sqlite
+
 Row = tuple[Any, ...]
 
 # A COPY costs one more round trip than an INSERT, and far less for each row.
@@ -23,7 +25,7 @@ def insert_rows(
     Give a generator that runs no SQL: PostgreSQL then stores rows while later ones are made.
     """
     target = f"{table} ({', '.join(columns)})"
-    sqlite, rest = connection.dialect.name == "sqlite", iter(rows)
+    sqlite, rest = is_sqlite(connection), iter(rows)
     first = list(islice(rest, None if sqlite else _WORTH_COPYING))
     if not sqlite and len(first) == _WORTH_COPYING:
         _copy(connection, target, chain(first, rest))

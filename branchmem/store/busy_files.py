@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from branchmem.store.models import observation_files, observations
 from branchmem.store.selection import Selection, under
+from branchmem.store.sql import count_up_to
 
 _MANY = 1_000  # observations on the files
 _RECENT = 20_000  # observations of the project that are asked, one after another
@@ -17,7 +18,7 @@ def newest_ids(connection: Connection, selection: Selection, limit: int) -> list
     """The newest `limit`, if the files are busy enough to fill them from recent observations."""
     about = select(observation_files.c.observation_id)
     about = about.where(under(connection, selection.filters.files))
-    if connection.scalar(select(func.count()).select_from(about.limit(_MANY).subquery())) != _MANY:
+    if connection.scalar(select(count_up_to(_MANY, about))) != _MANY:
         return None
 
     time, id_ = observations.c.created_at, observations.c.id

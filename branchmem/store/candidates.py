@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Executable, Select, and_, func
 from branchmem.store.models import observation_files, observations
 from branchmem.store.reading import NEWEST_FIRST
 from branchmem.store.selection import Selection
-from branchmem.store.sql import built_once, one_of
+from branchmem.store.sql import built_once, count_up_to, one_of
 
 # Counts stop here, and what lies further back than this many observations is not recent.
 HORIZON = 1_000
@@ -109,5 +109,4 @@ def _from_elsewhere(
 @built_once
 def _counts(connection: Connection, selection: Selection) -> Executable:
     both = selection.conditions(connection), selection.hidden_conditions(connection)
-    some = (select(_columns.id).where(*each).limit(HORIZON + 1).subquery() for each in both)
-    return select(*(select(func.count()).select_from(ids).scalar_subquery() for ids in some))
+    return select(*(count_up_to(HORIZON + 1, select(_columns.id).where(*each)) for each in both))

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Executable, Integer, bindparam, func, select
 from branchmem.store.models import observations
 from branchmem.store.search import sample
 from branchmem.store.search_patterns import Pattern
-from branchmem.store.sql import built_once
+from branchmem.store.sql import built_once, count_up_to
 
 _EXACT = 100  # matches, up to which each is looked up among the observations
 _SAMPLED = 3_000  # entries of an index that are counted
@@ -58,9 +58,8 @@ class Frequencies(dict[Pattern, int]):
 
 @built_once
 def _extent(_connection: Connection, project_id: int) -> Executable:
-    some = select(observations.c.id).where(observations.c.project_id == project_id).limit(_SAMPLED)
-    counted = select(func.count()).select_from(some.subquery())
-    return select(counted.scalar_subquery(), select(func.max(observations.c.id)).scalar_subquery())
+    own = select(observations.c.id).where(observations.c.project_id == project_id)
+    return select(count_up_to(_SAMPLED, own), select(func.max(observations.c.id)).scalar_subquery())
 
 
 @built_once

@@ -12,6 +12,7 @@ from sqlalchemy import JSON, Connection, Integer, TableClause, Text, column, del
 
 from branchmem.store.bulk import insert_rows
 from branchmem.store.search_terms import Entry, entry_of
+from branchmem.store.sql import is_sqlite
 
 _BATCH = 500
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
@@ -57,5 +58,5 @@ def compact(connection: Connection) -> None:
     FTS5 only marks a deletion, and keeps the terms until then. PostgreSQL has nothing to do
     here: the entries are dead rows like any other, until it vacuums.
     """
-    if connection.dialect.name == "sqlite":
+    if is_sqlite(connection):
         connection.exec_driver_sql("INSERT INTO search_index (search_index) VALUES ('optimize')")

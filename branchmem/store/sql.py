@@ -8,7 +8,19 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, Insert, Table, any_, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    Insert,
+    ScalarSelect,
+    Select,
+    Table,
+    any_,
+    func,
+    literal,
+    select,
+)
 
 MAX_ID = 2**31 - 1
 _FEW = 500
@@ -53,6 +65,11 @@ def one_of(
         each = func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(select(each.c.value))
     return column == any_(literal(list(values), ARRAY(column.type)))
+
+
+def count_up_to(most: int, query: Select[Any]) -> ScalarSelect[int]:
+    """The number of a query's rows, of which no more than `most` are read."""
+    return select(func.count()).select_from(query.limit(most).subquery()).scalar_subquery()
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:

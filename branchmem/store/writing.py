@@ -64,7 +64,7 @@ def _insert(connection: Connection, project_id: int, new: dict[str, Draft]) -> d
     _check_superseded(connection, project_id, drafts)
     session_ids = _session_ids(connection, project_id, drafts)
     anchor_ids = anchors.intern(connection, project_id, [_anchor_of(draft) for draft in drafts])
-    connection, sqlite = connection, is_sqlite(connection)
+    sqlite = is_sqlite(connection)
     rows = (
         (
             project_id,
