@@ -94,7 +94,7 @@ class Carrying:
 
     def _may_have_moved_to(self, commit: Commit, origin: Origin, line: Line | None) -> bool:
         """Whether a commit off the line has this very edit, and not an older or a parallel one."""
-        if self.terrain.is_ancestor(commit, origin.base or "", {}):
+        if self.terrain.is_ancestor(commit, origin.base or ""):
             return False
         if line is None:
             # A code host may squash it under another address.

@@ -31,7 +31,7 @@ def merged_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrai
         commit.sha
         for commit in terrain.between(before, tip)
         if _may_be_its(commit, origin) and commit.sha not in journal.made
-        if not terrain.is_ancestor(commit, origin.base or "", {})
+        if not terrain.is_ancestor(commit, origin.base or "")
     ]
 
 

@@ -155,13 +155,13 @@ class Terrain:
         """What the default branch has here and not yet on origin."""
         return ancestors(self.side, [self._journal.refs.local.get(self._journal.default or "", "")])
 
-    def is_ancestor(self, commit: Commit, of: str, parents: dict[str, list[str]]) -> bool:
-        """As far as the known commits, and `parents` for those that the clone lacks, can tell."""
+    def is_ancestor(self, commit: Commit, of: str) -> bool:
+        """As far as the known commits can tell."""
         if of in self.known and commit.committed > self.known[of].committed:
             return False
 
         def above(sha: str) -> Iterable[str]:
-            return self.known[sha].parents if sha in self.known else parents.get(sha, ())
+            return self.known[sha].parents if sha in self.known else ()
 
         return commit.sha in closure([of], above)
 
