@@ -30,7 +30,7 @@ from typing import NamedTuple
 from branchmem import Memory
 from branchmem.core import settings
 from branchmem.core.records import Draft
-from branchmem.recall.query import STOP_WORDS
+from branchmem.recall.search.query import STOP_WORDS
 
 DEPTH = 10
 Finder = Callable[[str], list[int]]
@@ -78,7 +78,7 @@ def branchmem(memory: Memory, texts: list[str]) -> Finder:
     drafts = [Draft(narrative=text, uid=str(number)) for number, text in enumerate(texts)]
     positions = {id_: number for number, id_ in enumerate(memory.checkout.record(drafts))}
     if settings.setting("SEMANTIC"):
-        from branchmem.recall.semantic import embed_missing
+        from branchmem.recall.search.semantic import embed_missing
 
         embed_missing(memory.checkout)
     return lambda question: [positions[hit.id] for hit in memory.search(question, DEPTH)]

@@ -19,12 +19,12 @@ _EXPORTS = {
     "memory": ("Memory",),
     "status": ("Status",),
     "store.database": ("open_engine",),
-    "store.observations": (
+    "api": (
+        "get_visible_observations",
         "get_observations_by_ids",
         "get_unique_commit_shas_for_project",
         "store_observation",
     ),
-    "visibility.plain": ("get_visible_observations",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULES)

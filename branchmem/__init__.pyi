@@ -1,3 +1,7 @@
+from branchmem.api import get_observations_by_ids as get_observations_by_ids
+from branchmem.api import get_unique_commit_shas_for_project as get_unique_commit_shas_for_project
+from branchmem.api import get_visible_observations as get_visible_observations
+from branchmem.api import store_observation as store_observation
 from branchmem.core.drafts import (
     compute_observation_content_hash as compute_observation_content_hash,
 )
@@ -20,9 +24,3 @@ from branchmem.git.head import get_current_head as get_current_head
 from branchmem.memory import Memory as Memory
 from branchmem.status import Status as Status
 from branchmem.store.database import open_engine as open_engine
-from branchmem.store.observations import get_observations_by_ids as get_observations_by_ids
-from branchmem.store.observations import (
-    get_unique_commit_shas_for_project as get_unique_commit_shas_for_project,
-)
-from branchmem.store.observations import store_observation as store_observation
-from branchmem.visibility.plain import get_visible_observations as get_visible_observations

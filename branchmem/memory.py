@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING, TextIO
 
+from branchmem.checkout import Checkout
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import (
     DEFAULT_TYPE,
@@ -17,22 +18,21 @@ from branchmem.core.records import (
     Observation,
     Project,
     Verdict,
+    moment,
 )
-from branchmem.core.times import moment
 from branchmem.narrowing import Narrowing, filters_of
 from branchmem.recall import listing
 from branchmem.store.database import Database
-from branchmem.visibility.checkout import Checkout
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
     from typing_extensions import Unpack
 
-    from branchmem.forgetting import Forgotten
-    from branchmem.recall.feed import Page
+    from branchmem.forget import Forgotten
     from branchmem.recall.graph import Graph
+    from branchmem.recall.listing import Page
     from branchmem.status import Status
-    from branchmem.transfer.importing import ImportReport
+    from branchmem.transfer.importer import ImportReport
     from branchmem.visibility.vantage import Vantages
     from branchmem.visibility.view import Progress
 
@@ -127,7 +127,7 @@ class Memory:
         everywhere: bool = False,
     ) -> Observation:
         """Store an observation with this checkout's work, at `commit`, or for every branch."""
-        from branchmem.visibility import placing
+        from branchmem.visibility.anchors import assign
 
         if not title.strip():
             raise InputError("the title is empty; say in a line what was found or decided")
@@ -148,9 +148,9 @@ class Memory:
         )
         checkout = self._in(project)
         if everywhere or commit is not None:
-            draft = placing.at(checkout, draft, commit)
+            draft = assign.at(checkout, draft, commit)
         else:
-            draft = placing.here(checkout, draft)
+            draft = assign.here(checkout, draft)
         return listing.just_stored(checkout, checkout.record([draft]))[0]
 
     def list(self, limit: int | None = 20, **narrowing: Unpack[Narrowing]) -> Observations:
@@ -182,7 +182,7 @@ class Memory:
         self, id: int, before: int = 5, after: int = 5, **narrowing: Unpack[Narrowing]
     ) -> Observations:
         """An observation among its visible neighbours in time, oldest first."""
-        from branchmem.recall.timeline import timeline
+        from branchmem.recall.listing import timeline
 
         checkout, filters = self._read(narrowing)
         return timeline(checkout, id, filters, _checked(before) or 0, _checked(after) or 0)
@@ -207,15 +207,15 @@ class Memory:
         everywhere: bool = False,
     ) -> Ids:
         """Make observations, or all of a branch's, visible from `commit` (HEAD) on."""
-        from branchmem.visibility import promoting
+        from branchmem.visibility import promote
 
-        return promoting.promote(self._reader(), ids, branch, commit, everywhere)
+        return promote.promote(self._reader(), ids, branch, commit, everywhere)
 
     def undo_promotion(self, *ids: int, branch: str | None = None) -> Ids:
         """Leave the verdict on these observations to the evidence again."""
-        from branchmem.visibility import promoting
+        from branchmem.visibility import promote
 
-        return promoting.undo(self._reader(), ids, branch)
+        return promote.undo(self._reader(), ids, branch)
 
     def branches(self) -> Branches:
         """Each line of work that holds observations, with its count and state."""
@@ -231,13 +231,13 @@ class Memory:
 
     def page(self, limit: int, after: str = "", *, branch: str = "", all: bool = False) -> Page:
         """Observations strictly newest first, from the `next` of the page before."""
-        from branchmem.recall.feed import page
+        from branchmem.recall.listing import page
 
         return page(self._reader(), limit, after, branch=branch, all=all)
 
     def version(self) -> str:
         """A value that changes whenever the project's observations or its clone's refs do."""
-        from branchmem.recall.feed import version
+        from branchmem.recall.listing import version
 
         return version(self.checkout)
 
@@ -257,43 +257,43 @@ class Memory:
         dry_run: bool = False,
     ) -> Forgotten:
         """Erase this project's observations that meet all the conditions, from every file."""
-        from branchmem.forgetting import forget
+        from branchmem.forget import forget
 
         before = None if older_than is None else moment(older_than)
         return forget(self._reader(), ids, session, branch, before, whole_project, dry_run)
 
     def import_file(self, source: str | os.PathLike[str]) -> ImportReport:
         """Add what a JSON Lines file, or a claude-mem database or export, holds. "-" is stdin."""
-        from branchmem.transfer.importing import import_file
+        from branchmem.transfer.importer import import_file
 
         return import_file(self.checkout, source)
 
     def export(self, output: TextIO, *, project: str | None = None) -> int:
         """Write the whole store, or one project, as JSON Lines. Returns the observations' count."""
-        from branchmem.transfer.exporting import export
+        from branchmem.transfer.export import export
 
         return export(self._reader(), output, project)
 
     def projects(self) -> Projects:
         """Every project in the store."""
-        from branchmem.visibility import projects
+        from branchmem import projects
 
         return projects.summaries(self.checkout)
 
     def rename_project(self, name: str, new_name: str) -> None:
-        from branchmem.visibility import projects
+        from branchmem import projects
 
         projects.rename(self.checkout, name, new_name)
 
     def merge_projects(self, source: str, target: str) -> None:
         """Move all that `source` holds, its clones included, into `target`."""
-        from branchmem.visibility import projects
+        from branchmem import projects
 
         projects.merge(self.checkout, source, target)
 
     def split_project(self, name: str) -> None:
         """Put this clone in the project `name`, apart from others that share its history."""
-        from branchmem.visibility import projects
+        from branchmem import projects
 
         projects.split(self.checkout, name)
 
@@ -323,7 +323,7 @@ class Memory:
         if project:
             return self.at(project=project).checkout
         if not self._has_adopted:
-            from branchmem.transfer.adoption import adopt_waiting
+            from branchmem.projects.imported import adopt_waiting
 
             adopt_waiting(self.checkout)
             self._has_adopted = True

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import TypedDict
 
-from branchmem.core.records import Filters
-from branchmem.core.times import moment
-from branchmem.visibility.checkout import Checkout
+from branchmem.checkout import Checkout
+from branchmem.core.records import Filters, moment
 
 
 class Narrowing(TypedDict, total=False):

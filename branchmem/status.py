@@ -8,13 +8,13 @@ from datetime import datetime
 
 from branchmem.capture.health import health
 from branchmem.capture.install import installed_clients
+from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError
 from branchmem.core.records import Filters
 from branchmem.core.text import counted
+from branchmem.projects.imported import hints
 from branchmem.recall import listing
 from branchmem.store.schema import head_revision
-from branchmem.transfer.adoption import hints
-from branchmem.visibility.checkout import Checkout
 
 
 @dataclass(frozen=True, kw_only=True)

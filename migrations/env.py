@@ -5,7 +5,7 @@ from alembic.util import CommandError
 from sqlalchemy import Connection
 
 from branchmem.core.errors import BranchmemError
-from branchmem.store import migrating
+from branchmem.store import migrate as migrating
 from branchmem.store.engine import resolve_url
 from branchmem.store.models import metadata
 from branchmem.store.schema import connected

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from branchmem import Memory
-from branchmem.store.migrating import upgrade_store
+from branchmem.store.migrate import upgrade_store
 from tests.support.postgres import Postgres, find_programs
 from tests.support.repos import Repo
 

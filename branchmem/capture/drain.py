@@ -2,29 +2,102 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from branchmem.capture import log, sealing, spool
-from branchmem.capture.checkouts import checkout_of, placed
-from branchmem.capture.distilling import Distilled, distil
+from branchmem import projects
+from branchmem.capture import log, spool
+from branchmem.capture import turns as sealing
+from branchmem.capture.distil import Distilled, distil
 from branchmem.capture.haste import drain_deadline
-from branchmem.capture.lock import SpoolLock
-from branchmem.capture.places import top_of
-from branchmem.capture.switch import switched_off
-from branchmem.core.errors import BranchmemError, GitError, StoreError
-from branchmem.core.settings import setting
+from branchmem.capture.places import project_folder, top_of
+from branchmem.capture.switch import switch, switched_off
+from branchmem.capture.turns import SpoolLock
+from branchmem.checkout import Checkout
+from branchmem.core.anchors import Anchor, State
+from branchmem.core.errors import BranchmemError, GitError, NotFoundError, StoreError
+from branchmem.core.settings import home, setting
+from branchmem.projects import identity
 from branchmem.store.engine import resolve_url, shown
-from branchmem.store.writing import write_observations
+from branchmem.store.write import write_observations
+from branchmem.visibility.anchors import assign
 
 if TYPE_CHECKING:
     from branchmem.capture.compression import Batch
+    from branchmem.capture.distil import Distilled
     from branchmem.capture.spool import Event
+    from branchmem.checkout import Checkout
+    from branchmem.core.records import Draft
     from branchmem.store.database import Database
-    from branchmem.visibility.checkout import Checkout
+
+_GONE = "gone"
+
+
+def checkout_of(event: Event, database: Database, patience: float | None = None) -> Checkout:
+    """The checkout that an event was made in, as near as it can be found now."""
+    folder, project = _where_made(event), event.get("project")
+    if not project and not os.path.isdir(folder):
+        if event.get("repository"):
+            raise NotFoundError(f"{folder} is gone; put it back, and run `branchmem drain --retry`")
+        project = identity.of_folder(database, Path(folder)).name
+    checkout = Checkout(database, folder, patience=patience)
+    # BRANCHMEM_PROJECT counts where the event was captured, and not where it is drained.
+    checkout.project_name = project
+    return checkout
+
+
+def placed(piece: Distilled, checkout: Checkout) -> Draft:
+    """A piece's plain draft, with its anchor."""
+    draft = assign.captured(
+        checkout, piece.draft, piece.edits, git_failed=bool(piece.place.get("git_failed"))
+    )
+    anchor = draft.anchor
+    if not anchor or not anchor.origin or _worktree_remains(piece.place):
+        return draft
+    if piece.closing_commit and anchor.state is State.AHEAD:
+        # The reflog that would lead to the commit went with the worktree.
+        return replace(draft, anchor=Anchor(State.COMMITTED, piece.closing_commit))
+    # The clone's main worktree only stands in for it, and must not take the work for its own.
+    return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))
+
+
+def switch_project(checkout: Checkout, *, on: bool) -> str:
+    """Switch capture for a checkout's project, and give its name."""
+    name = checkout.project_name or checkout.project().name
+    switch(name, folders_of(checkout, name), on=on)
+    return name
+
+
+def folders_of(checkout: Checkout, project: str) -> set[str]:
+    """The project folders by which the hook knows a checkout's project, on this machine."""
+    known = projects.summaries(checkout)
+    clones = [path for each in known if each.name == project for path in each.paths]
+    here = [] if checkout.project_name else [str(checkout.cwd)]
+    return {project_folder(folder) for folder in (*clones, *here)}
+
+
+def _where_made(event: Event) -> str:
+    """Where an event was made or, if that worktree is gone, the clone that it belonged to."""
+    repository: str | None = event.get("repository")
+    if not repository:
+        # A sender on another machine may name no folder, or one that means nothing here.
+        return str(event["cwd"]) if os.path.isabs(event["cwd"]) else os.path.join(home(), _GONE)
+    if _worktree_remains(event):
+        return str(event["worktree"])
+    if os.path.basename(repository) == ".git" and os.path.isdir(repository):
+        return os.path.dirname(repository)
+    return repository
+
+
+def _worktree_remains(event: Event) -> bool:
+    worktree = event.get("worktree") or ""
+    return os.path.isdir(worktree) and project_folder(worktree) == event["repository"]
+
 
 # Seconds that a read waits for another process's drain, and that a turn waits for git to mend.
 BRIEFLY = 5.0

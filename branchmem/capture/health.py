@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-from branchmem.capture import log, sealing, spool
+from branchmem.capture import log, spool, turns
 from branchmem.capture.clients import CLIENTS
 from branchmem.capture.sessions import HEARD_FROM
 from branchmem.capture.switch import switched_off
@@ -53,7 +53,7 @@ def _events_in(entry: spool.Entry, folder: str) -> int:
     if entry.kind != spool.TURN:
         return entry.kind not in (spool.EARLIER, spool.PAUSE)
     try:
-        events = sealing.events_in(spool.read(entry.name, folder))
+        events = turns.events_in(spool.read(entry.name, folder))
     except FileNotFoundError:
         return 0  # a drain has just stored it
     except (OSError, ValueError):

@@ -27,7 +27,7 @@ def capture(state: str, project: str | None) -> None:
     Example:
       branchmem capture off
     """
-    from branchmem.capture.checkouts import switch_project
+    from branchmem.capture.drain import switch_project
 
     name = switch_project(open_memory(project).checkout, on=state == "on")
     click.echo(one_line(f"Capture is {state} for {name}."))
@@ -48,7 +48,8 @@ def drain(unfinished: bool, retry: bool, folder: str | None, as_json: bool) -> N
       branchmem drain --unfinished
     """
     from branchmem.capture import drain as draining
-    from branchmem.capture import events, log, sealing
+    from branchmem.capture import events, log
+    from branchmem.capture import turns as sealing
     from branchmem.memory import Memory
 
     try:

@@ -30,12 +30,12 @@ def upgrade(revision: str, sql: bool) -> None:
     Example:
       BRANCHMEM_DATABASE_URL=postgresql://db.example.com/memory branchmem db upgrade
     """
-    from branchmem.store import migrating
+    from branchmem.store import migrate
 
     if sql:
-        migrating.write_upgrade_script(revision, sys.stdout)
+        migrate.write_upgrade_script(revision, sys.stdout)
     else:
-        click.echo(f"The schema is at {migrating.upgrade_store(revision)}.")
+        click.echo(f"The schema is at {migrate.upgrade_store(revision)}.")
 
 
 @db.command(context_settings={"ignore_unknown_options": True})
@@ -49,9 +49,9 @@ def downgrade(revision: str) -> None:
     Example:
       branchmem db downgrade 0003
     """
-    from branchmem.store import migrating
+    from branchmem.store import migrate
 
-    click.echo(f"The schema is at {migrating.downgrade_store(revision) or 'base'}.")
+    click.echo(f"The schema is at {migrate.downgrade_store(revision) or 'base'}.")
 
 
 @db.command()

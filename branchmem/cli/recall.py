@@ -17,7 +17,7 @@ from branchmem.cli.options import (
 from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from branchmem.forgetting import Forgotten
+    from branchmem.forget import Forgotten
     from branchmem.memory import Memory
 
 _COUNT = click.IntRange(min=0)

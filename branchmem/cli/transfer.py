@@ -14,7 +14,7 @@ from branchmem.core.garbage import keep_collecting
 from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from branchmem.transfer.importing import ImportReport
+    from branchmem.transfer.importer import ImportReport
 
 
 @click.command("import")

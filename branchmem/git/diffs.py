@@ -1,15 +1,20 @@
-"""Diffs many commits in a few git processes: first their paths, and their contents on demand."""
+"""Diffs many commits in a few git processes: first their paths, and their contents on demand.
+
+`git merge-tree` could tell too, but it writes objects, and touches those that exist already.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 from branchmem.git import runner
-from branchmem.git.commits import list_commits
-from branchmem.git.patches import Change, FileChange, Patch
+from branchmem.git.commits import closure, list_commits
+from branchmem.git.fingerprints import Change, FileChange, Patch
+from branchmem.git.objects import read_blobs
 from branchmem.git.repository import Repository
 
 Pair = tuple[str, str]  # a commit and the parent to compare it with
@@ -142,3 +147,101 @@ def _in_parallel(work: Callable[[Sequence[Pair]], Part], pairs: Sequence[Pair]) 
     size = -(-len(pairs) // workers)
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(work, (pairs[n : n + size] for n in range(0, len(pairs), size))))
+
+
+_LARGEST_RENAME = 25  # deleted times added files
+
+
+class EarlierNames:
+    """Called with a path, gives that and its earlier names in the commits that it was made from."""
+
+    def __init__(self, commits: Iterable[Sequence[FileChange]]) -> None:
+        self._before: dict[str, list[str]] = {}
+        for files in commits:
+            if not (deleted := [file for file in files if file.is_deleted]):
+                continue
+            added = [file for file in files if file.is_new]
+            by_blob = {file.old_blob: file.path for file in deleted}
+            by_name = {file.path.rpartition("/")[2]: file.path for file in deleted}
+            few = len(deleted) * len(added) <= _LARGEST_RENAME
+            for file in added:
+                twin = by_blob.get(file.new_blob) or by_name.get(file.path.rpartition("/")[2])
+                olds = [twin] if twin else [old.path for old in deleted if few]
+                self._before.setdefault(file.path, []).extend(olds)
+        self._found: dict[str, set[str]] = {}
+
+    def __call__(self, path: str) -> set[str]:
+        if path not in self._found:
+            self._found[path] = closure([path], lambda name: self._before.get(name, ()))
+        return self._found[path]
+
+
+def file_growths(
+    repository: Repository, changes: Mapping[Pair, Sequence[FileChange]]
+) -> dict[Pair, dict[str, int]]:
+    """The bytes that each change added to each file. One that lacks a blob here is left out."""
+    every_file = (file for files in changes.values() for file in files)
+    sizes = _blob_sizes(repository, (blob for file in every_file for blob in file.blobs))
+    return {
+        pair: {f.path: sizes.get(f.new_blob, 0) - sizes.get(f.old_blob, 0) for f in files}
+        for pair, files in changes.items()
+        if all(blob in sizes for file in files for blob in file.blobs)
+    }
+
+
+def _blob_sizes(repository: Repository, blobs: Iterable[str]) -> dict[str, int]:
+    """In a partial clone, git may stop at one that it would have to fetch."""
+    wanted = list(dict.fromkeys(blobs))
+    asking = ("cat-file", "--buffer", "--batch-check=%(objectsize)")
+    answers = runner.attempt(repository.folder, *asking, stdin=wanted).stdout.split(b"\n")[:-1]
+    return {blob: int(size) for blob, size in zip(wanted, answers, strict=False) if size.isdigit()}
+
+
+_FIRST_FILES = 8
+
+
+class Trial(NamedTuple):
+    """Does `commit` hold the change from `base` to `tip`?"""
+
+    base: str
+    tip: str
+    commit: str
+
+
+def contained(repository: Repository, diffs: Diffs, trials: Sequence[Trial]) -> list[Trial]:
+    """The trials where the answer is yes."""
+    files = diffs.files((trial.tip, trial.base) for trial in trials)
+    paths = {
+        trial: [file.path for file in its]
+        for trial in trials
+        if (its := files.get((trial.tip, trial.base)))
+    }
+    # Most trials fail at their first files, so the rest are read only for those that go on.
+    start, end = 0, _FIRST_FILES
+    while due := {trial: its[start:end] for trial, its in paths.items() if len(its) > start}:
+        for trial in _failing(repository, due):
+            del paths[trial]
+        start, end = end, end * 4
+    return list(paths)
+
+
+def _failing(repository: Repository, paths: Mapping[Trial, Sequence[str]]) -> list[Trial]:
+    names = {
+        trial: [[f"{sha}:{path}" for sha in trial] for path in its] for trial, its in paths.items()
+    }
+    blobs = read_blobs(repository, (name for its in names.values() for row in its for name in row))
+
+    def holds(row: Sequence[str]) -> bool:
+        return all(name in blobs for name in row) and _holds(*map(blobs.__getitem__, row))
+
+    return [trial for trial, rows in names.items() if not all(map(holds, rows))]
+
+
+def _holds(before: bytes, after: bytes, landed: bytes) -> bool:
+    """Lines that the branch made neighbours are neighbours there, and those it parted are not."""
+    if landed == after:
+        return before != after  # or else only the mode changed, which contents cannot show
+    old, new, theirs = (
+        set(pairwise([b"\0", *content.split(b"\n"), b"\0"])) for content in (before, after, landed)
+    )
+    return old != new and new - old <= theirs and theirs.isdisjoint(old - new)

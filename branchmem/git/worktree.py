@@ -9,7 +9,7 @@ from pathlib import Path
 
 from branchmem.core.edits import Edit
 from branchmem.git import runner
-from branchmem.git.blobs import read_blobs
+from branchmem.git.objects import read_blobs
 from branchmem.git.repository import Repository
 
 _LARGEST = 4_000_000  # bytes; a larger file's edit is recorded without its content

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import URL, Connection, Engine
 
-from branchmem.store.engine import begin_writing, connect, shown
-from branchmem.store.failures import explained
+from branchmem.store.engine import begin_writing, connect, explained, shown
 from branchmem.store.schema import ensure_current
 
 

@@ -24,8 +24,15 @@ from branchmem.core.drafts import clean_name
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import Project
 from branchmem.store import models
-from branchmem.store.models import clones, observations, project_keys, projects, sessions
-from branchmem.store.sql import insert_new, is_sqlite
+from branchmem.store.dialect import insert_new, is_sqlite
+from branchmem.store.models import (
+    clones,
+    observation_files,
+    observations,
+    project_keys,
+    projects,
+    sessions,
+)
 
 
 class ProjectRef(NamedTuple):
@@ -203,3 +210,38 @@ def _in_both(table: Table, key: Iterable[str], source: int, target: int) -> Colu
     twin = table.alias()
     alike = (twin.c[name] == table.c[name] for name in key)
     return (table.c.project_id == source) & exists().where(twin.c.project_id == target, *alike)
+
+
+MARK = "waiting:"
+# A range of letters, because collations disagree about punctuation.
+_MARKED = select(project_keys).where(project_keys.c.key > "waiting", project_keys.c.key < "waitinh")
+
+
+class Waiting(NamedTuple):
+    folder: str
+    project: ProjectRef
+
+    @property
+    def mark(self) -> str:
+        return MARK + self.folder
+
+
+def marked(connection: Connection) -> list[Waiting]:
+    return sorted(
+        Waiting(key.removeprefix(MARK), project)
+        for key, project_id in connection.execute(_MARKED).all()
+        if (project := with_id(connection, project_id))
+    )
+
+
+def newest_commits(connection: Connection, project_id: int, limit: int) -> list[str]:
+    commit = observations.c.commit_sha
+    query = select(commit).where(observations.c.project_id == project_id, commit.is_not(None))
+    newest = query.order_by(observations.c.created_at.desc()).limit(limit)
+    return sorted(set(connection.scalars(newest)))
+
+
+def newest_paths(connection: Connection, project_id: int, limit: int) -> list[str]:
+    query = select(observation_files.c.path).join(observations)
+    newest = query.order_by(observations.c.created_at.desc()).limit(limit)
+    return sorted(set(connection.scalars(newest.where(observations.c.project_id == project_id))))

@@ -11,8 +11,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, inspect, text
 
 from branchmem.core.errors import SchemaError
-from branchmem.store.engine import connect, shown, sqlite_path
-from branchmem.store.failures import explained
+from branchmem.store.engine import connect, explained, shown, sqlite_path
 
 
 def migrations_folder() -> Path:
@@ -79,6 +78,6 @@ def ensure_current(engine: Engine) -> None:
             f"{head_revision()}; run `branchmem db upgrade` (or `alembic upgrade head`)"
         )
 
-    from branchmem.store.migrating import upgrade
+    from branchmem.store.migrate import upgrade
 
     upgrade(engine)

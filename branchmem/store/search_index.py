@@ -10,9 +10,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import JSON, Connection, Integer, TableClause, Text, column, delete, select, table
 
-from branchmem.store.bulk import insert_rows
+from branchmem.store.dialect import insert_rows, is_sqlite
 from branchmem.store.search_terms import Entry, entry_of
-from branchmem.store.sql import is_sqlite
 
 _BATCH = 500
 _LISTS = ("facts", "concepts", "files_read", "files_modified")

@@ -24,8 +24,8 @@ from sqlalchemy import (
 from branchmem.core.anchors import Standing
 from branchmem.core.drafts import MAX_NAME, storable
 from branchmem.core.records import Filters
+from branchmem.store.dialect import built_once, one_of
 from branchmem.store.models import anchors, observation_files, observations, sessions
-from branchmem.store.sql import built_once, one_of
 
 Condition = ColumnElement[bool]
 

@@ -19,9 +19,9 @@ from sqlalchemy import (
     select,
 )
 
+from branchmem.store.dialect import insert_new
 from branchmem.store.models import observations
 from branchmem.store.selection import Selection
-from branchmem.store.sql import insert_new
 
 _BATCH = 2_000
 

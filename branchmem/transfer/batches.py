@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 
 from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
-from branchmem.store import loading, projects, reading
-from branchmem.store.writing import write_prepared
-from branchmem.transfer.lines import Entry, is_copy
+from branchmem.store import projects, read, transfer
+from branchmem.store.write import write_prepared
+from branchmem.transfer.format import Entry, is_copy
 
 _BATCH_ENTRIES = 2_000
 _BATCH_CHARACTERS = 4_000_000
@@ -39,14 +39,14 @@ class Batches:
         self._filling: Batch = defaultdict(list)
         self._entries = self._characters = 0
         self._prepared: Batch = {}
-        self._sessions_before = loading.count_sessions(connection)
-        self.newest_before = loading.newest_id(connection)
+        self._sessions_before = transfer.count_sessions(connection)
+        self.newest_before = transfer.newest_id(connection)
         self.added: Counter[int] = Counter()  # by project
         self.summaries = self.already_present = 0
 
     @property
     def sessions(self) -> int:
-        return loading.count_sessions(self._connection) - self._sessions_before
+        return transfer.count_sessions(self._connection) - self._sessions_before
 
     def add(self, project_id: int, entry: Entry) -> None:
         self._filling[project_id].append(entry)
@@ -64,7 +64,7 @@ class Batches:
         """Flush for the last time, and tell the database if it has grown by a tenth."""
         self.flush()
         if self.added.total() > self.newest_before // 10:
-            loading.analyze(self._connection)
+            transfer.analyze(self._connection)
 
     def _advance(self) -> None:
         with ThreadPoolExecutor(1) as thread:
@@ -89,8 +89,8 @@ class Batches:
         ids = [e.id for e in entries if e.id and e.id <= self.newest_before and not e.extras.uid]
         if not ids:
             return entries
-        found = reading.by_ids(
-            self._connection, loading.ids_in_project(self._connection, project_id, ids)
+        found = read.by_ids(
+            self._connection, transfer.ids_in_project(self._connection, project_id, ids)
         )
         originals = {stored.observation.id: stored.observation for stored in found}
         others = []
@@ -105,22 +105,22 @@ class Batches:
 
     def _write(self, project_id: int, entries: list[Entry]) -> None:
         connection = self._connection
-        newest = loading.newest_id(connection)
+        newest = transfer.newest_id(connection)
         ids, added = write_prepared(connection, project_id, [entry.draft for entry in entries])
         before = self.added[project_id]
         self.added[project_id] += added
         self.already_present += len(entries) - added
         if _has_doubled(before, before + added):
-            loading.analyze_uids(connection)
+            transfer.analyze_uids(connection)
 
         pairs = list(zip(ids, entries, strict=True))
         self.summaries += len({i for i, e in pairs if i > newest and e.draft.type == "summary"})
         starts = {e.draft.session: e.extras.session for e in entries if e.extras.session}
-        loading.backdate_sessions(connection, project_id, starts)
+        transfer.backdate_sessions(connection, project_id, starts)
         if promoted := {id_: e.extras.promotion for id_, e in pairs if e.extras.promotion}:
-            loading.add_promotions(connection, project_id, promoted)
+            transfer.add_promotions(connection, project_id, promoted)
         known = (e.extras.anchor for e in entries if e.extras.anchor and self.newest_before)
-        if loading.catch_up_anchors(connection, project_id, known):
+        if transfer.catch_up_anchors(connection, project_id, known):
             projects.restamp(connection, project_id)
         for id_, entry in pairs:
             self._stored(project_id, entry, id_)

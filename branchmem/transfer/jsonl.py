@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -15,15 +16,116 @@ from branchmem.core.errors import InputError
 from branchmem.core.paths import relative_paths
 from branchmem.core.records import COMMIT_ID
 from branchmem.core.text import one_line
-from branchmem.git.lookup import full_commit_ids
+from branchmem.git.objects import full_commit_ids
 from branchmem.git.repository import Repository
-from branchmem.store import loading, projects
-from branchmem.store.projects import ProjectRef
-from branchmem.store.sql import MAX_ID
+from branchmem.store import evidence, projects, transfer
+from branchmem.store.dialect import MAX_ID
+from branchmem.store.projects import MARK, ProjectRef
+from branchmem.store.transfer import ProjectDump
 from branchmem.transfer.batches import Batches
-from branchmem.transfer.destinations import restore_project
-from branchmem.transfer.lines import KNOWN_FIELDS, Entry, parse_line
-from branchmem.transfer.supersessions import Supersessions
+from branchmem.transfer.format import KNOWN_FIELDS, Entry, parse_line
+
+
+class Supersessions:
+    """A line may name a later one, so all are joined at the end."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._newest_before = transfer.newest_id(connection)
+        # By project: ids in the file and in the store by turns, at 8 bytes an observation.
+        self._ids: defaultdict[int, array[int]] = defaultdict(lambda: array("i"))
+        self._claims: defaultdict[int, list[tuple[int, int, int | None]]] = defaultdict(list)
+        self.dangling = 0
+
+    def note(self, project_id: int, entry: Entry, id_: int) -> None:
+        if entry.id:
+            self._ids[project_id].extend((entry.id, id_))
+        if entry.supersedes:
+            # A line with an id comes from some store, whose other ids mean nothing in this one.
+            written_for_us = None if entry.id else entry.line
+            self._claims[project_id].append((id_, entry.supersedes, written_for_us))
+
+    def join(self, project_id: int) -> None:
+        ids, claims = self._ids.pop(project_id, array("i")), self._claims.pop(project_id, [])
+        wanted = {old for _, old, _ in claims}
+        in_file = {old: id_ for old, id_ in zip(ids[::2], ids[1::2], strict=True) if old in wanted}
+        earlier = [old for old in wanted if old <= self._newest_before]
+        in_store = transfer.ids_in_project(self._connection, project_id, earlier) if earlier else ()
+        pairs = []
+        for id_, old, line in claims:
+            if old in in_file or (line and old in in_store):
+                pairs.append((id_, in_file.get(old, old)))
+            elif line:
+                raise InputError(
+                    f"line {line}: there is no observation {old} to supersede, in the file or "
+                    "the project; `branchmem list --all` shows the ids"
+                )
+            else:
+                self.dangling += 1
+        transfer.add_supersessions(self._connection, [pair for pair in pairs if pair[0] != pair[1]])
+
+    def join_all(self) -> None:
+        for project_id in list(self._claims):
+            self.join(project_id)
+
+
+def restore_project(connection: Connection, dump: ProjectDump, first_uid: str | None) -> ProjectRef:
+    """The same repository's project, or a new one, with the keys and evidence of `dump` added."""
+    waits = _has(dump.keys, MARK)
+    if waits and first_uid and (holder := transfer.holders(connection, [first_uid]).get(first_uid)):
+        project, keys = projects.with_id(connection, holder), []  # it may have been attached since
+    else:
+        project, keys = _by_keys(connection, dump) or _by_name(connection, dump), list(dump.keys)
+    project = (
+        _take_name(connection, project, dump) if project else projects.create(connection, dump.name)
+    )
+
+    for key in keys:
+        projects.claim_key(connection, key, project.id)
+    for clone in dump.clones:
+        if _has(keys, "split:") or not projects.find_clone(connection, clone.id):
+            projects.save_clone(connection, clone._replace(project_id=project.id))
+    evidence.add_links(connection, project.id, dump.links)
+    evidence.add_steps(connection, project.id, dump.steps)
+    projects.restamp(connection, project.id)
+    return project
+
+
+def _by_keys(connection: Connection, dump: ProjectDump) -> ProjectRef | None:
+    # A project that was split off shares its other keys with the one that it left.
+    proofs = [key for key in dump.keys if key.startswith("split:")]
+    if proofs:
+        return _owner(connection, proofs)
+    if found := _owner(connection, (key for key in dump.keys if key.startswith("root:"))):
+        return found
+    found = _owner(connection, dump.keys)
+    # A folder or an address can be reused by another repository; a root commit cannot.
+    if found and _has(dump.keys, "root:") and _has(transfer.keys_of(connection, found.id), "root:"):
+        return None
+    return found
+
+
+def _by_name(connection: Connection, dump: ProjectDump) -> ProjectRef | None:
+    """Where both have keys and share none, they are two projects with one name."""
+    found = projects.named(connection, dump.name)
+    return None if found and dump.keys and transfer.keys_of(connection, found.id) else found
+
+
+def _take_name(connection: Connection, project: ProjectRef, dump: ProjectDump) -> ProjectRef:
+    """An empty project was named after its folder on first sight, and a chosen name is better."""
+    if projects.named(connection, dump.name) or project not in transfer.empty_projects(connection):
+        return project
+    projects.rename(connection, project.id, dump.name)
+    return project._replace(name=dump.name)
+
+
+def _owner(connection: Connection, keys: Iterable[str]) -> ProjectRef | None:
+    return next(filter(None, (projects.with_key(connection, key) for key in keys)), None)
+
+
+def _has(keys: Iterable[str], kind: str) -> bool:
+    return any(key.startswith(kind) for key in keys)
+
 
 _GROUP = 1_000  # lines whose abbreviated commits one git process looks up
 _UNKNOWN_FIELDS = 10  # that the report names
@@ -96,7 +198,7 @@ class LinesImport:
         if (project_id, id_) != (last_project, last_id + 1):
             self.batches.flush()
         if id_ != last_id + 1 and entry.extras.uid:
-            loading.skip_ids_below(self._connection, id_)
+            transfer.skip_ids_below(self._connection, id_)
         self._keeps_ids = bool(entry.extras.uid) or id_ == last_id + 1
         self._last = (project_id, id_)
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from branchmem.checkout import Checkout
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import Branch
 from branchmem.git.refs import Refs, read_refs
-from branchmem.store import anchors, reading
+from branchmem.store import evidence, read
 from branchmem.store.database import Database
-from branchmem.store.reading import Group
-from branchmem.visibility.checkout import Checkout
+from branchmem.store.read import Group
 from branchmem.visibility.rule import Standpoint, is_visible
 
 
@@ -38,8 +38,8 @@ def lines_of_work(checkout: Checkout) -> list[Branch]:
 def work_by_branch(database: Database, project_id: int) -> dict[str | None, list[Work]]:
     """The branches, and the work on each, newest first."""
     with database.reading() as connection:
-        groups = reading.groups(connection, project_id)
-        by_id = {anchor.id: anchor for anchor in anchors.of_project(connection, project_id)}
+        groups = read.groups(connection, project_id)
+        by_id = {anchor.id: anchor for anchor in evidence.of_project(connection, project_id)}
     found: dict[str | None, list[Work]] = {}
     for group in sorted(groups, key=lambda group: group.last_at, reverse=True):
         work = Work(group, by_id.get(group.anchor_id or 0), by_id.get(group.promotion_id or 0))

@@ -12,12 +12,12 @@ from branchmem.git.glance import glance_at_head
 from branchmem.git.head import BranchInfo
 from branchmem.git.repository import Repository
 from branchmem.git.runner import QUICK
-from branchmem.store import anchors, evidence, projects
+from branchmem.store import evidence, projects
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility import reach
 from branchmem.visibility.cache import CacheFile
-from branchmem.visibility.linking import Evidence
+from branchmem.visibility.links import Evidence
 from branchmem.visibility.rule import Standpoint, follow_links, mask_of
 from branchmem.visibility.survey import Survey
 from branchmem.visibility.view import Basis, Progress, View
@@ -81,7 +81,7 @@ def glance(database: Database, repository: Repository, clone: str, project: Proj
     """What can be proven at once, from the newest commits and the links already stored."""
     head = _head(repository, None)
     with database.reading() as connection:
-        found = anchors.of_project(connection, project.id)
+        found = evidence.of_project(connection, project.id)
         links = evidence.links_of(connection, project.id)
     tips = [head.commit_sha] if head.commit_sha else []
     inside = set(list_commits(repository, tips, (), f"--max-count={_GLANCE}"))
@@ -102,7 +102,7 @@ def glance(database: Database, repository: Repository, clone: str, project: Proj
 def _read_basis(database: Database, project: ProjectRef) -> Basis:
     with database.reading() as connection:
         return (
-            anchors.of_project(connection, project.id),
+            evidence.of_project(connection, project.id),
             evidence.links_of(connection, project.id),
             evidence.steps_of(connection, project.id),
         )
@@ -132,7 +132,7 @@ def _store(
             with database.writing(_WAIT_TO_LEARN) as connection:
                 projects.lock(connection, project.id)
                 alone = projects.with_id(connection, project.id) == project
-                anchors.advance(connection, advanced)
+                evidence.advance(connection, advanced)
                 evidence.add_links(connection, project.id, survey.evidence.new_links)
                 evidence.add_steps(connection, project.id, steps)
                 stamp = projects.restamp(connection, project.id)

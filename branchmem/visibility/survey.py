@@ -12,15 +12,14 @@ from branchmem.core.anchors import Anchor
 from branchmem.git.commits import Graph
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
+from branchmem.visibility.anchors.line_of_work import Line
+from branchmem.visibility.anchors.resolve import Settling, mark_of
 from branchmem.visibility.cache import CacheFile
+from branchmem.visibility.history import Terrain, Tracking
 from branchmem.visibility.journal import Journal
-from branchmem.visibility.lines import Line
-from branchmem.visibility.linking import Evidence, Linking
-from branchmem.visibility.rewrites import undone_key
-from branchmem.visibility.settling import Settling, mark_of
-from branchmem.visibility.terrain import Terrain
-from branchmem.visibility.tracking import Tracking
-from branchmem.visibility.undoing import uncommitted_again
+from branchmem.visibility.links import Evidence, Linking
+from branchmem.visibility.links.rewrites import undone_key
+from branchmem.visibility.uncommitted import uncommitted_again
 from branchmem.visibility.view import Progress
 
 _WORTH_TELLING = 100  # new commits

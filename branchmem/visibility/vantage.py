@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from branchmem.checkout import Checkout
 from branchmem.core.errors import GitError, InputError
 from branchmem.core.machine import machine_id
 from branchmem.git.glance import glance_at_head
 from branchmem.store import projects
-from branchmem.store.browsing import clone_paths
-from branchmem.visibility.checkout import Checkout
+from branchmem.store.read import clone_paths
 
 # Stands for the folder of a project that has none on this machine.
 NO_FOLDER = os.path.abspath("/branchmem-no-folder")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictInt
 
-from branchmem.forgetting import Forgotten
+from branchmem.forget import Forgotten
 from branchmem.web.places import Place, Served, Text
 from branchmem.web.routing import BlockingRoute
 

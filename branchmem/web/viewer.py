@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
-from branchmem.recall.feed import Page
 from branchmem.recall.graph import Graph
+from branchmem.recall.listing import Page
 from branchmem.web.places import Place, Served, Text
 from branchmem.web.routing import BlockingRoute
 

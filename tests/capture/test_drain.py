@@ -12,14 +12,14 @@ from contextlib import closing
 import pytest
 
 from branchmem import Memory
-from branchmem.capture import sealing, spool
+from branchmem.capture import spool, turns
 from branchmem.capture.drain import drain
 from branchmem.capture.events import pause_turns
 from branchmem.capture.health import health
 from branchmem.capture.hook import handle
-from branchmem.capture.lock import SpoolLock
+from branchmem.capture.turns import SpoolLock
+from branchmem.checkout import Checkout
 from branchmem.store.database import Database
-from branchmem.visibility.checkout import Checkout
 from tests.capture.agents import Agent, make_shop, payload, sh
 from tests.support.commands import run
 
@@ -200,7 +200,7 @@ def test_a_store_opened_for_another_purpose_gets_no_turns(agent, shop, tmp_path)
 
 def test_a_drain_killed_after_storing_doubles_nothing(agent, shop, tmp_path):
     agent.reads("README.md").says("The readme is bare.")
-    turn = sealing.seal(spool.entries())
+    turn = turns.seal(spool.entries())
     shutil.copy(spool.path_of(turn.name), tmp_path / "turn")
     drained()
     shutil.copy(tmp_path / "turn", spool.path_of(turn.name))

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from branchmem.capture import spool
-from branchmem.capture.distilling import distil
+from branchmem.capture.distil import distil
 from branchmem.capture.events import accept
 from branchmem.capture.switch import switch
 from branchmem.capture.tools.changes import from_json

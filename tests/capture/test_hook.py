@@ -13,7 +13,7 @@ from branchmem.capture import background
 from branchmem.capture.clients import body_of
 from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
-from branchmem.capture.lock import SpoolLock
+from branchmem.capture.turns import SpoolLock
 from tests.capture.agents import (
     HOOK,
     Agent,

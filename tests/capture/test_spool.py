@@ -5,9 +5,9 @@ from datetime import datetime, timezone
 
 import pytest
 
-from branchmem.capture import log, sealing, spool
-from branchmem.capture.erasing import EventFilter, erase_events
+from branchmem.capture import log, spool, turns
 from branchmem.capture.health import health
+from branchmem.capture.turns import EventFilter, erase_events
 from tests.capture.agents import Agent, make_shop, sh, spool_bytes
 
 
@@ -27,7 +27,7 @@ def forget(shop, **conditions):
 
 
 def seal_all():
-    return [sealing.seal(turn) for turn in spool.split_turns(spool.entries())[0]]
+    return [turns.seal(turn) for turn in spool.split_turns(spool.entries())[0]]
 
 
 def test_a_turn_is_finished_by_its_end_or_by_the_next_prompt(agent, shop):
@@ -61,7 +61,7 @@ def test_a_sender_that_never_rests_is_stored_five_seconds_after_it_began(agent, 
 def test_forgetting_a_session_reaches_sealed_and_set_aside_events(agent, shop):
     agent.asked("marker one").says("Done.").asked("marker two").says("Done.")
     _, second = seal_all()
-    sealing.set_aside(second, ValueError("unfit"))
+    turns.set_aside(second, ValueError("unfit"))
     agent.asked("marker three")
     Agent(shop, "s2").asked("kept")
     assert forget(shop, session="s1") == 5
@@ -91,7 +91,7 @@ def test_forgetting_by_age_spares_newer_events(agent, shop):
 def test_health_counts_events_wherever_they_wait(agent):
     agent.asked("One").says("Done.").asked("Two").reads("README.md").says("Done.").asked("Three")
     first, _ = seal_all()
-    sealing.set_aside(first, ValueError("unfit"))
+    turns.set_aside(first, ValueError("unfit"))
     report = health()
     assert (report.waiting, report.set_aside) == (4, 2)
     assert report.failures[0].endswith("ValueError: unfit")

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from branchmem.capture import spool
-from branchmem.store import migrating, schema
+from branchmem.store import migrate, schema
 from branchmem.store.backups import backups_of
 from tests.capture.agents import Agent
 from tests.support.stories import opened, sees, store
@@ -61,7 +61,7 @@ def test_the_newest_backup_is_kept_though_older_ones_have_later_dates(home, move
     for hours, revision in enumerate(reversed(schema.known_revisions()[:-1])):
         move_clock(-hours * HOUR)
         before = schema.revision_of_store()
-        migrating.downgrade_store(revision)
+        migrate.downgrade_store(revision)
         backups = backups_of(home / "branchmem.db")
         assert backups[0].name.endswith(f"-{before}.backup")
     assert len(backups) == 3

@@ -11,7 +11,7 @@ from sqlalchemy import event
 from branchmem import StoreError
 from branchmem.capture import log, spool
 from branchmem.core.machine import machine_id
-from branchmem.store import migrating, schema
+from branchmem.store import migrate, schema
 from branchmem.store.backups import backups_of
 from tests.capture.agents import Agent, payload
 from tests.support.caps import refusal, run_capped
@@ -67,7 +67,7 @@ def test_a_schema_is_left_alone_where_its_backup_does_not_fit(repo, home):
     assert "space" in refusal(run_capped(repo, "db", "downgrade", "base", FSIZE=100_000))
     assert schema.revision_of_store() == schema.head_revision()
     assert not backups_of(home / "branchmem.db") and not list(home.glob("*draft*"))
-    assert migrating.downgrade_store("0001") == "0001"
+    assert migrate.downgrade_store("0001") == "0001"
 
 
 def test_a_hook_whose_event_does_not_fit_leaves_no_half_of_it(repo):

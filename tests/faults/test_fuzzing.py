@@ -10,15 +10,14 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from branchmem import InputError
-from branchmem.core.times import moment
-from branchmem.git.blobs import read_blobs
+from branchmem.core.records import moment
 from branchmem.git.commits import read_commits
 from branchmem.git.diffs import Diffs
+from branchmem.git.objects import read_blobs, read_versions
 from branchmem.git.refs import Entry, read_reflogs
 from branchmem.git.repository import Repository
 from branchmem.git.reverts import newest_reverts
-from branchmem.git.versions import read_versions
-from branchmem.visibility.rewrites import _rewrites
+from branchmem.visibility.links.rewrites import _rewrites
 from tests.support.stories import sees, store
 
 with_git = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])

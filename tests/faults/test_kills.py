@@ -9,7 +9,7 @@ import sys
 import pytest
 from sqlalchemy import inspect
 
-from branchmem.store import migrating, schema
+from branchmem.store import migrate, schema
 from branchmem.store.backups import backups_of
 from tests.support.stories import opened, sees, store
 
@@ -62,11 +62,11 @@ def layout():
 def test_a_killed_migration_is_done_whole_or_not_at_all(url, repo, home, direction):
     store(repo, "Rounding", session="s", files_read=["app.py"], everywhere=True)
     layouts = {"head": layout()}
-    migrating.downgrade_store("0001")
+    migrate.downgrade_store("0001")
     layouts["0001"] = layout()
     target = "head" if direction == "upgrade" else "0001"
     if direction == "downgrade":
-        migrating.upgrade_store()
+        migrate.upgrade_store()
     before = layout()
 
     seen = [layout() for _ in killed_runs(repo.path, "db", direction, target, stride=12)]
@@ -74,7 +74,7 @@ def test_a_killed_migration_is_done_whole_or_not_at_all(url, repo, home, directi
     assert layout() == layouts[target]
     for backup in backups_of(home / "branchmem.db"):
         assert schema.revision_of_store(f"sqlite:///{backup}") in schema.known_revisions()
-    migrating.upgrade_store()
+    migrate.upgrade_store()
     with opened(repo) as memory:
         assert [hit.title for hit in memory.search("rounding", file="app.py")] == ["Rounding"]
 

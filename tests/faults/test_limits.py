@@ -8,8 +8,8 @@ import pytest
 from branchmem import BranchmemError, InputError
 from branchmem.capture import spool
 from branchmem.core.drafts import MAX_NAME, MAX_TEXT, MAX_TITLE
-from branchmem.recall.query import MAX_QUERY
-from branchmem.transfer.values import MAX_VALUE
+from branchmem.recall.search.query import MAX_QUERY
+from branchmem.transfer.reader import MAX_VALUE
 from tests.capture.agents import payload
 from tests.support.caps import refusal, run_capped
 from tests.support.stories import opened, store

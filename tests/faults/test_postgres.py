@@ -9,8 +9,8 @@ import pytest
 from branchmem import Memory, StoreError
 from branchmem.capture import spool
 from branchmem.core.records import Draft
-from branchmem.store import migrating
-from branchmem.store.writing import write_observations
+from branchmem.store import migrate
+from branchmem.store.write import write_observations
 from tests.capture.agents import Agent
 from tests.support.postgres import Postgres, find_programs
 from tests.support.stories import opened, sees, store
@@ -20,7 +20,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "operations.md"
 
 def test_an_open_memory_outlives_a_restart(postgres, repo):
     with Postgres(find_programs()) as server:
-        migrating.upgrade_store(url=server.url())
+        migrate.upgrade_store(url=server.url())
         with Memory.open(server.url(), repo.path) as memory:
             memory.store("A")
             server.stop()
@@ -61,7 +61,7 @@ def act_as(postgres, monkeypatch):
         monkeypatch.setenv("BRANCHMEM_DATABASE_URL", url)
 
     act("owner")
-    migrating.upgrade_store()
+    migrate.upgrade_store()
     yield act
     postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -79,7 +79,7 @@ def test_a_writer_may_do_all_but_change_the_schema(act_as, repo, tmp_path):
         memory.merge_projects("other", "shop")
         assert len(memory.forget(whole_project=True).ids) == 602
     with pytest.raises(StoreError, match=r"must be owner.*owner"):
-        migrating.downgrade_store("-1")
+        migrate.downgrade_store("-1")
 
 
 def test_a_reader_follows_a_squash_and_is_told_why_it_cannot_store(act_as, repo):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from branchmem import Memory
 from branchmem.core.errors import InputError
 from branchmem.core.records import Draft
-from branchmem.recall.lines import inert
+from branchmem.recall.briefing.render import inert
 from tests.support.commands import run, run_json
 
 

@@ -1,7 +1,7 @@
 from datetime import datetime, timezone
 
 from branchmem.core.records import Draft
-from branchmem.recall.feed import page, version
+from branchmem.recall.listing import page, version
 
 
 def test_pages_miss_and_repeat_nothing_though_times_tie_and_more_arrives(memory):

@@ -1,8 +1,7 @@
 import pytest
 
 from branchmem import Memory
-from branchmem.recall.graph import graph
-from branchmem.recall.shapes import Landing
+from branchmem.recall.graph import Landing, graph
 from branchmem.visibility.vantage import Vantages
 from tests.support.repos import Repo
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from branchmem import Memory
 from branchmem.core.errors import InputError
 from branchmem.core.records import Draft
-from branchmem.recall import gathering
-from branchmem.recall.query import MAX_QUERY
-from branchmem.recall.snippets import WIDTH
-from branchmem.store import frequencies
-from branchmem.store.search_patterns import Phrase
+from branchmem.recall.search import candidates
+from branchmem.recall.search.query import MAX_QUERY
+from branchmem.recall.search.rank import WIDTH
+from branchmem.store import search
+from branchmem.store.search import Phrase
 
 NOTES = {
     "totals": Draft(title="Totals are kept in whole cents", narrative="Floats rounded badly."),
@@ -110,7 +110,7 @@ def test_a_long_query_is_answered_and_an_absurd_one_refused(memory):
 
 
 def test_other_branches_are_filtered_before_the_limit_and_counted(memory, repo, monkeypatch):
-    monkeypatch.setattr(gathering, "WINDOW", 2)
+    monkeypatch.setattr(candidates, "WINDOW", 2)
     memory.store("On main", "One cache among many other words that dilute it")
     repo.branch("feature")
     repo.commit("feature.py")
@@ -171,7 +171,7 @@ def test_words_that_stand_together_rank_higher(memory):
 
 
 def test_old_good_matches_are_found_behind_many_newer_ones(memory, monkeypatch):
-    monkeypatch.setattr(gathering, "WINDOW", 20)
+    monkeypatch.setattr(candidates, "WINDOW", 20)
     fill(memory, [("cache", "design"), ("both", "queue cache"), ("rare", "zeppelin")])
     fill(memory, ((str(n), f"{'queue' if n % 2 else 'cache'} and more") for n in range(100)))
     assert titles(memory, "cache")[0] == "cache"
@@ -232,7 +232,7 @@ def test_both_databases_rank_alike(sqlite_url, postgres_url, tmp_path):
 
 
 def test_the_note_with_most_of_several_common_words_is_found_however_old(memory, monkeypatch):
-    monkeypatch.setattr(gathering, "WINDOW", 20)
+    monkeypatch.setattr(candidates, "WINDOW", 20)
     words = ["queue", "cache", "lock", "retry"]
     fill(memory, [("three", "queue cache lock")])
     fill(memory, ((str(n), f"{words[n % 4]} {words[(n + 1) % 4]} more") for n in range(200)))
@@ -240,11 +240,11 @@ def test_the_note_with_most_of_several_common_words_is_found_however_old(memory,
 
 
 def test_frequencies_in_a_large_project_are_close_to_the_true_ones(memory, monkeypatch):
-    monkeypatch.setattr(frequencies, "_SAMPLED", 150)
+    monkeypatch.setattr(search, "_SAMPLED", 150)
     fill(memory, ((str(n), f"note {'even' if n % 2 else f'odd{n % 20}'}") for n in range(600)))
     fill(memory.at(project="other"), ((str(n), "elsewhere") for n in range(200)))
     with memory.checkout.database.reading() as connection:
-        counted = frequencies.Frequencies(connection, memory.checkout.project().id)
+        counted = search.Frequencies(connection, memory.checkout.project().id)
         assert counted.size == pytest.approx(600, rel=0.05)
         assert counted[Phrase(("even",))] == pytest.approx(300, rel=0.05)
         assert counted[Phrase(("odd", "4"))] == 30

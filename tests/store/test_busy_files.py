@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from branchmem.core.records import Draft
-from branchmem.store import busy_files
+from branchmem.store import read
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
@@ -13,8 +13,8 @@ START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 @pytest.mark.parametrize("recent", [1_000, 30, 4], ids=["all", "enough", "too few"])
 @pytest.mark.parametrize("file", ["src/cart.py", "src"])
 def test_a_busy_file_lists_its_newest_visible_observations(memory, repo, monkeypatch, recent, file):
-    monkeypatch.setattr(busy_files, "_MANY", 10)
-    monkeypatch.setattr(busy_files, "_RECENT", recent)
+    monkeypatch.setattr(read, "_MANY", 10)
+    monkeypatch.setattr(read, "_RECENT", recent)
     repo.branch("feature")
     repo.commit("feature.py")
     elsewhere = memory.checkout.commit_id("HEAD")

@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import event, inspect, text
 
 from branchmem import SchemaError, open_engine
-from branchmem.store import migrating, schema
+from branchmem.store import migrate, schema
 from branchmem.store.backups import backups_of
 from branchmem.store.models import metadata
 from tests.support.commands import BRANCHMEM, run, run_json
@@ -55,15 +55,15 @@ def alembic(*arguments):
 
 def test_the_models_agree_with_the_newest_revision(url):
     with schema.connected(url) as engine, engine.connect() as connection:
-        options = {"include_name": migrating.is_modelled, "compare_type": True}
+        options = {"include_name": migrate.is_modelled, "compare_type": True}
         context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, metadata) == []
 
 
 def test_rows_of_the_first_revision_stay_visible_everywhere(empty_url, repo):
-    migrating.upgrade_store("0001")
+    migrate.upgrade_store("0001")
     execute(empty_url, *FIRST_REVISION_ROWS)
-    migrating.upgrade_store()
+    migrate.upgrade_store()
     repo.branch("feat")
     [old] = run_json(repo, "search", "old", "--project", "shop")
     assert (old["session"], old["branch"], old["commit_sha"]) == ("s", None, None)
@@ -71,12 +71,12 @@ def test_rows_of_the_first_revision_stay_visible_everywhere(empty_url, repo):
 
 @pytest.mark.parametrize("present", [["branch"], ["commit_sha"], ["branch", "commit_sha"]])
 def test_columns_that_are_there_already_are_kept(empty_url, repo, present):
-    migrating.upgrade_store("0001")
+    migrate.upgrade_store("0001")
     execute(empty_url, *FIRST_REVISION_ROWS)
     for name in present:
         execute(empty_url, f"ALTER TABLE observations ADD COLUMN {name} TEXT")
         execute(empty_url, f"UPDATE observations SET {name} = '{'1' * 40}'")
-    migrating.upgrade_store()
+    migrate.upgrade_store()
     assert sees(repo, project="shop", all=True) == "Old"
     assert sees(repo, project="shop") == ("" if "commit_sha" in present else "Old")
 
@@ -85,10 +85,10 @@ def test_every_revision_can_be_undone_and_done_again(memory, repo):
     memory.store("A", session="s", files_read=["app.py"])
     memory.close()
     for revision in reversed(schema.known_revisions()[1:-1]):
-        assert migrating.downgrade_store(revision) == revision
-    migrating.upgrade_store()
+        assert migrate.downgrade_store(revision) == revision
+    migrate.upgrade_store()
     assert sees(repo, session="s", file="app.py") == "A"
-    assert migrating.downgrade_store("base") is None
+    assert migrate.downgrade_store("base") is None
     assert tables(None) == set()
 
 
@@ -125,10 +125,10 @@ def test_a_newer_database_is_refused_and_left_alone(url, repo):
 
 
 def test_sqlite_is_backed_up_before_its_schema_changes_and_only_then(home):
-    migrating.upgrade_store("0001")
+    migrate.upgrade_store("0001")
     execute(None, *FIRST_REVISION_ROWS)
     open_engine().dispose()
-    migrating.upgrade_store()
+    migrate.upgrade_store()
     [backup] = backups_of(home / "branchmem.db")
     assert schema.revision_of_store(f"sqlite:///{backup}") == "0001"
     with closing(sqlite3.connect(backup)) as copy:
@@ -136,7 +136,7 @@ def test_sqlite_is_backed_up_before_its_schema_changes_and_only_then(home):
 
 
 def test_a_migration_that_fails_changes_nothing(empty_url):
-    migrating.upgrade_store("0001")
+    migrate.upgrade_store("0001")
     before = tables(empty_url)
     with schema.connected(empty_url) as engine:
 
@@ -146,7 +146,7 @@ def test_a_migration_that_fails_changes_nothing(empty_url):
                 raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
-            migrating.upgrade(engine)
+            migrate.upgrade(engine)
     assert (tables(empty_url), schema.revision_of_store()) == (before, "0001")
 
 

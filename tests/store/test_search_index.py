@@ -14,7 +14,7 @@ from branchmem.core.drafts import storable
 from branchmem.core.records import Draft
 from branchmem.core.tokenizer import split
 from branchmem.store import search_index
-from branchmem.store.migrating import downgrade_store, upgrade_store, write_upgrade_script
+from branchmem.store.migrate import downgrade_store, upgrade_store, write_upgrade_script
 from branchmem.store.models import observations
 from branchmem.store.search_terms import stem, terms_of
 

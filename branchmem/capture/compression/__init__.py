@@ -16,17 +16,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from branchmem.capture import background, log
-from branchmem.capture.compression.masking import mask, names_in
-from branchmem.capture.compression.models import Model
-from branchmem.capture.compression.prompt import transcript
+from branchmem.capture.compression.prompt import mask, names_in, transcript
+from branchmem.capture.compression.providers import Model
 from branchmem.capture.compression.worker import PROGRAM, Job, stays_plain
-from branchmem.capture.distilling.commands import commits_of
+from branchmem.capture.distil.commands import commits_of
 from branchmem.core.errors import BranchmemError
 from branchmem.core.settings import private_folder
 
 if TYPE_CHECKING:
-    from branchmem.capture.distilling import Distilled
-    from branchmem.visibility.checkout import Checkout
+    from branchmem.capture.distil import Distilled
+    from branchmem.checkout import Checkout
 
 # Processes that may wait for the model at once.
 _WORKERS = 4

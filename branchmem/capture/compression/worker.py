@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from branchmem.capture import log
-from branchmem.capture.compression.masking import unmask
-from branchmem.capture.compression.models import Model
-from branchmem.capture.compression.prompt import INSTRUCTIONS, drafts_in
-from branchmem.store import rewording
+from branchmem.capture.compression.prompt import INSTRUCTIONS, drafts_in, unmask
+from branchmem.capture.compression.providers import Model
+from branchmem.store import write
 from branchmem.store.database import Database
 
 PROGRAM = f"from {__name__} import main; main()"
@@ -63,11 +62,11 @@ def _work(jobs: list[Job], marker: Path) -> None:
 
 def _compress(database: Database, model: Model, job: Job) -> None:
     with database.reading() as connection:
-        if not rewording.is_stored(connection, job.id, job.uid):
+        if not write.is_stored(connection, job.id, job.uid):
             return
     answer = model.ask(INSTRUCTIONS, job.text)
     first, *others = drafts_in(answer, lambda text: unmask(text, job.masked))
     # The model is not told of commits, so they are put back.
     first = replace(first, facts=[*first.facts, *job.commits])
     with database.writing() as connection:
-        rewording.reword(connection, job.id, job.uid, [first, *others])
+        write.reword(connection, job.id, job.uid, [first, *others])

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 
-from branchmem.core.redaction import assignments, names, shapes
+from branchmem.core.redaction import assignments, names, patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def redact(text: str) -> str:
     """`text` without its `<private>` spans, and with its secrets masked."""
     text = redact_spans(text)
     lowered = text.lower()
-    for pattern in shapes.patterns_for(lowered):
-        text = _mask(text, shapes.secrets_in(text, pattern))
+    for pattern in patterns.patterns_for(lowered):
+        text = _mask(text, patterns.secrets_in(text, pattern))
     for keyword in names.KEYWORDS:
         if keyword in lowered:
             return _mask(text, assignments.secrets_in(text))

@@ -11,9 +11,8 @@ import pytest
 
 from branchmem import Memory
 from branchmem.capture import log
-from branchmem.capture.compression.masking import mask, unmask
-from branchmem.capture.compression.models import Model
-from branchmem.capture.compression.prompt import drafts_in
+from branchmem.capture.compression.prompt import drafts_in, mask, unmask
+from branchmem.capture.compression.providers import Model
 from branchmem.capture.install.command import launcher
 from branchmem.core import saved_settings
 from branchmem.core.errors import BranchmemError, InputError

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from branchmem import Memory
-from branchmem.capture.distilling import distil
+from branchmem.capture.distil import distil
 from branchmem.core.edits import Edit
 from tests.capture.agents import CART, sh, spooled
 

@@ -1,0 +1,247 @@
+"""Reads observations: lists, pages and neighbours, with the anchors that their verdicts need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Integer,
+    Row,
+    Select,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
+    tuple_,
+    union_all,
+)
+
+from branchmem.core.anchors import Anchor
+from branchmem.core.records import Observation
+from branchmem.store.dialect import MAX_ID, built_once, count_up_to
+from branchmem.store.evidence import from_columns
+from branchmem.store.models import (
+    anchors,
+    clones,
+    fingerprints,
+    observation_files,
+    observations,
+    projects,
+    sessions,
+)
+from branchmem.store.selection import Condition, Selection, under
+
+_MANY = 1_000  # observations on the files
+_RECENT = 20_000  # observations of the project that are asked, one after another
+
+
+def newest_ids(connection: Connection, selection: Selection, limit: int) -> list[int] | None:
+    """The newest `limit`, if the files are busy enough to fill them from recent observations."""
+    about = select(observation_files.c.observation_id)
+    about = about.where(under(connection, selection.filters.files))
+    if connection.scalar(select(count_up_to(_MANY, about))) != _MANY:
+        return None
+
+    time, id_ = observations.c.created_at, observations.c.id
+    times = select(time).where(observations.c.project_id == selection.project_id)
+    start = connection.scalar(times.order_by(time.desc()).offset(_RECENT).limit(1))
+    # As a value and not an EXISTS, which a planner could turn back into a join.
+    mention = about.where(observation_files.c.observation_id == id_).limit(1).scalar_subquery()
+    others = replace(selection, filters=replace(selection.filters, files=()))
+    query = select(id_).where(*others.conditions(connection), mention.is_not(None))
+    if start:
+        query = query.where(time >= start)
+    found = list(connection.scalars(query.order_by(time.desc(), id_.desc()).limit(limit)))
+    return found if len(found) == limit else None
+
+
+class Stored(NamedTuple):
+    """An observation as the store has it, before any checkout has judged it."""
+
+    observation: Observation
+    anchor: Anchor | None
+    promotion: Anchor | None
+
+
+class Group(NamedTuple):
+    """The observations of one branch name that share a verdict."""
+
+    branch: str | None
+    anchor_id: int | None
+    promotion_id: int | None
+    size: int
+    last_at: datetime
+
+
+_promotions = anchors.alias("promotions")
+_PLAIN = ("id", "type", "title", "subtitle", "narrative", "branch", "commit_sha", "created_at")
+_CREDITS = ("agent", "author")
+_LISTS = ("facts", "concepts", "files_read", "files_modified")
+_ANCHOR = ("id", "state", "commit_sha", "origin")
+# The fields of an Observation, in the order of STORED's columns. Two anchors follow them.
+_FIELDS = (*_PLAIN, *_CREDITS, *_LISTS, "supersedes", "project", "session")
+
+STORED: Select[Any] = select(
+    *(observations.c[name] for name in (*_PLAIN, *_CREDITS, *_LISTS)),
+    observations.c.supersedes_id,
+    projects.c.name,
+    sessions.c.name,
+    *(table.c[name] for table in (anchors, _promotions) for name in _ANCHOR),
+).select_from(
+    observations.join(projects)
+    .outerjoin(sessions, sessions.c.id == observations.c.session_id)
+    .outerjoin(anchors, anchors.c.id == observations.c.anchor_id)
+    .outerjoin(_promotions, _promotions.c.id == observations.c.promotion_id)
+)
+NEWEST_FIRST = (observations.c.created_at.desc(), observations.c.id.desc())
+
+_PAGE = 500  # ids, that one statement takes
+_IDS = bindparam("ids", type_=Integer, expanding=True)
+_BY_IDS = STORED.where(observations.c.id.in_(_IDS))
+_SUCCESSORS = STORED.where(observations.c.supersedes_id.in_(_IDS))
+
+
+def to_stored(row: Row[Any]) -> Stored:
+    """One row of STORED."""
+    fields: dict[str, Any] = dict(zip(_FIELDS, row, strict=False))
+    for name in _LISTS:
+        fields[name] = tuple(fields[name])
+    anchor, promotion = row[len(_FIELDS) : -len(_ANCHOR)], row[-len(_ANCHOR) :]
+    return Stored(
+        Observation(**fields, promoted=bool(promotion[0])),
+        from_columns(*anchor) if anchor[0] else None,
+        from_columns(*promotion) if promotion[0] else None,
+    )
+
+
+def read(connection: Connection, query: Select[Any], **values: object) -> list[Stored]:
+    """The rows of a query that is STORED, narrowed."""
+    return list(map(to_stored, connection.execute(query, values).all()))
+
+
+def newest(connection: Connection, selection: Selection, limit: int | None) -> list[Stored]:
+    limit = limit and min(limit, MAX_ID)
+    if limit and selection.filters.files and (ids := newest_ids(connection, selection, limit)):
+        return by_ids(connection, ids)
+    return read(connection, _newest(connection, selection, limit))
+
+
+@built_once
+def _newest(connection: Connection, selection: Selection, limit: int | None) -> Select[Any]:
+    # Where the filters take a sort, it is of ids, and only those of the page are read whole.
+    ids = select(observations.c.id).where(*selection.conditions(connection))
+    page = ids.order_by(*NEWEST_FIRST).limit(limit).correlate(None)
+    return STORED.where(observations.c.id.in_(page)).order_by(*NEWEST_FIRST)
+
+
+def by_ids(connection: Connection, ids: Iterable[int], *conditions: Condition) -> list[Stored]:
+    """Those of `ids` that exist and meet the conditions, in the order given."""
+    wanted = list(dict.fromkeys(id_ for id_ in ids if 0 < id_ <= MAX_ID))
+    query = _BY_IDS.where(*conditions) if conditions else _BY_IDS
+    found = {stored.observation.id: stored for stored in _with_ids(connection, query, wanted)}
+    return [found[id_] for id_ in wanted if id_ in found]
+
+
+def successors(connection: Connection, ids: Iterable[int]) -> list[Stored]:
+    """The observations that supersede one of `ids`."""
+    return list(_with_ids(connection, _SUCCESSORS, list(ids)))
+
+
+def _with_ids(connection: Connection, query: Select[Any], ids: list[int]) -> Iterator[Stored]:
+    for first in range(0, len(ids), _PAGE):
+        yield from read(connection, query, ids=ids[first : first + _PAGE])
+
+
+def count(connection: Connection, conditions: Iterable[Condition]) -> int:
+    return connection.scalar(select(func.count()).select_from(observations).where(*conditions)) or 0
+
+
+def commits(connection: Connection, project: str) -> list[str]:
+    """The distinct commits that the observations of the project of that name were stored at."""
+    commit = observations.c.commit_sha
+    query = select(commit).distinct().join(projects).where(projects.c.name == project)
+    return list(connection.scalars(query.where(commit.is_not(None))))
+
+
+def groups(connection: Connection, project_id: int) -> list[Group]:
+    key = (observations.c.branch, observations.c.anchor_id, observations.c.promotion_id)
+    query = select(*key, func.count(), func.max(observations.c.created_at)).group_by(*key)
+    rows = connection.execute(query.where(observations.c.project_id == project_id))
+    return list(map(Group._make, rows))
+
+
+def around(
+    connection: Connection, selection: Selection, centre: Observation, before: int, after: int
+) -> list[Stored]:
+    """The nearest selected observations on each side of `centre`, in no order."""
+    query = _around(connection, selection, min(before, MAX_ID), min(after, MAX_ID))
+    return read(connection, query, moment=centre.created_at, centre=centre.id)
+
+
+@built_once
+def _around(connection: Connection, selection: Selection, before: int, after: int) -> Select[Any]:
+    time, id_ = observations.c.created_at, observations.c.id
+    moment, centre = bindparam("moment", type_=time.type), bindparam("centre", type_=Integer)
+    selected = select(id_).where(*selection.conditions(connection))
+    earlier = selected.where(time <= moment, (time < moment) | (id_ < centre))
+    later = selected.where(time >= moment, (time > moment) | (id_ > centre))
+    sides = earlier.order_by(*NEWEST_FIRST).limit(before), later.order_by(time, id_).limit(after)
+    return STORED.where(id_.in_(union_all(*(select(side.subquery()) for side in sides))))
+
+
+_c = observations.c
+
+
+def clone_paths(connection: Connection, project_id: int, machine: str) -> list[str]:
+    here = (clones.c.project_id == project_id, clones.c.machine == machine)
+    return sorted(set(connection.scalars(select(clones.c.path).where(*here))))
+
+
+def page(
+    connection: Connection, selection: Selection, limit: int, after: tuple[datetime, int] | None
+) -> list[Stored]:
+    """Newest first, from just past the observation with the time and id `after`."""
+    query = STORED.where(*selection.conditions(connection)).order_by(*NEWEST_FIRST).limit(limit)
+    if after:
+        mark = tuple_(literal(after[0], _c.created_at.type), literal(after[1]))
+        query = query.where(tuple_(_c.created_at, _c.id) < mark)
+    return read(connection, query)
+
+
+def newest_on(
+    connection: Connection, project_id: int, branch: str | None, limit: int, until: datetime
+) -> list[Stored]:
+    """A branch's newest up to a time, oldest first."""
+    # By the branch's index. The one on time would be read to its end for a small, old branch.
+    own = select(_c.id, _c.created_at).where(_c.branch == branch, _c.project_id == project_id)
+    mine = own.cte().prefix_with("MATERIALIZED")
+    query = select(mine.c.id).where(mine.c.created_at <= until).limit(limit)
+    ids = connection.scalars(query.order_by(mine.c.created_at.desc(), mine.c.id.desc())).all()
+    return by_ids(connection, ids[::-1])
+
+
+def recorded_parents(connection: Connection, project_id: int) -> dict[str, str]:
+    """A parent of each fingerprinted commit, which git itself may have collected since."""
+    query = select(fingerprints.c.commit_sha, fingerprints.c.parent_sha)
+    rows = connection.execute(query.where(fingerprints.c.project_id == project_id))
+    return {row.commit_sha: row.parent_sha for row in rows}
+
+
+def tally(connection: Connection, project_id: int) -> tuple[object, ...]:
+    """Figures that change when an observation is added, promoted or forgotten."""
+    # Asked apart, each is a look-up or a plain count in an index.
+    mine = _c.project_id == project_id
+    newest = select(_c.created_at, _c.id).where(mine).order_by(*NEWEST_FIRST).limit(1)
+    promoted = func.sum(cast(_c.id, BigInteger) * _c.promotion_id)
+    queries = (
+        select(func.count()).where(mine),
+        newest,
+        select(promoted).where(mine, _c.promotion_id.is_not(None)),
+    )
+    return tuple(value for query in queries for row in connection.execute(query) for value in row)

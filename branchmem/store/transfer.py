@@ -1,0 +1,190 @@
+"""The queries of an export, and those that an import needs beside the write path."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, exists, func, select, text, update
+
+from branchmem.core.anchors import Anchor, Link, State, Step
+from branchmem.store import evidence, models
+from branchmem.store.dialect import is_sqlite, one_of
+from branchmem.store.models import clones, observations, project_keys, projects, sessions
+from branchmem.store.projects import Clone, ProjectRef
+from branchmem.store.read import STORED, Stored, to_stored
+
+_PAGE = 500
+
+
+class ProjectDump(NamedTuple):
+    """A project, less its sessions and observations."""
+
+    name: str
+    keys: Sequence[str]
+    clones: Sequence[Clone]
+    links: Sequence[Link]
+    steps: Sequence[Step]
+
+
+class SessionStart(NamedTuple):
+    agent: str | None
+    started_at: datetime
+
+
+class ObservationDump(NamedTuple):
+    stored: Stored
+    uid: str | None
+    checkout: str | None
+    session: SessionStart | None
+
+
+def hold_snapshot(connection: Connection) -> None:
+    """Make a new connection blind to what others write from now on. They do not wait for it."""
+    if is_sqlite(connection):
+        connection.execute(text("BEGIN"))
+    else:
+        connection.execution_options(isolation_level="REPEATABLE READ")
+
+
+def each_observation(connection: Connection, project_id: int | None) -> Iterator[ObservationDump]:
+    """In the order of their ids."""
+    more = (observations.c.uid, observations.c.checkout, sessions.c.agent, sessions.c.started_at)
+    labelled = [column.label(None) for column in more]
+    query = STORED.with_only_columns(*STORED.selected_columns, *labelled)
+    if project_id is not None:
+        # With the sum, SQLite walks the table in order, where by index it would sort every row.
+        query = query.where(observations.c.project_id + 0 == project_id)
+    rows = connection.execute(query.order_by(observations.c.id).execution_options(yield_per=_PAGE))
+    for row in rows:
+        uid, checkout, agent, started_at = row[-4:]
+        start = started_at and SessionStart(agent, started_at)
+        yield ObservationDump(to_stored(row[:-4]), uid, checkout, start)  # type: ignore[arg-type]
+
+
+def empty_projects(connection: Connection) -> list[ProjectRef]:
+    query = select(projects).where(~exists().where(observations.c.project_id == projects.c.id))
+    return [ProjectRef(*row) for row in connection.execute(query.order_by(projects.c.name))]
+
+
+def keys_of(connection: Connection, project_id: int) -> list[str]:
+    query = select(project_keys.c.key).where(project_keys.c.project_id == project_id)
+    return sorted(connection.scalars(query))
+
+
+def dump_project(connection: Connection, project: ProjectRef) -> ProjectDump:
+    its_clones = connection.execute(select(clones).where(clones.c.project_id == project.id))
+    return ProjectDump(
+        project.name,
+        keys_of(connection, project.id),
+        sorted(Clone(*row) for row in its_clones),
+        evidence.links_of(connection, project.id),
+        sorted(evidence.steps_of(connection, project.id), key=lambda step: step[:2]),
+    )
+
+
+_SEQUENCE = "pg_get_serial_sequence('observations', 'id')"
+
+
+def newest_id(connection: Connection) -> int:
+    """0 in a store without observations."""
+    return connection.scalar(select(func.max(observations.c.id))) or 0
+
+
+def count_sessions(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(sessions)) or 0
+
+
+def analyze_uids(connection: Connection) -> None:
+    """Unless PostgreSQL knows how a project has grown, it looks uids up by reading all of it."""
+    if not is_sqlite(connection):
+        connection.execute(text("ANALYZE (SKIP_LOCKED) observations (project_id, uid)"))
+
+
+def analyze(connection: Connection) -> None:
+    """Until PostgreSQL's autovacuum did this, reads after a large import would crawl."""
+    if not is_sqlite(connection):
+        connection.execute(text("ANALYZE (SKIP_LOCKED) observations, anchors, search_index"))
+
+
+def skip_ids_below(connection: Connection, id_: int) -> None:
+    """Make `id_` the next observation's id, unless that would give an id out again."""
+    last = {"last": id_ - 1}
+    if is_sqlite(connection):
+        statements = [
+            "INSERT INTO sqlite_sequence SELECT 'observations', 0"
+            " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'observations')",
+            "UPDATE sqlite_sequence SET seq = :last WHERE name = 'observations' AND seq < :last",
+        ]
+    else:
+        statements = [
+            f"SELECT setval({_SEQUENCE}, :last) WHERE CASE"
+            f" WHEN has_sequence_privilege({_SEQUENCE}, 'UPDATE')"
+            f" THEN :last > coalesce(pg_sequence_last_value({_SEQUENCE}), 0) END"
+        ]
+    for statement in statements:
+        connection.execute(text(statement), last)
+
+
+def backdate_sessions(
+    connection: Connection, project_id: int, starts: Mapping[str | None, SessionStart]
+) -> None:
+    """The write path starts a session with its first observation; the source may know better."""
+    statement = update(sessions).where(
+        sessions.c.project_id == project_id,
+        sessions.c.name == bindparam("session"),
+        sessions.c.started_at >= bindparam("start"),
+    )
+    if rows := [{"session": n, "by": agent, "start": at} for n, (agent, at) in starts.items()]:
+        connection.execute(
+            statement.values(agent=bindparam("by"), started_at=bindparam("start")), rows
+        )
+
+
+def add_promotions(connection: Connection, project_id: int, promoted: Mapping[int, Anchor]) -> None:
+    """A promotion that an observation already has stays."""
+    anchor_ids = evidence.intern(connection, project_id, list(promoted.values()))
+    _fill(connection, "promotion_id", zip(promoted, anchor_ids, strict=True))
+
+
+def add_supersessions(connection: Connection, pairs: Iterable[tuple[int, int]]) -> None:
+    """In each pair, the first observation supersedes the second."""
+    _fill(connection, "supersedes_id", pairs)
+
+
+def _fill(connection: Connection, name: str, values: Iterable[tuple[int, int | None]]) -> None:
+    unset = (observations.c.id == bindparam("observation"), observations.c[name].is_(None))
+    if rows := [{"observation": id_, "value": value} for id_, value in values]:
+        connection.execute(
+            update(observations).where(*unset).values({name: bindparam("value")}), rows
+        )
+
+
+def catch_up_anchors(connection: Connection, project_id: int, others: Iterable[Anchor]) -> bool:
+    """Take over from another store which commits carried work. Tells whether any was news."""
+    carried = [anchor for anchor in others if anchor.origin and anchor.state is State.COMMITTED]
+    if not carried:
+        return False
+    by_id = dict(zip(evidence.intern(connection, project_id, carried), carried, strict=True))
+    table = models.anchors
+    query = select(table.c.id).where(
+        one_of(connection, table.c.id, by_id), table.c.state != State.COMMITTED.value
+    )
+    behind = [by_id[id_]._replace(id=id_) for id_ in connection.scalars(query)]
+    evidence.advance(connection, behind)
+    return bool(behind)
+
+
+def ids_in_project(connection: Connection, project_id: int, ids: Collection[int]) -> set[int]:
+    query = select(observations.c.id).where(one_of(connection, observations.c.id, ids))
+    return set(connection.scalars(query.where(observations.c.project_id == project_id)))
+
+
+def holders(connection: Connection, uids: Collection[str]) -> dict[str, int]:
+    """The project of each of `uids` that the store has."""
+    query = select(observations.c.uid, observations.c.project_id).where(
+        observations.c.project_id.in_(select(projects.c.id)),  # the index starts with it
+        one_of(connection, observations.c.uid, uids),
+    )
+    return {row.uid: row.project_id for row in connection.execute(query)}

@@ -1,0 +1,1 @@
+"""Which commit holds an observation's work?"""

@@ -1,0 +1,185 @@
+"""Gives a new observation its anchor, branch, commit and author."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timezone
+from functools import lru_cache
+from typing import NamedTuple
+
+from branchmem.checkout import Checkout
+from branchmem.core.anchors import Anchor, Origin, State
+from branchmem.core.digests import digest
+from branchmem.core.edits import Edit
+from branchmem.core.paths import is_inside
+from branchmem.core.records import COMMIT_ID, Draft
+from branchmem.git import worktree
+from branchmem.git.commits import list_commits
+from branchmem.git.head import NOWHERE, BranchInfo, read_head
+from branchmem.git.refs import Entry, Refs, branch_logs, default_branch, read_refs
+from branchmem.git.repository import Repository
+
+
+class Footing(NamedTuple):
+    """What anchoring has to know of a HEAD."""
+
+    head: BranchInfo
+    # The branch that HEAD is on or, during a rebase, will return to.
+    line: str | None
+    has_own_commit: bool
+    position: int | None
+
+
+def footing_now(repository: Repository) -> Footing:
+    """Asks git only when a ref has moved since the last time."""
+    signature = repository.signature()
+    return _footing_now(repository, signature.digest if signature.settled else object())
+
+
+@lru_cache(maxsize=16)
+def _footing_now(repository: Repository, _state_of_refs: object) -> Footing:
+    head = read_head(repository.folder) or NOWHERE
+    position = repository.ask("rev-list", "--walk-reflogs", "--count", "HEAD")
+    return footing_at(repository, head)._replace(position=int(position or 0) or None)
+
+
+def footing_at(repository: Repository, head: BranchInfo) -> Footing:
+    """For a HEAD that was captured earlier."""
+    line = head.branch or repository.rebasing()
+    if head.commit_sha is None:
+        is_own = head.branch is None or not _is_orphan(repository, head.branch)
+    else:
+        is_own = line == head.branch and _has_own_commit(repository, head.branch, head.commit_sha)
+    return Footing(head, line, is_own, None)
+
+
+def anchor_for(
+    draft: Draft, footing: Footing, edits: Mapping[str, Edit], clone: str, worktree: str
+) -> Anchor | None:
+    commit = footing.head.commit_sha
+    if footing.has_own_commit and commit is None:  # rule 1: the repository has not begun
+        return None
+    if footing.has_own_commit and not edits:
+        return Anchor(State.COMMITTED, commit)
+    assert draft.created_at is not None
+    origin = Origin(
+        clone=clone,
+        worktree=worktree,
+        branch=footing.line,
+        base=commit,
+        time=int(draft.created_at.timestamp()),
+        millisecond=draft.created_at.microsecond // 1000,
+        position=footing.position,
+        email=draft.author.rpartition("<")[2].rstrip(">") if draft.author else None,
+        edits={path: edit.sample() for path, edit in edits.items()},
+    )
+    return Anchor(State.AHEAD, commit, origin)
+
+
+def _is_orphan(repository: Repository, branch: str) -> bool:
+    """Whether a branch without a commit begins a second history, and not the repository's."""
+    refs = read_refs(repository)
+    return bool(refs.local.keys() - {branch}) and branch != default_branch(repository, refs)
+
+
+def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> bool:
+    if branch is None and not repository.is_linked:
+        return True
+    refs = read_refs(repository)
+    if branch is not None:
+        log = _since_copied(branch_logs(repository, [branch])[branch])
+        if any(_made_here(entry, commit) for entry in log):
+            return True
+        if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
+            return True
+        if log and log[0].is_birth and not any(entry.makes_commit for entry in log):
+            return False  # even if the branch that it was made from is gone by now
+    namesakes = refs.namesakes(branch or "")
+    others = [tip for name, tip in refs.local.items() if name != branch]
+    others += [tip for name, tip in refs.remote.items() if name not in namesakes]
+    return bool(list_commits(repository, [commit], others, "--max-count=1"))
+
+
+def _since_copied(log: list[Entry]) -> list[Entry]:
+    """`git branch -c` copies the reflog too, with the commits that were made on the original."""
+    copies = [
+        index for index, entry in enumerate(log) if entry.message.startswith("Branch: copied")
+    ]
+    return log[max(copies, default=0) :]
+
+
+def _made_here(entry: Entry, commit: str) -> bool:
+    step = entry.rebase_step
+    replayed = step is not None and step[0] == "finish" and not step[1].endswith(commit)
+    return entry.commit == commit and (entry.makes_commit or replayed)
+
+
+def _is_from_remote(branch: str, log: list[Entry], refs: Refs) -> bool:
+    start = next((entry.created_from for entry in reversed(log) if entry.created_from), None)
+    if start:
+        return start in refs.namesakes(branch)
+    first = log[0].message if log else ""
+    # Such as `fetch origin pull/7/head:review`, and not `fetch origin main:fresh`.
+    is_fetched = first.startswith("fetch") and ("/head" in first or bool(refs.namesakes(branch)))
+    return is_fetched or first.startswith("clone")
+
+
+def here(checkout: Checkout, draft: Draft) -> Draft:
+    """For work that was done at HEAD just now."""
+    draft, repository = _signed(checkout, draft), checkout.repository
+    if repository is None:
+        return draft
+    footing = footing_now(repository)
+    edits = worktree.uncommitted_edits(repository, [*filter(is_inside, draft.files_modified)])
+    anchor = anchor_for(draft, footing, edits, checkout.clone_id, repository.worktree_id)
+    return replace(draft, anchor=anchor, **footing.head._asdict())
+
+
+def at(checkout: Checkout, draft: Draft, revision: str | None) -> Draft:
+    """For a commit that the caller chose or, with None, for every branch."""
+    draft = _signed(checkout, draft)
+    if revision is None:
+        return draft
+    commit, branch = checkout.commit_id(revision), None
+    if repository := checkout.repository:
+        head = footing_now(repository).head
+        if read_refs(repository).local.get(revision) == commit:
+            branch = revision
+        elif head.commit_sha == commit:
+            branch = head.branch
+    # The same words about two commits are two observations.
+    return replace(draft, branch=branch, commit_sha=commit, checkout=digest(draft.checkout, commit))
+
+
+def captured(
+    checkout: Checkout, draft: Draft, edits: Mapping[str, Edit], *, git_failed: bool
+) -> Draft:
+    """For a draft with the branch, commit and time of its capture, when `edits` were new."""
+    draft, repository = _signed(checkout, draft), checkout.repository
+    if repository is None:
+        return draft
+    if git_failed:
+        origin = Origin(checkout.clone_id, repository.worktree_id)
+        return replace(draft, anchor=Anchor(State.UNPLACED, None, origin))
+    is_unborn = draft.branch is not None and draft.commit_sha is None
+    if not is_unborn and not COMMIT_ID.fullmatch(draft.commit_sha or ""):
+        return draft
+    edits = {path: edit for raw, edit in edits.items() for path in checkout.relative([raw])}
+    inside = set(filter(is_inside, edits))
+    edits = {path: edits[path] for path in inside - worktree.ignored(repository, inside)}
+    footing = footing_at(repository, BranchInfo(draft.branch, draft.commit_sha))
+    anchor = anchor_for(draft, footing, edits, checkout.clone_id, repository.worktree_id)
+    return replace(draft, anchor=anchor)
+
+
+def _signed(checkout: Checkout, draft: Draft) -> Draft:
+    repository = checkout.repository
+    return replace(
+        draft,
+        files_read=checkout.relative(draft.files_read),
+        files_modified=checkout.relative(draft.files_modified),
+        author=draft.author or checkout.author,
+        checkout=digest(checkout.machine, repository.git_dir if repository else checkout.cwd),
+        created_at=draft.created_at or datetime.now(timezone.utc),
+    )

@@ -1,0 +1,390 @@
+"""Follows a line of work through the reflogs, or without them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import inf
+
+from branchmem.core.anchors import Origin
+from branchmem.core.records import COMMIT_ID
+from branchmem.git.commits import Commit, ancestors
+from branchmem.git.refs import Entry
+from branchmem.visibility.history import Terrain
+from branchmem.visibility.journal import FIRST_COMMIT, RESET, Journal
+
+_UNKNOWN = "?"  # the start point of a branch whose reflog is gone
+# `git rebase UPSTREAM BRANCH` logs only this where it has nothing to do but switch.
+_REBASE_SWITCH = "rebase: checkout "
+
+
+class Replay:
+    """What HEAD did after `origin` was recorded."""
+
+    def __init__(self, origin: Origin, journal: Journal) -> None:
+        self._origin, self._journal = origin, journal
+        self._log = journal.head_logs.get(origin.worktree, [])
+        start = _position(self._log, origin)
+        self._last_before = self._log[start - 1] if start else None
+        self.began = max(origin.time, self._last_before.time if self._last_before else 0)
+        self.has_moved = start < len(self._log)
+
+        # The branch that it began on, under each name that it has had since.
+        self.own_names = journal.later_names(origin.branch, origin.time)
+        # Each branch on the line, with the time that it joined.
+        self.joined = dict.fromkeys(self.own_names, self.began)
+        self.is_on = origin.worktree in journal.worktrees
+        self._is_on_own = True
+        self._absences: list[tuple[float, float]] = [] if self.is_on else [(0, inf)]
+
+        self.commits: list[str] = []
+        # Those of them made on the branch that it began on.
+        self.own_commits: list[str] = []
+        # Those made after HEAD was reset, or away: either may have cleared the files.
+        self.after_break: set[str] = set()
+        self._is_broken = False
+        # Where HEAD went back to, if the work was recorded in a rebase that was aborted.
+        self.returned_to: str | None = None
+        self._is_in_later_rebase = False
+
+        for index in range(start, len(self._log)):
+            self._play(index)
+
+    def was_on(self, second: int) -> bool:
+        """Whether HEAD was on the line for all of that second."""
+        return not any(left <= second <= back for left, back in self._absences)
+
+    def _play(self, index: int) -> None:
+        entry = self._log[index]
+        if moved := entry.checkout:
+            self._is_in_later_rebase = False  # `rebase --quit` logs nothing
+            self._check_out(index, *moved)
+        elif step := entry.rebase_step:
+            self._rebase(entry, *step)
+        elif entry.message.startswith(_REBASE_SWITCH):
+            self._arrive_on(entry.message.removeprefix(_REBASE_SWITCH))
+        elif entry.message.startswith(FIRST_COMMIT):  # nor does a move to an orphan branch
+            self._arrive_on(None)
+        elif entry.makes_commit:
+            self._add(entry.commit)
+
+        self._is_broken |= not self.is_on or entry.message.startswith(RESET)
+        if not self.is_on:
+            following = self._log[index + 1].time if index + 1 < len(self._log) else inf
+            self._absences.append((entry.time, following))
+
+    def _add(self, commit: str) -> None:
+        if not self.is_on or self._is_in_later_rebase:
+            return
+        self.commits.append(commit)
+        if self._is_on_own:
+            self.own_commits.append(commit)
+        if self._is_broken:
+            self.after_break.add(commit)
+
+    def _arrive_on(self, branch: str | None) -> None:
+        self.is_on, self._is_on_own = branch in self.joined, branch in self.own_names
+
+    def _rebase(self, entry: Entry, step: str, detail: str) -> None:
+        if step == "start":
+            self._is_in_later_rebase = True
+        elif _is_new(entry):
+            self._add(entry.commit)
+        elif step in ("finish", "abort"):
+            if not self._is_in_later_rebase:
+                self._end_own_rebase(entry, is_aborted=step == "abort")
+            self._is_in_later_rebase = False
+            if detail.startswith("returning to refs/heads/"):
+                self._arrive_on(detail.removeprefix("returning to refs/heads/"))
+
+    def _end_own_rebase(self, entry: Entry, *, is_aborted: bool) -> None:
+        """Work on a commit that the rebase made shares the fate of that commit."""
+        if is_aborted:
+            self.commits, self.own_commits = [], []
+            self.returned_to, self._is_broken = entry.commit, True
+        base = self._last_before
+        if base and not self.commits and _is_new(base):
+            self._add(base.commit)
+
+    def _check_out(self, index: int, source: str, target: str) -> None:
+        origin, journal, entry = self._origin, self._journal, self._log[index]
+        stayed = entry.commit == (self._log[index - 1].commit if index else origin.base)
+        if self._detaches(index):
+            self.is_on &= origin.branch is None or (stayed and target in ("HEAD", source))
+            self._is_on_own = origin.branch is None
+            return
+        if self.is_on and self._inherits(index, source, target, stayed=stayed):
+            self.joined |= dict.fromkeys(journal.later_names(target, entry.time), entry.time)
+        elif target in self.own_names and journal.is_reborn(target, self.began, origin):
+            birth = journal.birth(target)
+            if birth and birth.time <= entry.time:
+                self.joined.pop(target, None)
+        self._arrive_on(target)
+
+    def _inherits(self, index: int, source: str, target: str, *, stayed: bool) -> bool:
+        """Rule 4: making a branch changes nothing, and uncommitted edits go along."""
+        origin, journal = self._origin, self._journal
+        start_point = self._start_point(index, target)
+        if start_point == _UNKNOWN:
+            # It may as well have been a sibling, unless there is no other line for the work.
+            return stayed and not self.own_names & (journal.refs.local.keys() - {journal.default})
+        # `git stash branch` names the commit.
+        if origin.edits and start_point in (origin.base, *journal.refs.namesakes(source)):
+            return True
+        return stayed and start_point in ("HEAD", source)
+
+    def _start_point(self, index: int, target: str) -> str | None:
+        """What `target` was made from, if the checkout at `index` is the first move to it."""
+        entry, birth = self._log[index], self._journal.birth(target)
+        if birth is None and target in self._journal.refs.local:
+            return None
+        if birth is None or birth.time > entry.time:
+            return None if self._has_visited(target, index, since=0) else _UNKNOWN
+        is_from_here = birth.commit == entry.commit and birth.time >= self._origin.time
+        # "HEAD" is this worktree's only where one command both made the branch and moved to it.
+        is_anyones = birth.created_from == "HEAD" and entry.time - birth.time > 1
+        if not is_from_here or is_anyones or self._has_visited(target, index, birth.time):
+            return None
+        return birth.created_from
+
+    def _has_visited(self, branch: str, index: int, since: int) -> bool:
+        for earlier in reversed(self._log[:index]):
+            if earlier.time < since:
+                break
+            if branch in earlier.message and branch in (earlier.checkout or ()):
+                return True
+        return False
+
+    def _detaches(self, index: int) -> bool:
+        """`checkout --detach main` is logged as a move to main, but the next is not from main."""
+        for position in range(index + 1, len(self._log)):
+            if moved := self._log[position].checkout:
+                return bool(COMMIT_ID.fullmatch(moved[0]))
+        if any(entry.rebase_step for entry in self._log[index + 1 :]):
+            return False
+        head = self._journal.head_of(self._origin.worktree)
+        return head is not None and head.branch is None
+
+
+def _is_new(entry: Entry) -> bool:
+    """Whether it made its commit. The "reset" step of `--rebase-merges` only moves to one."""
+    return entry.makes_commit or (entry.replays_commit and "(reset): " not in entry.message)
+
+
+def _position(log: Sequence[Entry], origin: Origin) -> int:
+    """How many entries there were when the work was recorded."""
+    count = origin.position
+    if count and count <= len(log) and log[count - 1].commit == origin.base:
+        return count
+
+    # Old entries have expired since, or the count was not taken: look for the same state.
+    matches: list[int] = []
+    branch: str | None = origin.branch
+    for index in reversed(range(len(log))):
+        entry = log[index]
+        if entry.commit == origin.base and (origin.branch in (None, branch)):
+            if entry.time <= origin.time:
+                return index + 1
+            matches.append(index + 1)
+        if names := entry.checkout or entry.rename:
+            branch = names[0]
+    return matches[-1] if matches else sum(entry.time <= origin.time for entry in log)
+
+
+@dataclass
+class Line:
+    """Where a line of work is now, and the commits that were made on it since."""
+
+    branches: set[str] = field(default_factory=set)
+    # The worktree whose HEAD is still on it.
+    worktree: str | None = None
+    commits: list[str] = field(default_factory=list)
+    # While the branch that it began on still waits for a commit: those made on its offshoots.
+    is_by_offshoot: bool = False
+    # As in Replay.
+    has_moved: bool = False
+    after_break: Set[str] = frozenset()
+    returned_to: str | None = None
+
+    @property
+    def has_vanished(self) -> bool:
+        return not self.branches and self.worktree is None
+
+    def includes(self, branch: str | None, worktree: str) -> bool:
+        return branch in self.branches if branch else worktree == self.worktree
+
+
+def follow(origin: Origin, journal: Journal) -> Line:
+    if origin.base is None:
+        return _follow_unborn(origin, journal)
+    replay = Replay(origin, journal)
+    line = Line(
+        branches={
+            name
+            for name, time in replay.joined.items()
+            if name in journal.refs.local and not journal.is_reborn(name, time, origin)
+        },
+        worktree=origin.worktree if replay.is_on else None,
+        has_moved=replay.has_moved,
+        after_break=replay.after_break,
+        returned_to=replay.returned_to,
+    )
+    # A branch's own reflog also has what other worktrees committed on it.
+    own_logs = [journal.branch_logs[name] for name in sorted(line.branches & replay.own_names)]
+    logged = [commit for log in own_logs for commit in _made_since(log, origin, replay.began)]
+    if origin.edits:
+        line.commits = list(dict.fromkeys([*replay.commits, *logged]))
+        return line
+
+    # A finding, unlike an edit, goes along to a branch in another worktree.
+    offshoots = [
+        *_made_by_name(line.branches, origin, journal),
+        *_made_with_worktrees(replay, origin, journal),
+    ]
+    line.branches.update(offshoots)
+    elsewhere = [commit for name in offshoots for commit in _made(journal.branch_logs[name])]
+    own = replay.own_commits or logged
+    line.commits = own or replay.commits or elsewhere
+    line.is_by_offshoot = bool(own_logs) and not own
+    return line
+
+
+def _follow_unborn(origin: Origin, journal: Journal) -> Line:
+    """Git logs nothing about an orphan branch until its first commit."""
+    if names := journal.later_names(origin.branch, origin.time) & journal.refs.local.keys():
+        return Line(names, commits=_made(journal.branch_logs[min(names)]))
+    head = journal.head_of(origin.worktree)
+    if head and head.branch and not head.commit_sha:
+        return Line({head.branch}, origin.worktree)
+    beginning = journal.branch_logs.get(journal.default or "", [])[:1]
+    firsts = [
+        entry.commit
+        for entry in journal.head_logs.get(origin.worktree, ())
+        if entry.message.startswith(FIRST_COMMIT) and entry.time >= origin.time
+        if entry not in beginning
+    ]
+    return Line(commits=firsts[:1])
+
+
+def _made(log: Sequence[Entry]) -> list[str]:
+    return [entry.commit for entry in log if entry.makes_commit]
+
+
+def _made_since(log: Sequence[Entry], origin: Origin, began: int) -> list[str]:
+    before = [n + 1 for n, e in enumerate(log) if e.commit == origin.base and e.time <= began]
+    return _made(log[before[-1] :] if before else [entry for entry in log if entry.time > began])
+
+
+def _made_by_name(sources: Set[str], origin: Origin, journal: Journal) -> list[str]:
+    """The branches that were made from `sources` since, with that name as the start point."""
+    return [
+        name
+        for name, log in journal.branch_logs.items()
+        if log and log[0].commit == origin.base and log[0].created_from in sources
+        if log[0].time >= origin.time and not _is_older(name, origin, journal)
+    ]
+
+
+def _is_older(branch: str, origin: Origin, journal: Journal) -> bool:
+    return 0 < journal.repository.branch_written(branch) < origin.time + origin.millisecond / 1000
+
+
+def _made_with_worktrees(replay: Replay, origin: Origin, journal: Journal) -> Iterator[str]:
+    """`git worktree add -b` logs "HEAD" as the start point, but not which worktree's.
+
+    So it counts where every HEAD that stood at that commit was on the line.
+    """
+    rivals: list[Sequence[Entry]] = []
+    for worktree, made in journal.worktree_times.items():
+        if worktree == origin.worktree:
+            continue
+        found = made > origin.moment and journal.born_with(worktree)
+        if found and (birth := journal.birth(found)) and birth.commit == origin.base:
+            is_rivalled = any(_may_have_stood_at(log, birth) for log in rivals)
+            if replay.was_on(birth.time) and not is_rivalled:
+                yield found
+                continue
+        rivals.append(journal.head_logs[worktree])
+
+
+def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
+    earlier = [entry.commit for entry in log if entry.time < birth.time][-1:]
+    during = [entry.commit for entry in log if entry.time == birth.time]
+    return birth.commit in earlier + during or not earlier + during
+
+
+def merged_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrain) -> list[str]:
+    """What a merge took from its branch. The reflog of the branch that took it has the name."""
+    if not origin.branch or not _has_left_no_log(origin, line, journal):
+        return []
+    wordings = (f"merge {origin.branch}: ", f"commit (merge): Merge branch '{origin.branch}'")
+    merges = [
+        (entry.time, entry, previous.commit)
+        for log in journal.logs
+        for previous, entry in pairwise(log)
+        if entry.message.startswith(wordings) and entry.time >= origin.time
+    ]
+    if not merges:
+        return []
+    _, entry, before = min(merges)
+    merge = terrain.fetch([entry.commit, origin.base or entry.commit]).get(entry.commit)
+    tip = merge.parents[-1] if merge and merge.parents and entry.makes_commit else entry.commit
+    return [
+        commit.sha
+        for commit in terrain.between(before, tip)
+        if _may_be_its(commit, origin) and commit.sha not in journal.made
+        if not terrain.is_ancestor(commit, origin.base or "")
+    ]
+
+
+def first_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrain) -> list[str]:
+    """By the graph, those that could be its first. Removed worktrees can leave several."""
+    side, branch = terrain.side, origin.branch or ""
+    if branch in line.branches and journal.branch_logs.get(branch) == []:
+        pool = [side[sha] for sha in ancestors(side, [journal.refs.local[branch]])]
+    elif _has_left_no_log(origin, line, journal):
+        pool = _pushed(origin, journal, terrain) or _unaccounted_for(origin, journal, terrain)
+    else:
+        return []
+    firsts = [commit for commit in pool if _follows_base(commit, origin)]
+    # Or it caught up with the default branch before it committed.
+    firsts = firsts or [c for c in pool if c.sha in side and side.keys().isdisjoint(c.parents)]
+    # An amend leaves a second version of the same commit.
+    latest = {c.identity: c.sha for c in sorted(firsts, key=lambda c: (c.committed, c.sha))}
+    return list(latest.values())
+
+
+def pushed_commit(origin: Origin, journal: Journal, terrain: Terrain) -> str | None:
+    """For another clone's work: its author's first commit since, on the branch as pushed."""
+    firsts = [
+        commit.sha
+        for commit in _pushed(origin, journal, terrain)
+        if _follows_base(commit, origin) and commit.sha not in journal.made
+        if commit.email == origin.email and commit.committed >= origin.time
+    ]
+    return firsts[0] if len(firsts) == 1 else None
+
+
+def _has_left_no_log(origin: Origin, line: Line, journal: Journal) -> bool:
+    return line.has_vanished and not journal.head_logs.get(origin.worktree)
+
+
+def _pushed(origin: Origin, journal: Journal, terrain: Terrain) -> list[Commit]:
+    tips = (journal.refs.remote[name] for name in journal.refs.namesakes(origin.branch or ""))
+    return [terrain.side[sha] for sha in ancestors(terrain.side, tips)]
+
+
+def _unaccounted_for(origin: Origin, journal: Journal, terrain: Terrain) -> list[Commit]:
+    """The author's later commits, that no branch or reflog of this clone admits to."""
+    claimed = ancestors(terrain.side, journal.refs.tips()) | journal.made
+    unclaimed = terrain.fetch((terrain.strays | terrain.loose) - claimed)
+    return [commit for commit in unclaimed.values() if _may_be_its(commit, origin)]
+
+
+def _follows_base(commit: Commit, origin: Origin) -> bool:
+    return next(iter(commit.parents), None) == origin.base
+
+
+def _may_be_its(commit: Commit, origin: Origin) -> bool:
+    return commit.committed >= origin.time and origin.email in (None, commit.email)
