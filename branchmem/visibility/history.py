@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Set
 from functools import cached_property
 from typing import Any
 
+from branchmem.core import limits
 from branchmem.core.errors import GitError
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.commits import (
@@ -19,6 +20,7 @@ from branchmem.git.commits import (
     read_commits,
     read_each,
 )
+from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from branchmem.visibility.journal import Journal
 
@@ -79,27 +81,24 @@ def relatives(side: Graph, commits: Iterable[str]) -> dict[str, bool]:
     return found
 
 
-# Commit dates narrow a search, and clocks differ. So it starts a day early, and always covers
-# the newest commits of the default branch.
-CLOCK_SLACK = 24 * 60 * 60
-_ALWAYS_SEARCHED = 64
 _FILE_TIME_SLACK = 60  # seconds
 
 
-class Terrain:
+class History:
     """Every commit off the default branch, and those on it that have come into question."""
 
-    def __init__(self, repository: Repository, journal: Journal, saved: Any) -> None:
-        self._repository = repository
-        self._journal = journal
+    def __init__(self, repository: Repository, journal: Journal, diffs: Diffs, saved: Any) -> None:
+        self.repository = repository
+        self.diffs = diffs
+        self.journal = journal
         self._trunk = [journal.trunk] if journal.trunk else []
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
         # The commits off the default branch, and all that have been read.
-        self.side = _revived(self._last.get("side", ()))
-        self.known: dict[str, Commit] = dict(self.side)
+        self.unmerged = _revived(self._last.get("side", ()))
+        self.commits: dict[str, Commit] = dict(self.unmerged)
         # Commits that are new since the last survey, or new on the default branch.
-        self.arrived: set[str] = set()
+        self.new: set[str] = set()
         # Commits that no ref or reflog names any more.
         self.strays: set[str] = set(self._last.get("strays", ()))
         # Where refs were lost just now: all that is unpacked, on the default branch too.
@@ -110,68 +109,73 @@ class Terrain:
     def update(self, new_commits: Collection[str], lost_since: float | None) -> None:
         """Take in what has changed. Work that was recorded at `lost_since` has lost its refs."""
         self._find_strays(lost_since)
-        journal, last = self._journal, self._last
-        seen = {*last.get("tips", ()), *last.get("logged", ()), *self.side}
+        journal, last = self.journal, self._last
+        seen = {*last.get("tips", ()), *last.get("logged", ()), *self.unmerged}
         loose_ends = {*journal.logged, *self.strays, *new_commits} - seen
         old_trunk = last.get("trunk", [])
-        if old_trunk == self._trunk or read_each(self._repository, old_trunk):
+        if old_trunk == self._trunk or read_each(self.repository, old_trunk):
             self._read_changes(journal.refs.tips() - seen, loose_ends, old_trunk)
         else:
             self._read_all(loose_ends)
-        self.strays &= self.side.keys()
+        self.strays &= self.unmerged.keys()
 
     def _find_strays(self, lost_since: float | None) -> None:
-        journal, last = self._journal, self._last
+        journal, last = self.journal, self._last
         names = {*journal.refs.local, *journal.worktrees}
         self._has_lost_refs = not names.issuperset(last.get("names", ()))
         if lost_since is not None or self._has_lost_refs or not last:
             since = min(last.get("time", 0), lost_since or self._started) - _FILE_TIME_SLACK
-            self.loose = set(loose_commits(self._repository, since))
+            self.loose = set(loose_commits(self.repository, since))
             self.strays |= self.loose - journal.logged
 
     def _read_changes(self, tips: set[str], loose_ends: set[str], old_trunk: list[str]) -> None:
         trunk, last = self._trunk, self._last
         found = self._read(tips - {*trunk}, loose_ends - {*trunk}, [*trunk, *last.get("tips", ())])
-        self.arrived = found.keys() - self.side.keys() if last else set()
+        self.new = found.keys() - self.unmerged.keys() if last else set()
         if old_trunk != trunk:
             gained = self._read(trunk, (), old_trunk)
-            self.arrived |= gained.keys()
+            self.new |= gained.keys()
             found |= self._read(old_trunk, (), trunk)
-            self.side = {sha: c for sha, c in self.side.items() if sha not in gained}
-        self.side |= found
+            self.unmerged = {sha: c for sha, c in self.unmerged.items() if sha not in gained}
+        self.unmerged |= found
 
     def _read_all(self, loose_ends: set[str]) -> None:
         """For when there is no earlier tip of the default branch to compare with."""
-        tips, last = self._journal.refs.tips(), self._last
-        loose_ends = loose_ends.union(self._journal.logged, self.strays, self.known)
-        self.side = self._read(tips, loose_ends, self._trunk)
-        self.arrived = set(self._read(tips, (), last["tips"])) if last else set()
+        tips, last = self.journal.refs.tips(), self._last
+        loose_ends = loose_ends.union(self.journal.logged, self.strays, self.commits)
+        self.unmerged = self._read(tips, loose_ends, self._trunk)
+        self.new = set(self._read(tips, (), last["tips"])) if last else set()
 
     def _read(
         self, tips: Collection[str], loose_ends: Collection[str], without: Iterable[str]
     ) -> dict[str, Commit]:
         without = list(without)
         try:
-            found = read_commits(self._repository, {*tips, *loose_ends}, without)
+            found = read_commits(self.repository, {*tips, *loose_ends}, without)
         except GitError:
             if not loose_ends:
                 raise
             # Git keeps the history of its refs whole, but may have pruned part of the others'.
-            found = read_commits(self._repository, tips, without)
-        self.known |= found
+            found = read_commits(self.repository, tips, without)
+        self.commits |= found
         return found
 
-    def fetch(self, shas: Iterable[str]) -> dict[str, Commit]:
+    @property
+    def unreferenced(self) -> set[str]:
+        """The commits that were found among the loose objects, as refs were lost."""
+        return self.strays | self.loose
+
+    def read(self, shas: Iterable[str]) -> dict[str, Commit]:
         """Those of `shas` that the clone has."""
         wanted = set(shas)
-        self.known |= read_each(self._repository, wanted - self.known.keys())
-        return {sha: self.known[sha] for sha in wanted if sha in self.known}
+        self.commits |= read_each(self.repository, wanted - self.commits.keys())
+        return {sha: self.commits[sha] for sha in wanted if sha in self.commits}
 
     def between(self, base: str, tip: str) -> list[Commit]:
         """The commits that lead from `base` to `tip`, oldest first."""
         chain = []
-        while tip != base and tip in self.known and self.known[tip].parents:
-            chain.append(self.known[tip])
+        while tip != base and tip in self.commits and self.commits[tip].parents:
+            chain.append(self.commits[tip])
             tip = chain[-1].parents[0]
         if tip != base:
             start = chain[0].sha if chain else tip
@@ -185,47 +189,51 @@ class Terrain:
             found = _revived(self._last["recent"])
         else:
             found = read_commits(
-                self._repository, self._trunk, (), f"--max-count={_ALWAYS_SEARCHED}"
+                self.repository, self._trunk, (), f"--max-count={limits.ALWAYS_SEARCHED}"
             )
-        self.known |= found
+        self.commits |= found
         return list(found.values())
 
     def since(self, moment: float) -> set[str]:
         """The commits, on any branch, that could hold work done at `moment`."""
-        start = max(0, int(moment - CLOCK_SLACK))
-        exhausted = len(self.recent) < _ALWAYS_SEARCHED or self.recent[-1].committed < start
+        start = max(0, int(moment - limits.CLOCK_SLACK))
+        exhausted = len(self.recent) < limits.ALWAYS_SEARCHED or self.recent[-1].committed < start
         if not exhausted and start < self._searched_since:
-            self.known |= read_commits(self._repository, self._trunk, (), f"--max-age={start}")
+            self.commits |= read_commits(self.repository, self._trunk, (), f"--max-age={start}")
             self._searched_since = start
-        return {sha for sha, commit in self.known.items() if self.could_hold(commit, moment)}
+        return {sha for sha, commit in self.commits.items() if self.could_hold(commit, moment)}
 
     def could_hold(self, commit: Commit, moment: float) -> bool:
-        return commit.committed >= moment - CLOCK_SLACK or commit.sha in self._whatever_the_date
+        return (
+            commit.committed >= moment - limits.CLOCK_SLACK or commit.sha in self._whatever_the_date
+        )
 
     @cached_property
     def _whatever_the_date(self) -> set[str]:
-        return {commit.sha for commit in self.recent} | self._unpushed | self.arrived
+        return {commit.sha for commit in self.recent} | self._unpushed | self.new
 
     def is_on_default(self, sha: str) -> bool:
-        return sha not in self.side or sha in self._unpushed
+        return sha not in self.unmerged or sha in self._unpushed
 
     @cached_property
     def _unpushed(self) -> set[str]:
         """What the default branch has here and not yet on origin."""
-        return ancestors(self.side, [self._journal.refs.local.get(self._journal.default or "", "")])
+        return ancestors(
+            self.unmerged, [self.journal.refs.local.get(self.journal.default or "", "")]
+        )
 
     def is_ancestor(self, commit: Commit, of: str) -> bool:
         """As far as the known commits can tell."""
-        if of in self.known and commit.committed > self.known[of].committed:
+        if of in self.commits and commit.committed > self.commits[of].committed:
             return False
 
         def above(sha: str) -> Iterable[str]:
-            return self.known[sha].parents if sha in self.known else ()
+            return self.commits[sha].parents if sha in self.commits else ()
 
         return commit.sha in closure([of], above)
 
     def to_cache(self, tracked: Iterable[str]) -> dict[str, Any]:
-        journal, side = self._journal, self.side
+        journal, side = self.journal, self.unmerged
         if self._has_lost_refs:  # which is when commits can stop mattering
             ends = {*journal.refs.tips(), *journal.logged, *relatives(side, tracked)}
             side = {sha: side[sha] for sha in ancestors(side, ends)}
@@ -273,10 +281,10 @@ class Tracking:
         self.commits |= new
         return bool(new)
 
-    def meet(self, terrain: Terrain) -> Set[str]:
+    def meet(self, history: History) -> Set[str]:
         """Look at those that are unseen or have just arrived, and give those that the clone has."""
         unseen = self.unseen
-        met = terrain.fetch(unseen | (self.commits & terrain.arrived))
+        met = history.read(unseen | (self.commits & history.new))
         self.authored |= dict.fromkeys(unseen, 0) | {sha: c.authored for sha, c in met.items()}
         return met.keys()
 

@@ -15,7 +15,7 @@ from branchmem.git.repository import Repository
 from branchmem.visibility.anchors.line_of_work import Line
 from branchmem.visibility.anchors.resolve import Settling, mark_of
 from branchmem.visibility.cache import CacheFile
-from branchmem.visibility.history import Terrain, Tracking
+from branchmem.visibility.history import History, Tracking
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.links import Evidence, Linking
 from branchmem.visibility.links.rewrites import undone_key
@@ -72,20 +72,20 @@ class Survey:
         try:
             tell("Reading branches and history…")
             journal = Journal.read(self._repository, self._last.get("reflogs"))
-            terrain = Terrain(self._repository, journal, self._last.get("terrain"))
-            terrain.update(unseen, self._earliest_orphan(journal))
-            settling = Settling(self._open, self._clone, journal, terrain, self._diffs)
+            history = History(self._repository, journal, self._diffs, self._last.get("history"))
+            history.update(unseen, self._earliest_orphan(journal))
+            settling = Settling(self._open, self._clone, journal, history, self._diffs)
             settling.settle_edits(self._last.get("borrowed", {}), self._done)
             settling.settle_findings()
             tracking.add(settling.commits)
-            tracking.add_copies(copies, terrain.side)
+            tracking.add_copies(copies, history.unmerged)
             self._done |= set(map(mark_of, self._open))
-            self.undone = uncommitted_again(self._repository, journal, terrain, self._diffs)
+            self.undone = uncommitted_again(self._repository, journal, history, self._diffs)
             self._done |= set(map(undone_key, self.undone))
-            if self._has_news(terrain):
+            if self._has_news(history):
                 tell("Looking for squashed and rebased work…")
                 known = (self.evidence, tracking, self._done)
-                Linking(self._repository, journal, terrain, self._diffs, *known).run()
+                Linking(self._repository, journal, history, self._diffs, *known).run()
         finally:
             tell("")
         if settling.unsure:
@@ -97,12 +97,12 @@ class Survey:
         )
         if changed := {anchor.id: anchor for anchor in self.advanced}:
             self.anchors = [changed.get(anchor.id, anchor) for anchor in self.anchors]
-        self.unmerged = terrain.side
+        self.unmerged = history.unmerged
         self._next = {
-            "terrain": terrain.to_cache(tracking.commits),
+            "history": history.to_cache(tracking.commits),
             "reflogs": journal.to_cache(),
             "evidence": len(self.evidence),
-            "files": self._diffs.to_cache({commit.sha for commit in terrain.recent}),
+            "files": self._diffs.to_cache({commit.sha for commit in history.recent}),
             "done": self._done,
             "tracking": tracking.to_cache(),
             "borrowed": {
@@ -125,10 +125,10 @@ class Survey:
         if self._next:
             self._cache.save(self._next)
 
-    def _has_news(self, terrain: Terrain) -> bool:
+    def _has_news(self, history: History) -> bool:
         """A mere switch of branches brings no commit, and nothing from teammates."""
         is_same = self._last.get("evidence") == len(self.evidence)
-        return bool(terrain.arrived) or not is_same or bool(self._tracking.unseen)
+        return bool(history.new) or not is_same or bool(self._tracking.unseen)
 
     def _earliest_orphan(self, journal: Journal) -> int | None:
         """When the oldest new anchor was recorded whose worktree has since been removed."""

@@ -7,12 +7,12 @@ from branchmem.git import worktree
 from branchmem.git.commits import ancestors
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 from branchmem.visibility.journal import RESET, Journal
 
 
 def uncommitted_again(
-    repository: Repository, journal: Journal, terrain: Terrain, diffs: Diffs
+    repository: Repository, journal: Journal, history: History, diffs: Diffs
 ) -> set[str]:
     """After `git reset HEAD~1` the work is still here, where after `--hard` it is not."""
     log = journal.head_logs.get(repository.worktree_id, [])
@@ -22,7 +22,7 @@ def uncommitted_again(
     if start == len(log) or repository.top is None:
         return set()
     before, now = log[start - 1].commit, log[-1].commit
-    undone = ancestors(terrain.side, [before]) - ancestors(terrain.side, [now])
+    undone = ancestors(history.unmerged, [before]) - ancestors(history.unmerged, [now])
     change = diffs.changes([(before, now)] if undone else []).get((before, now))
     if change is None:
         return set()

@@ -11,7 +11,7 @@ from branchmem.core.anchors import Origin
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.commits import Commit, ancestors
 from branchmem.git.refs import Entry
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 from branchmem.visibility.journal import FIRST_COMMIT, RESET, Journal
 
 _UNKNOWN = "?"  # the start point of a branch whose reflog is gone
@@ -314,7 +314,7 @@ def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
     return birth.commit in earlier + during or not earlier + during
 
 
-def merged_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrain) -> list[str]:
+def merged_commits(origin: Origin, line: Line, journal: Journal, history: History) -> list[str]:
     """What a merge took from its branch. The reflog of the branch that took it has the name."""
     if not origin.branch or not _has_left_no_log(origin, line, journal):
         return []
@@ -328,23 +328,23 @@ def merged_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrai
     if not merges:
         return []
     _, entry, before = min(merges)
-    merge = terrain.fetch([entry.commit, origin.base or entry.commit]).get(entry.commit)
+    merge = history.read([entry.commit, origin.base or entry.commit]).get(entry.commit)
     tip = merge.parents[-1] if merge and merge.parents and entry.makes_commit else entry.commit
     return [
         commit.sha
-        for commit in terrain.between(before, tip)
+        for commit in history.between(before, tip)
         if _may_be_its(commit, origin) and commit.sha not in journal.made
-        if not terrain.is_ancestor(commit, origin.base or "")
+        if not history.is_ancestor(commit, origin.base or "")
     ]
 
 
-def first_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrain) -> list[str]:
+def first_commits(origin: Origin, line: Line, journal: Journal, history: History) -> list[str]:
     """By the graph, those that could be its first. Removed worktrees can leave several."""
-    side, branch = terrain.side, origin.branch or ""
+    side, branch = history.unmerged, origin.branch or ""
     if branch in line.branches and journal.branch_logs.get(branch) == []:
         pool = [side[sha] for sha in ancestors(side, [journal.refs.local[branch]])]
     elif _has_left_no_log(origin, line, journal):
-        pool = _pushed(origin, journal, terrain) or _unaccounted_for(origin, journal, terrain)
+        pool = _pushed(origin, journal, history) or _unaccounted_for(origin, journal, history)
     else:
         return []
     firsts = [commit for commit in pool if _follows_base(commit, origin)]
@@ -355,11 +355,11 @@ def first_commits(origin: Origin, line: Line, journal: Journal, terrain: Terrain
     return list(latest.values())
 
 
-def pushed_commit(origin: Origin, journal: Journal, terrain: Terrain) -> str | None:
+def pushed_commit(origin: Origin, journal: Journal, history: History) -> str | None:
     """For another clone's work: its author's first commit since, on the branch as pushed."""
     firsts = [
         commit.sha
-        for commit in _pushed(origin, journal, terrain)
+        for commit in _pushed(origin, journal, history)
         if _follows_base(commit, origin) and commit.sha not in journal.made
         if commit.email == origin.email and commit.committed >= origin.time
     ]
@@ -370,15 +370,15 @@ def _has_left_no_log(origin: Origin, line: Line, journal: Journal) -> bool:
     return line.has_vanished and not journal.head_logs.get(origin.worktree)
 
 
-def _pushed(origin: Origin, journal: Journal, terrain: Terrain) -> list[Commit]:
+def _pushed(origin: Origin, journal: Journal, history: History) -> list[Commit]:
     tips = (journal.refs.remote[name] for name in journal.refs.namesakes(origin.branch or ""))
-    return [terrain.side[sha] for sha in ancestors(terrain.side, tips)]
+    return [history.unmerged[sha] for sha in ancestors(history.unmerged, tips)]
 
 
-def _unaccounted_for(origin: Origin, journal: Journal, terrain: Terrain) -> list[Commit]:
+def _unaccounted_for(origin: Origin, journal: Journal, history: History) -> list[Commit]:
     """The author's later commits, that no branch or reflog of this clone admits to."""
-    claimed = ancestors(terrain.side, journal.refs.tips()) | journal.made
-    unclaimed = terrain.fetch((terrain.strays | terrain.loose) - claimed)
+    claimed = ancestors(history.unmerged, journal.refs.tips()) | journal.made
+    unclaimed = history.read(history.unreferenced - claimed)
     return [commit for commit in unclaimed.values() if _may_be_its(commit, origin)]
 
 

@@ -21,7 +21,7 @@ from branchmem.visibility.anchors.line_of_work import (
     merged_commits,
     pushed_commit,
 )
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.rule import follow_links
 
@@ -31,14 +31,14 @@ _FIRST_COMMITS = 50  # of a line, among which a reworked edit is still recognise
 @dataclass(frozen=True)
 class Carrying:
     journal: Journal
-    terrain: Terrain
+    history: History
     diffs: Diffs
 
     def settle_edits(
         self, anchors: Sequence[Anchor], lines: Mapping[int, Line], new: Collection[int]
     ) -> list[Anchor]:
         """Only a commit that contains an edit carries it. Other clones' anchors have no line."""
-        self.terrain.fetch(sha for line in lines.values() for sha in line.commits[:_FIRST_COMMITS])
+        self.history.read(sha for line in lines.values() for sha in line.commits[:_FIRST_COMMITS])
         asked = [(a, a.origin, lines.get(a.id)) for a in anchors if a.origin]
         suspects = {a.id: self._suspects(origin, line, a.id in new) for a, origin, line in asked}
         # Read for all anchors at once, in one git process each. `diffs` remembers.
@@ -59,9 +59,9 @@ class Carrying:
 
     def _suspects(self, origin: Origin, line: Line | None, is_new: bool) -> list[Commit]:
         """The line's own commits in order, then any other that is new to this anchor."""
-        known, side = self.terrain.known, self.terrain.side
+        known, side = self.history.commits, self.history.unmerged
         own = line.commits[:_FIRST_COMMITS] if line else []
-        others = self.terrain.since(origin.time) if is_new else self.terrain.arrived
+        others = self.history.since(origin.time) if is_new else self.history.new
         ordered = sorted(others, key=lambda sha: (known[sha].committed, sha not in side, sha))
         commits = (known[sha] for sha in dict.fromkeys([*own, *ordered]) if sha in known)
         return [commit for commit in commits if len(commit.parents) == 1 or commit.sha in own]
@@ -77,7 +77,7 @@ class Carrying:
     def _carriers_on(
         self, line: Line, origin: Origin, alike: Mapping[Commit, Likeness]
     ) -> list[Commit]:
-        unlogged = first_commits(origin, line, self.journal, self.terrain) if alike else []
+        unlogged = first_commits(origin, line, self.journal, self.history) if alike else []
 
         def carries(commit: str, likeness: Likeness) -> bool:
             if commit not in line.commits:
@@ -100,11 +100,11 @@ class Carrying:
 
     def _may_have_moved_to(self, commit: Commit, origin: Origin, line: Line | None) -> bool:
         """Whether a commit off the line has this very edit, and not an older or a parallel one."""
-        if self.terrain.is_ancestor(commit, origin.base or ""):
+        if self.history.is_ancestor(commit, origin.base or ""):
             return False
         if line is None:
             # A code host may squash it under another address.
-            is_theirs = commit.email == origin.email or self.terrain.is_on_default(commit.sha)
+            is_theirs = commit.email == origin.email or self.history.is_on_default(commit.sha)
             return is_theirs and commit.sha not in self.journal.made
         if commit.committed < origin.time and commit.parents[0] != origin.base:
             return False
@@ -158,7 +158,7 @@ class Settling:
     anchors: list[Anchor]
     clone: str
     journal: Journal
-    terrain: Terrain
+    history: History
     diffs: Diffs
     # Anchors that have a new state: for good, or only as far as this clone can tell today.
     advanced: list[Anchor] = field(default_factory=list)
@@ -187,7 +187,7 @@ class Settling:
                 if origin.clone == self.clone:
                     lines[anchor.id] = self._line_of(anchor, origin)
         new = {anchor.id for anchor in waiting if mark_of(anchor) not in seen}
-        carrying = Carrying(self.journal, self.terrain, self.diffs)
+        carrying = Carrying(self.journal, self.history, self.diffs)
         settled = carrying.settle_edits(waiting, lines, new) if waiting else []
         for before, after in zip(waiting, settled, strict=True):
             if after.state is not before.state:
@@ -203,11 +203,11 @@ class Settling:
                 continue
             if origin.clone == self.clone:
                 self._settle_finding(anchor, origin, self._line_of(anchor, origin))
-            elif commit := pushed_commit(origin, self.journal, self.terrain):
+            elif commit := pushed_commit(origin, self.journal, self.history):
                 self.advanced.append(anchor.carried_by(commit))
 
     def _settle_finding(self, anchor: Anchor, origin: Origin, line: Line) -> None:
-        commits = line.commits[:1] or first_commits(origin, line, self.journal, self.terrain)
+        commits = line.commits[:1] or first_commits(origin, line, self.journal, self.history)
         is_ahead = anchor.state is State.AHEAD
         if is_ahead and len(commits) == 1 and not (line.commits and line.is_by_offshoot):
             self.advanced.append(anchor.carried_by(commits[0]))
@@ -223,7 +223,7 @@ class Settling:
 
     def conclude(self, links: Iterable[Link], present: Iterable[str]) -> None:
         """Once every commit that may have carried a finding has landed, it matters little which."""
-        on_default = set(filter(self.terrain.is_on_default, present))
+        on_default = set(filter(self.history.is_on_default, present))
         landed = on_default | follow_links(links, on_default).keys()
         for anchor in (anchor for anchor in self.anchors if anchor.id in self.unsure):
             commits = self.unsure[anchor.id]
@@ -244,7 +244,7 @@ class Settling:
         if anchor.state is not State.AHEAD:
             return Line()
         line = follow(origin, self.journal)
-        line.commits = line.commits or merged_commits(origin, line, self.journal, self.terrain)
+        line.commits = line.commits or merged_commits(origin, line, self.journal, self.history)
         return line
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from branchmem.core.anchors import Link, Step
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.visibility.history import Terrain, Tracking, relatives
+from branchmem.visibility.history import History, Tracking, relatives
 from branchmem.visibility.journal import Journal
 from branchmem.visibility.links import rewrites
 from branchmem.visibility.links.ranges import backported, steps_for
@@ -46,7 +46,7 @@ class Evidence:
 class Linking:
     repository: Repository
     journal: Journal
-    terrain: Terrain
+    history: History
     diffs: Diffs
     evidence: Evidence
     # These two are brought up to date in place. The rewrites and steps in `done` are dealt with.
@@ -57,7 +57,7 @@ class Linking:
         """Where work lands on another branch, that branch is followed in turn."""
         recorded = sorted(rewrites.rewrites_in(self.journal))
         while True:
-            related = relatives(self.terrain.side, self.tracking.commits)
+            related = relatives(self.history.unmerged, self.tracking.commits)
             self._follow_rewrites(recorded, related)
             if not self._track_new_links():
                 self._compare(related)
@@ -66,7 +66,7 @@ class Linking:
 
     def _track_new_links(self) -> bool:
         copies = (link.new for link in self.evidence.new_links)
-        return self.tracking.add_copies(copies, self.terrain.side)
+        return self.tracking.add_copies(copies, self.history.unmerged)
 
     def _follow_rewrites(
         self, recorded: Iterable[rewrites.Rewrite], related: Iterable[str]
@@ -76,40 +76,40 @@ class Linking:
             rewrite
             for rewrite in recorded
             if rewrite.key not in self.done
-            and not wanted.isdisjoint(rewrites.replaced_by(rewrite, self.terrain))
+            and not wanted.isdisjoint(rewrites.replaced_by(rewrite, self.history))
         ]
         self.done |= {rewrite.key for rewrite in due}
-        self.evidence.add_links(rewrites.links_from(due, self.done, self.terrain, self.diffs))
+        self.evidence.add_links(rewrites.links_from(due, self.done, self.history, self.diffs))
 
     def _compare(self, related: Mapping[str, bool]) -> None:
-        terrain, evidence = self.terrain, self.evidence
+        history, evidence = self.history, self.evidence
         stepped = {step.commit for step in evidence.steps}
         wanted = {sha: is_near for sha, is_near in related.items() if sha not in stepped}
-        evidence.add_steps(steps_for(wanted, terrain, self.diffs))
+        evidence.add_steps(steps_for(wanted, history, self.diffs))
         new_steps = {step.commit for step in evidence.steps} - self.done
         self.done |= new_steps
-        tracked, met = self.tracking.commits, self.tracking.meet(terrain)
-        if not (new_steps or met or terrain.arrived):
+        tracked, met = self.tracking.commits, self.tracking.meet(history)
+        if not (new_steps or met or history.new):
             return
 
-        landings = Landings(self.repository, terrain, self.diffs)
-        on_default = {link.old for link in evidence.links if link.new not in terrain.side}
+        landings = Landings(self.repository, history, self.diffs)
+        on_default = {link.old for link in evidence.links if link.new not in history.unmerged}
         evidence.add_links(landings.find(evidence.steps, new_steps, on_default))
-        sources, copies = backported(tracked, met, terrain, self.diffs)
+        sources, copies = backported(tracked, met, history, self.diffs)
         copied = landings.among(sources, copies)
         evidence.add_links(link for link in copied if link.old in tracked)
-        self._follow_copies(related, {*new_steps, *met, *terrain.arrived})
+        self._follow_copies(related, {*new_steps, *met, *history.new})
         named = rewrites.links_in_messages(
-            terrain.known.values(), tracked.union(related), evidence.steps, self.diffs
+            history.commits.values(), tracked.union(related), evidence.steps, self.diffs
         )
         evidence.add_links(named)
 
     def _follow_copies(self, related: Iterable[str], news: set[str]) -> None:
         # A copy keeps the author's date, which is how we know which commits to ask git about.
-        known = self.terrain.known
-        side_dates = {known[sha].authored for sha in news & self.terrain.side.keys()}
+        known = self.history.commits
+        side_dates = {known[sha].authored for sha in news & self.history.unmerged.keys()}
         twins = (sha for sha, authored in self.tracking.authored.items() if authored in side_dates)
-        originals = self.terrain.fetch({*related, *twins, *(news & self.tracking.commits)})
+        originals = self.history.read({*related, *twins, *(news & self.tracking.commits)})
         linked = {link[:2] for link in self.evidence.links}
         dates = {commit.authored for commit in originals.values()}
         found = rewrites.links_to_copies(

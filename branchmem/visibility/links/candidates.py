@@ -12,20 +12,20 @@ from branchmem.core.anchors import FINGERPRINT_MODULUS
 from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs, EarlierNames, file_growths
 from branchmem.git.repository import Repository
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 from branchmem.visibility.links.ranges import Parents, Run
 
 
-def is_early(commit: Commit, written: int, terrain: Terrain) -> bool:
+def is_early(commit: Commit, written: int, history: History) -> bool:
     """Work cannot land on a branch before it was written. The default one may have it already."""
-    return commit.committed < written and not terrain.is_on_default(commit.sha)
+    return commit.committed < written and not history.is_on_default(commit.sha)
 
 
 class Ordering:
     """Answers for `commits` alone. `parents` knows the commits that the clone lacks."""
 
-    def __init__(self, terrain: Terrain, commits: Iterable[Commit], parents: Parents) -> None:
-        self._terrain = terrain
+    def __init__(self, history: History, commits: Iterable[Commit], parents: Parents) -> None:
+        self._history = history
         self._parents = parents
         self._places = {sha: n for n, sha in enumerate({commit.sha for commit in commits})}
         # For each commit that was walked, one bit for each of `commits` in its history.
@@ -33,10 +33,10 @@ class Ordering:
 
     def can_follow(self, commit: Commit, tip: str, run: Run) -> bool:
         """Work cannot land early, nor in its own past."""
-        terrain = self._terrain
-        if is_early(commit, run.written[tip], terrain) or commit.sha == tip:
+        history = self._history
+        if is_early(commit, run.written[tip], history) or commit.sha == tip:
             return False
-        if tip in terrain.known and commit.committed > terrain.known[tip].committed:
+        if tip in history.commits and commit.committed > history.commits[tip].committed:
             return True
         return not self._past(tip) >> self._places[commit.sha] & 1
 
@@ -58,7 +58,7 @@ class Ordering:
         return pasts[tip]
 
     def _parents_of(self, sha: str) -> Sequence[str]:
-        commit = self._terrain.known.get(sha)
+        commit = self._history.commits.get(sha)
         return commit.parents if commit else self._parents.get(sha, ())
 
 
@@ -71,31 +71,31 @@ SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of
 _WORTH_WEIGHING = 50  # commits
 
 
-def fresh_among(runs: Iterable[Run], new: Set[str], terrain: Terrain) -> Fresh:
+def fresh_among(runs: Iterable[Run], new: Set[str], history: History) -> Fresh:
     """The runs that have `new` commits."""
     own = {run: commits for run in runs if (commits := run.commits & new)}
     return {
-        run: min(map(run.written.__getitem__, commits)) if commits <= terrain.arrived else 0
+        run: min(map(run.written.__getitem__, commits)) if commits <= history.new else 0
         for run, commits in own.items()
     }
 
 
-def candidates_for(fresh: Fresh, terrain: Terrain) -> list[Commit]:
+def candidates_for(fresh: Fresh, history: History) -> list[Commit]:
     """By dates: what has arrived, and what could hold a run that is `fresh`.
 
     Newest first, which is the order that git reads fastest.
     """
-    window = terrain.since(min(run.earliest for run in fresh)) if fresh else set()
+    window = history.since(min(run.earliest for run in fresh)) if fresh else set()
     # Work can take years to reach the default branch, but is not looked for so long elsewhere.
     periods = {s.authored // SOON + n for run in fresh for s in run.steps for n in (-1, 0, 1)}
     written = min(fresh.values(), default=0)
     found = [
         commit
-        for commit in map(terrain.known.__getitem__, window | terrain.arrived)
+        for commit in map(history.commits.__getitem__, window | history.new)
         if len(commit.parents) == 1
         if (commit.committed // SOON in periods and commit.committed >= written)
-        or commit.sha in terrain.arrived
-        or terrain.is_on_default(commit.sha)
+        or commit.sha in history.new
+        or history.is_on_default(commit.sha)
     ]
     return sorted(found, key=lambda commit: (-commit.committed, commit.sha))
 
@@ -104,10 +104,10 @@ class Sieve:
     """Pairs runs with those of some candidates that touch their files."""
 
     def __init__(
-        self, repository: Repository, terrain: Terrain, diffs: Diffs, candidates: Sequence[Commit]
+        self, repository: Repository, history: History, diffs: Diffs, candidates: Sequence[Commit]
     ) -> None:
         self._repository = repository
-        self._terrain = terrain
+        self._history = history
         self._diffs = diffs
         self._files = diffs.files(commit.pair for commit in candidates)
         self._candidates = [commit for commit in candidates if self._files.get(commit.pair)]
@@ -115,7 +115,7 @@ class Sieve:
 
     def by_paths(self, runs: Sequence[Run], fresh: Fresh) -> tuple[Suspects, Suspects]:
         """Commits that touch only a run's files, and those that touch them all and a few more."""
-        terrain = self._terrain
+        history = self._history
         by_path: dict[str, set[Run]] = {}
         by_one_path: dict[str, list[Run]] = {}
         for run in runs:
@@ -129,17 +129,17 @@ class Sieve:
             return {run for name in self._earlier_names(path) for run in by_path.get(name, ())}
 
         def is_news(run: Run, commit: Commit) -> bool:
-            if run not in fresh or is_early(commit, fresh[run], terrain):
+            if run not in fresh or is_early(commit, fresh[run], history):
                 return False
             is_own = fresh[run] and commit.sha in run.commits
-            return terrain.could_hold(commit, run.earliest) and not is_own
+            return history.could_hold(commit, run.earliest) and not is_own
 
         within: Suspects = []
         around: Suspects = []
         for commit in self._candidates:
             paths = [file.path for file in self._files[commit.pair]]
             names = set().union(*map(self._earlier_names, paths))
-            has_arrived = commit.sha in terrain.arrived
+            has_arrived = commit.sha in history.new
             wider = set.intersection(*map(touching, paths))
             for run in wider.union(*(by_one_path.get(name, ()) for name in names)):
                 if not (has_arrived or is_news(run, commit)):

@@ -11,7 +11,7 @@ from functools import cached_property
 from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint, Step
 from branchmem.git.commits import Commit, closure
 from branchmem.git.diffs import Diffs
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 
 Parents = Mapping[str, Sequence[str]]
 
@@ -163,14 +163,14 @@ def runs_of(steps: Sequence[Step]) -> list[Run]:
 _LARGEST_MERGE = 400  # files: with more, it is a view of another branch and not this one's work
 
 
-def steps_for(commits: Mapping[str, bool], terrain: Terrain, diffs: Diffs) -> list[Step]:
+def steps_for(commits: Mapping[str, bool], history: History, diffs: Diffs) -> list[Step]:
     """The steps to commits, which are given as by `relatives`."""
-    chosen = [terrain.known[sha] for sha in commits]
+    chosen = [history.commits[sha] for sha in commits]
     chosen.sort(key=lambda commit: -commit.committed)  # the order that git reads fastest
     own = {
         (commit.sha, parent): len(commit.parents) == 1
         for commit in chosen
-        for parent in _own_sides(commit, commits[commit.sha], terrain)
+        for parent in _own_sides(commit, commits[commit.sha], history)
     }
     files = diffs.files(own)
     changes = diffs.changes(p for p, its in files.items() if own[p] or len(its) <= _LARGEST_MERGE)
@@ -185,26 +185,26 @@ def steps_for(commits: Mapping[str, bool], terrain: Terrain, diffs: Diffs) -> li
     return steps
 
 
-def _own_sides(commit: Commit, is_near: bool, terrain: Terrain) -> tuple[str, ...]:
+def _own_sides(commit: Commit, is_near: bool, history: History) -> tuple[str, ...]:
     """Where a branch merges its target in, its own work is the diff from that side."""
-    merged_in = tuple(parent for parent in commit.parents if parent not in terrain.side)
+    merged_in = tuple(parent for parent in commit.parents if parent not in history.unmerged)
     if len(commit.parents) == 1 or is_near:
         return merged_in or commit.parents
     return () if merged_in else commit.parents[:1]
 
 
 def backported(
-    tracked: Set[str], newly_tracked: Set[str], terrain: Terrain, diffs: Diffs
+    tracked: Set[str], newly_tracked: Set[str], history: History, diffs: Diffs
 ) -> tuple[list[Step], list[Commit]]:
     """Steps to the default branch's newest commits, and commits elsewhere that may copy them."""
-    recent = [c for c in terrain.recent if len(c.parents) == 1] if terrain.side else []
+    recent = [c for c in history.recent if len(c.parents) == 1] if history.unmerged else []
     if tracked.isdisjoint(commit.sha for commit in recent):
         return [], []
     since = min((c.authored for c in recent if c.sha in newly_tracked), default=float("inf"))
     copies = [
         commit
-        for commit in terrain.side.values()
-        if (commit.committed >= since or commit.sha in terrain.arrived) and len(commit.parents) == 1
+        for commit in history.unmerged.values()
+        if (commit.committed >= since or commit.sha in history.new) and len(commit.parents) == 1
     ]
     if not copies:
         return [], []
@@ -214,4 +214,4 @@ def backported(
     sources = [c.sha for c in recent if c.sha in paths and any(paths[c.sha] <= p for p in wanted)]
     if tracked.isdisjoint(sources):
         return [], []
-    return steps_for(dict.fromkeys(sources, True), terrain, diffs), copies
+    return steps_for(dict.fromkeys(sources, True), history, diffs), copies

@@ -13,7 +13,7 @@ from branchmem.git.commits import Commit, ancestors
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.fingerprints import Change
 from branchmem.git.refs import Entry
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 from branchmem.visibility.journal import RESET, Journal
 
 # How much of a commit's lines its successor must have: on content alone, where other evidence
@@ -90,13 +90,15 @@ def _built_from(log: Sequence[Entry], start: int) -> Sequence[Entry]:
     return log[start:]
 
 
-def replaced_by(rewrite: Rewrite, terrain: Terrain) -> set[str]:
+def replaced_by(rewrite: Rewrite, history: History) -> set[str]:
     """The commits that a rewrite left behind."""
     if rewrite.kind == "amend":
         return {rewrite.before}
-    if rewrite.before not in terrain.side:
+    if rewrite.before not in history.unmerged:
         return set()
-    return ancestors(terrain.side, [rewrite.before]) - ancestors(terrain.side, [rewrite.after])
+    return ancestors(history.unmerged, [rewrite.before]) - ancestors(
+        history.unmerged, [rewrite.after]
+    )
 
 
 def undone_key(commit: str) -> str:
@@ -105,17 +107,17 @@ def undone_key(commit: str) -> str:
 
 
 def links_from(
-    rewrites: Sequence[Rewrite], seen: Set[str], terrain: Terrain, diffs: Diffs
+    rewrites: Sequence[Rewrite], seen: Set[str], history: History, diffs: Diffs
 ) -> list[Link]:
-    commits = terrain.fetch(sha for rewrite in rewrites for sha in (rewrite.before, rewrite.after))
+    commits = history.read(sha for rewrite in rewrites for sha in (rewrite.before, rewrite.after))
     links, replays = [], []
     for rewrite in rewrites:
         before, after = commits.get(rewrite.before), commits.get(rewrite.after)
         if not before or not after:
             continue
         if rewrite.kind != "amend":
-            olds = [terrain.side[sha] for sha in sorted(replaced_by(rewrite, terrain))]
-            news = terrain.between(rewrite.onto, rewrite.after)
+            olds = [history.unmerged[sha] for sha in sorted(replaced_by(rewrite, history))]
+            news = history.between(rewrite.onto, rewrite.after)
             if max(len(olds), len(news)) <= _LONGEST:
                 replays.append((rewrite, olds, [new for new in news if len(new.parents) == 1]))
         # Where entries have expired, the one before an amend may be another commit's.

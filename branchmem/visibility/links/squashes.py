@@ -11,7 +11,7 @@ from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs, Pair, Trial, contained
 from branchmem.git.fingerprints import Change
 from branchmem.git.repository import Repository
-from branchmem.visibility.history import Terrain
+from branchmem.visibility.history import History
 from branchmem.visibility.links.candidates import (
     SOON,
     Ordering,
@@ -31,18 +31,18 @@ _TIPS_OF_A_RUN = 20
 @dataclass(frozen=True)
 class Absorbing:
     repository: Repository
-    terrain: Terrain
+    history: History
     diffs: Diffs
 
     def find(self, suspects: Suspects, done: Set[str]) -> list[Link]:
         """Tips that are `done` have landed already."""
-        side = self.terrain.side
+        side = self.history.unmerged
         runs = {run for run, _ in suspects}
         open_tips = {run: (side.keys() & run.tips) - done for run in runs}
         suspects = [
             (run, commit)
             for run, commit in suspects
-            if self.terrain.is_on_default(commit.sha) or run.touches(commit.parents[0])
+            if self.history.is_on_default(commit.sha) or run.touches(commit.parents[0])
             if any(commit.sha not in run.leading_to(tip) for tip in open_tips[run])
         ]
         suspects = self._likeliest(suspects)
@@ -62,7 +62,7 @@ class Absorbing:
             shared = len(theirs & lines[run])
             if shared and 2 * shared >= min(len(theirs), len(lines[run])):
                 ranked.setdefault(run, []).append((-shared / len(theirs | lines[run]), commit))
-        ordering = Ordering(self.terrain, (commit for _, commit in suspects), {})
+        ordering = Ordering(self.history, (commit for _, commit in suspects), {})
         trials = {
             Trial(run.base_of(tip, side), tip, commit.sha): run
             for run, best in ranked.items()
@@ -76,7 +76,7 @@ class Absorbing:
             Link(sha, trial.commit, "squash")
             for trial in contained(self.repository, self.diffs, list(trials))
             for sha in trials[trial].leading_to(trial.tip) & side.keys()
-            if self.terrain.is_on_default(trial.commit) or self._repeats(trial.commit, sha, changes)
+            if self.history.is_on_default(trial.commit) or self._repeats(trial.commit, sha, changes)
         ]
 
     def _likeliest(self, suspects: Suspects) -> Suspects:
@@ -103,7 +103,7 @@ class Absorbing:
 
     def _repeats(self, sha: str, earlier: str, changes: Mapping[Pair, Change]) -> bool:
         """Off the default branch a commit may yet be picked alone, without what lies beneath it."""
-        known = self.terrain.known
+        known = self.history.commits
         own = changes.get(known[earlier].pair)
         return bool(own and own.lines and own.lines <= changes[known[sha].pair].lines)
 
@@ -120,7 +120,7 @@ _LOOSE = 2  # the level of a fingerprint that leaves out paths and places
 @dataclass(frozen=True)
 class Landings:
     repository: Repository
-    terrain: Terrain
+    history: History
     diffs: Diffs
 
     def find(self, steps: Sequence[Step], new: Set[str], linked: Set[str]) -> list[Link]:
@@ -129,26 +129,26 @@ class Landings:
         Runs whose tips are `linked` already are compared by fingerprint alone.
         """
         runs = runs_of(steps)
-        fresh = fresh_among(runs, new, self.terrain)
-        candidates = candidates_for(fresh, self.terrain)
-        sieve = Sieve(self.repository, self.terrain, self.diffs, candidates)
+        fresh = fresh_among(runs, new, self.history)
+        candidates = candidates_for(fresh, self.history)
+        sieve = Sieve(self.repository, self.history, self.diffs, candidates)
         within, around = sieve.by_paths(runs, fresh)
         links = self._by_fingerprints(sieve.by_sizes(within), steps)
-        done = {*linked, *(link.old for link in links if link.new not in self.terrain.side)}
+        done = {*linked, *(link.old for link in links if link.new not in self.history.unmerged)}
         explained = {link.new for link in links}
         others = [(run, commit) for run, commit in within + around if commit.sha not in explained]
-        return links + Absorbing(self.repository, self.terrain, self.diffs).find(others, done)
+        return links + Absorbing(self.repository, self.history, self.diffs).find(others, done)
 
     def among(self, steps: Sequence[Step], candidates: Sequence[Commit]) -> list[Link]:
         """Compare steps with these commits, by fingerprint alone."""
         runs = runs_of(steps)
-        sieve = Sieve(self.repository, self.terrain, self.diffs, candidates)
+        sieve = Sieve(self.repository, self.history, self.diffs, candidates)
         within, _ = sieve.by_paths(runs, dict.fromkeys(runs, 0))
         return self._by_fingerprints(sieve.by_sizes(within), steps)
 
     def _by_fingerprints(self, suspects: Suspects, steps: Sequence[Step]) -> list[Link]:
         changes = self.diffs.changes(commit.pair for _, commit in suspects)
-        ordering = Ordering(self.terrain, (commit for _, commit in suspects), parents_in(steps))
+        ordering = Ordering(self.history, (commit for _, commit in suspects), parents_in(steps))
         return [
             link
             for run, commit in suspects
@@ -179,6 +179,6 @@ class Landings:
         return []
 
     def _is_copy(self, commit: Commit, sha: str, run: Run) -> bool:
-        if original := self.terrain.known.get(sha):
+        if original := self.history.commits.get(sha):
             return original.identity == commit.identity
         return run.written.get(sha) == commit.authored
