@@ -7,15 +7,10 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection
-from sqlalchemy.orm import Session
-
+from branchmem.checkout import by_ancestry
 from branchmem.core.records import DEFAULT_TYPE, Draft, Filters, Observation
-from branchmem.git.ancestry import resolve_visible_commit_shas
 from branchmem.store import models, projects, read
 from branchmem.store.dialect import one_of
-from branchmem.store.projects import ProjectRef
-from branchmem.store.selection import Selection
 from branchmem.store.write import write_observations
 
 if TYPE_CHECKING:
@@ -100,11 +95,3 @@ def get_visible_observations(
         return []
     selection = by_ancestry(connection, found, cwd, Filters())
     return [stored.observation for stored in read.newest(connection, selection, None)]
-
-
-def by_ancestry(
-    connection: Connection, project: ProjectRef, cwd: str | os.PathLike[str], filters: Filters
-) -> Selection:
-    commits = read.commits(connection, project.name)
-    found = resolve_visible_commit_shas(commits, cwd)
-    return Selection(project.id, filters, ancestors=None if found is None else frozenset(found))

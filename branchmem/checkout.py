@@ -4,31 +4,44 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from datetime import datetime, timezone
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from branchmem.api import by_ancestry
+from sqlalchemy import Connection
+
 from branchmem.core import settings
-from branchmem.core.errors import BranchmemError, InputError, NotFoundError
+from branchmem.core.anchors import Anchor, Origin, State
+from branchmem.core.digests import digest
+from branchmem.core.edits import Edit
+from branchmem.core.errors import BranchmemError, GitError, InputError, NotFoundError
 from branchmem.core.machine import machine_id
-from branchmem.core.paths import relative_paths
+from branchmem.core.paths import is_inside, relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
 from branchmem.git import worktree
-from branchmem.git.ancestry import resolve_commit
+from branchmem.git.ancestry import resolve_commit, resolve_visible_commit_shas
+from branchmem.git.glance import glance_at_head
+from branchmem.git.head import BranchInfo
+from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import projects, read
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.store.read import Stored
 from branchmem.store.selection import Selection
+from branchmem.visibility.anchors import assign
 from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.rule import verdict_on
 from branchmem.visibility.view import Progress, View
 
+# Stands for the folder of a project that has none on this machine.
+NO_FOLDER = os.path.abspath("/branchmem-no-folder")
+
 _NO_PROJECT = 0
+_CHECKOUTS_KEPT = 32
 
 
 class Checkout:
@@ -223,3 +236,124 @@ class Checkout:
         with suppress(BranchmemError):
             self.view()
         return ids
+
+    def anchor_here(self, draft: Draft) -> Draft:
+        """For work that was done at HEAD just now."""
+        draft, repository = self._signed(draft), self.repository
+        if repository is None:
+            return draft
+        footing = assign.footing_now(repository)
+        edits = worktree.uncommitted_edits(repository, [*filter(is_inside, draft.files_modified)])
+        anchor = assign.anchor_for(draft, footing, edits, self.clone_id, repository.worktree_id)
+        return replace(draft, anchor=anchor, **footing.head._asdict())
+
+    def anchor_at(self, draft: Draft, revision: str | None) -> Draft:
+        """For a commit that the caller chose or, with None, for every branch."""
+        draft = self._signed(draft)
+        if revision is None:
+            return draft
+        commit, branch = self.commit_id(revision), None
+        if repository := self.repository:
+            head = assign.footing_now(repository).head
+            if read_refs(repository).local.get(revision) == commit:
+                branch = revision
+            elif head.commit_sha == commit:
+                branch = head.branch
+        # The same words about two commits are two observations.
+        return replace(
+            draft, branch=branch, commit_sha=commit, checkout=digest(draft.checkout, commit)
+        )
+
+    def anchor_captured(
+        self, draft: Draft, edits: Mapping[str, Edit], *, git_failed: bool
+    ) -> Draft:
+        """For a draft with the branch, commit and time of its capture, when `edits` were new."""
+        draft, repository = self._signed(draft), self.repository
+        if repository is None:
+            return draft
+        if git_failed:
+            origin = Origin(self.clone_id, repository.worktree_id)
+            return replace(draft, anchor=Anchor(State.UNPLACED, None, origin))
+        is_unborn = draft.branch is not None and draft.commit_sha is None
+        if not is_unborn and not COMMIT_ID.fullmatch(draft.commit_sha or ""):
+            return draft
+        edits = {path: edit for raw, edit in edits.items() for path in self.relative([raw])}
+        inside = set(filter(is_inside, edits))
+        edits = {path: edits[path] for path in inside - worktree.ignored(repository, inside)}
+        footing = assign.footing_at(repository, BranchInfo(draft.branch, draft.commit_sha))
+        anchor = assign.anchor_for(draft, footing, edits, self.clone_id, repository.worktree_id)
+        return replace(draft, anchor=anchor)
+
+    def _signed(self, draft: Draft) -> Draft:
+        repository = self.repository
+        return replace(
+            draft,
+            files_read=self.relative(draft.files_read),
+            files_modified=self.relative(draft.files_modified),
+            author=draft.author or self.author,
+            checkout=digest(self.machine, repository.git_dir if repository else self.cwd),
+            created_at=draft.created_at or datetime.now(timezone.utc),
+        )
+
+
+class Checkouts:
+    """Keeps recent checkouts, so that their verdicts stay warm. Safe to share between threads."""
+
+    def __init__(self, home: Checkout) -> None:
+        self.home = home
+        self._at = lru_cache(_CHECKOUTS_KEPT)(self._open)
+
+    def checkout(
+        self, project: str | None = None, cwd: str | None = None, revision: str | None = None
+    ) -> Checkout:
+        """What an agent would see there. With no clone on this machine, nothing is filtered."""
+        if cwd and not (os.path.isabs(cwd) and os.path.isdir(cwd)):
+            raise InputError("cwd must be the absolute path of a folder on this machine")
+        if cwd:
+            found = self._at(Path(cwd), project, None)
+        else:
+            found = self._of_project(project) if project else self.home
+        return self.on(found, revision) if revision else found
+
+    def on(self, checkout: Checkout, revision: str) -> Checkout:
+        """The same clone at a revision: in the worktree that has it checked out, if one does."""
+        repository, project = checkout.repository, checkout.project_name
+        if repository is None:
+            raise InputError("there is no clone here to find `revision` in; name one as `cwd`")
+        for top in repository.top, *(other.top for other in repository.worktrees()):
+            if top and (top / ".git").exists() and glance_at_head(str(top))[0] == revision:
+                return self._at(top, project, None)
+        return self._at(checkout.cwd, project, revision)
+
+    def _of_project(self, name: str) -> Checkout:
+        machine, home = machine_id(), self.home
+        # A fault in the repository here is no reason to refuse another project.
+        with suppress(GitError):
+            if home.repository and (home.project_name or home.view().project.name) == name:
+                return home
+        with home.database.reading() as connection:
+            project = projects.require(connection, name)
+            paths = read.clone_paths(connection, project.id, machine)
+            for path in filter(os.path.isdir, paths):
+                # The folder may since have been given to another repository.
+                found = self._at(Path(path), project.name, None)
+                clone = found.repository and found.repository.clone_id(machine)
+                if (
+                    clone
+                    and (owner := projects.of_clone(connection, clone))
+                    and owner.id == project.id
+                ):
+                    return found
+        return self._at(Path(NO_FOLDER), project.name, None)
+
+    def _open(self, cwd: Path, project: str | None, revision: str | None) -> Checkout:
+        return Checkout(self.home.database, cwd, project, revision=revision)
+
+
+def by_ancestry(
+    connection: Connection, project: ProjectRef, cwd: str | os.PathLike[str], filters: Filters
+) -> Selection:
+    """The observations at an ancestor of HEAD or at no commit, whatever else is known."""
+    commits = read.commits(connection, project.name)
+    found = resolve_visible_commit_shas(commits, cwd)
+    return Selection(project.id, filters, ancestors=None if found is None else frozenset(found))

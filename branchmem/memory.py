@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING, TextIO
 
-from branchmem.checkout import Checkout
+from branchmem.checkout import Checkout, Checkouts
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import (
     DEFAULT_TYPE,
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from branchmem.recall.listing import Page
     from branchmem.status import Status
     from branchmem.transfer.importer import ImportReport
-    from branchmem.visibility.vantage import Vantages
     from branchmem.visibility.view import Progress
 
 # Within the class, `list` is the method.
@@ -53,9 +52,9 @@ class Memory:
     Safe to share between threads, and to keep using after a fork.
     """
 
-    def __init__(self, checkout: Checkout, vantages: Vantages | None = None) -> None:
+    def __init__(self, checkout: Checkout, checkouts: Checkouts | None = None) -> None:
         self.checkout = checkout
-        self._vantages = vantages
+        self._checkouts = checkouts
         self._has_adopted = False
 
     @classmethod
@@ -127,8 +126,6 @@ class Memory:
         everywhere: bool = False,
     ) -> Observation:
         """Store an observation with this checkout's work, at `commit`, or for every branch."""
-        from branchmem.visibility.anchors import assign
-
         if not title.strip():
             raise InputError("the title is empty; say in a line what was found or decided")
         if commit is not None and everywhere:
@@ -148,9 +145,9 @@ class Memory:
         )
         checkout = self._in(project)
         if everywhere or commit is not None:
-            draft = assign.at(checkout, draft, commit)
+            draft = checkout.anchor_at(draft, commit)
         else:
-            draft = assign.here(checkout, draft)
+            draft = checkout.anchor_here(draft)
         return listing.just_stored(checkout, checkout.record([draft]))[0]
 
     def list(self, limit: int | None = 20, **narrowing: Unpack[Narrowing]) -> Observations:
@@ -207,19 +204,19 @@ class Memory:
         everywhere: bool = False,
     ) -> Ids:
         """Make observations, or all of a branch's, visible from `commit` (HEAD) on."""
-        from branchmem.visibility import promote
+        from branchmem import promote
 
         return promote.promote(self._reader(), ids, branch, commit, everywhere)
 
     def undo_promotion(self, *ids: int, branch: str | None = None) -> Ids:
         """Leave the verdict on these observations to the evidence again."""
-        from branchmem.visibility import promote
+        from branchmem import promote
 
         return promote.undo(self._reader(), ids, branch)
 
     def branches(self) -> Branches:
         """Each line of work that holds observations, with its count and state."""
-        from branchmem.visibility.branches import lines_of_work
+        from branchmem.recall.branches import lines_of_work
 
         return lines_of_work(self._reader())
 
@@ -278,24 +275,24 @@ class Memory:
         """Every project in the store."""
         from branchmem import projects
 
-        return projects.summaries(self.checkout)
+        return projects.summaries(self.checkout.database)
 
     def rename_project(self, name: str, new_name: str) -> None:
         from branchmem import projects
 
-        projects.rename(self.checkout, name, new_name)
+        projects.rename(self.checkout.database, name, new_name)
 
     def merge_projects(self, source: str, target: str) -> None:
         """Move all that `source` holds, its clones included, into `target`."""
         from branchmem import projects
 
-        projects.merge(self.checkout, source, target)
+        projects.merge(self.checkout.database, source, target)
 
     def split_project(self, name: str) -> None:
         """Put this clone in the project `name`, apart from others that share its history."""
         from branchmem import projects
 
-        projects.split(self.checkout, name)
+        projects.split(self.checkout.database, self.checkout.repository, name)
 
     def status(self) -> Status:
         """The state of the store and this checkout, and any problem with its cure."""
@@ -312,18 +309,16 @@ class Memory:
         """Whether a read ran out of `patience`, so that more may yet prove visible."""
         return self.checkout.checking
 
-    def _known(self) -> Vantages:
-        from branchmem.visibility.vantage import Vantages
-
-        self._vantages = self._vantages or Vantages(self.checkout)
-        return self._vantages
+    def _known(self) -> Checkouts:
+        self._checkouts = self._checkouts or Checkouts(self.checkout)
+        return self._checkouts
 
     def _in(self, project: str | None) -> Checkout:
         """The checkout to work in, once it has the imported notes that were waiting for it."""
         if project:
             return self.at(project=project).checkout
         if not self._has_adopted:
-            from branchmem.projects.imported import adopt_waiting
+            from branchmem.transfer.imported import adopt_waiting
 
             adopt_waiting(self.checkout)
             self._has_adopted = True

@@ -12,9 +12,9 @@ from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError
 from branchmem.core.records import Filters
 from branchmem.core.text import counted
-from branchmem.projects.imported import hints
 from branchmem.recall import listing
 from branchmem.store.schema import head_revision
+from branchmem.transfer.imported import hints
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,6 @@ from branchmem.core.settings import home, setting
 from branchmem.projects import identity
 from branchmem.store.engine import resolve_url, shown
 from branchmem.store.write import write_observations
-from branchmem.visibility.anchors import assign
 
 if TYPE_CHECKING:
     from branchmem.capture.compression import Batch
@@ -53,8 +52,8 @@ def checkout_of(event: Event, database: Database, patience: float | None = None)
 
 def placed(piece: Distilled, checkout: Checkout) -> Draft:
     """A piece's plain draft, with its anchor."""
-    draft = assign.captured(
-        checkout, piece.draft, piece.edits, git_failed=bool(piece.place.get("git_failed"))
+    draft = checkout.anchor_captured(
+        piece.draft, piece.edits, git_failed=bool(piece.place.get("git_failed"))
     )
     anchor = draft.anchor
     if not anchor or not anchor.origin or _worktree_remains(piece.place):
@@ -75,7 +74,7 @@ def switch_project(checkout: Checkout, *, on: bool) -> str:
 
 def folders_of(checkout: Checkout, project: str) -> set[str]:
     """The project folders by which the hook knows a checkout's project, on this machine."""
-    known = projects.summaries(checkout)
+    known = projects.summaries(checkout.database)
     clones = [path for each in known if each.name == project for path in each.paths]
     here = [] if checkout.project_name else [str(checkout.cwd)]
     return {project_folder(folder) for folder in (*clones, *here)}

@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 
-from branchmem.checkout import Checkout
+from branchmem.checkout import Checkout, Checkouts
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import COMMIT_ID, Filters
 from branchmem.git.refs import Refs, default_branch, read_refs
 from branchmem.git.repository import Repository
 from branchmem.git.trunk import Parents, merge_base, read_parents, read_trunk
 from branchmem.recall import listing
+from branchmem.recall.branches import Work, sum_up, work_by_branch
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.store.read import newest_on, recorded_parents, tally
-from branchmem.visibility.branches import Work, sum_up, work_by_branch
 from branchmem.visibility.rule import Standpoint
-from branchmem.visibility.vantage import Vantages
 from branchmem.visibility.view import View
 
 
@@ -36,7 +35,7 @@ class Landing:
 class Shapes:
     """Measures lines against the trunk, so that they keep their shape whoever looks at them."""
 
-    def __init__(self, checkout: Checkout, known: Vantages, refs: Refs, here: Standpoint) -> None:
+    def __init__(self, checkout: Checkout, known: Checkouts, refs: Refs, here: Standpoint) -> None:
         assert checkout.repository is not None and here.head is not None
         self._checkout, self._repository = checkout, checkout.repository
         self._refs, self._here = refs, here
@@ -167,7 +166,7 @@ class Graph:
     branches: Sequence[str]
 
 
-def graph(checkout: Checkout, known: Vantages, offset: int, limit: int) -> Graph:
+def graph(checkout: Checkout, known: Checkouts, offset: int, limit: int) -> Graph:
     view, repository = checkout.view(), checkout.repository
     at, refs = view.standpoint, read_refs(repository) if repository else None
     shapes = Shapes(checkout, known, refs, at) if refs and at and at.head else None

@@ -15,9 +15,9 @@ from sqlalchemy import Connection
 
 from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError, GitError, InputError
-from branchmem.projects import imported
 from branchmem.store import projects
 from branchmem.store import projects as waiting
+from branchmem.transfer import imported
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.convert import ClaudeMemImport
 from branchmem.transfer.claude_mem.source import (

@@ -13,8 +13,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem.capture import events, sessions, spool
+from branchmem.checkout import NO_FOLDER
 from branchmem.core.errors import InputError
-from branchmem.visibility.vantage import NO_FOLDER
 
 router = APIRouter(prefix="/api/sessions", tags=["capture"])
 

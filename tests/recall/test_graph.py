@@ -1,8 +1,8 @@
 import pytest
 
 from branchmem import Memory
+from branchmem.checkout import Checkouts
 from branchmem.recall.graph import Landing, graph
-from branchmem.visibility.vantage import Vantages
 from tests.support.repos import Repo
 
 
@@ -13,7 +13,7 @@ def shop(sqlite_url, repo):
 
 
 def drawn(memory, revision=None, offset=0, limit=8):
-    known = Vantages(memory.checkout)
+    known = Checkouts(memory.checkout)
     found = graph(known.checkout(revision=revision), known, offset, limit)
     return found, {line.name: line for line in found.lines}
 

@@ -21,12 +21,12 @@ from branchmem.core.drafts import MAX_NAME, storable
 from branchmem.core.errors import InputError
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import one_line
-from branchmem.projects.imported import free_name, still_waits
 from branchmem.store import projects, transfer
 from branchmem.store.transfer import SessionStart
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.source import SESSION_COLUMNS, Source
 from branchmem.transfer.format import Entry, Extras, Fields, timestamp
+from branchmem.transfer.imported import free_name, still_waits
 
 _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _AGENT_WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
