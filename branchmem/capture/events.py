@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from branchmem.capture import spool
-from branchmem.capture.places import locate, top_of
 from branchmem.capture.privacy import MESSAGE, clean
-from branchmem.capture.switch import is_off
-from branchmem.core.errors import InputError, StoreError
+from branchmem.core.errors import GitError, InputError, StoreError
+from branchmem.core.files import write_atomically
 from branchmem.core.redaction import redact
-from branchmem.core.settings import setting
-from branchmem.git.glance import find_top
+from branchmem.core.settings import home, private_folder, setting
+from branchmem.git.glance import common_folder, find_top, glance_at_head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from branchmem.capture.spool import Event
 
 _LABELS = ("contentSessionId", "platformSource", "agentId", "agentType", "project")
@@ -111,7 +113,7 @@ def _place(body: Event, folder: str) -> Event:
 
 def _tool_events(body: Event, event: Event) -> list[Event]:
     """One event for each checkout that the call worked in. Nearly always, that is one."""
-    from branchmem.capture.tools import describe
+    from branchmem.capture.tool_calls import describe
 
     if not body.get("tool_name"):
         raise InputError("tool_name is missing; send the name of the tool that was called")
@@ -163,3 +165,80 @@ def _redact_paths(event: Event) -> Event:
         "removed": [redact(path) for path in event.get("removed", ())],
         "edits": {redact(path): edit for path, edit in event.get("edits", {}).items()},
     }
+
+
+def locate(folder: str, *, detect: bool = True) -> Event:
+    """The fields that place an event. `repository` finds the project once a worktree is gone."""
+    top = find_top(folder)
+    place: Event = {
+        "worktree": top,
+        "repository": top and common_folder(top),
+        "branch": None,
+        "commit_sha": None,
+        "git_failed": False,
+    }
+    if top and detect:
+        try:
+            place["branch"], place["commit_sha"] = glance_at_head(top)
+        except GitError:
+            place["git_failed"] = True
+    return place
+
+
+def project_folder(folder: str) -> str:
+    """What all of a clone's worktrees and subfolders have in common. Outside git, the folder."""
+    top = find_top(folder)
+    return common_folder(top) if top else os.path.realpath(folder)
+
+
+def top_of(event: Event) -> str:
+    """The worktree that an event was made in. Outside git, its folder."""
+    return str(event.get("worktree") or event["cwd"])
+
+
+def is_within(event: Event, folders: Iterable[str]) -> bool:
+    """Whether an event was made in one of these project folders."""
+    own = event.get("repository") or event["cwd"]
+    return any(own == folder or is_under(own, folder) for folder in folders)
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path.startswith(os.path.join(folder, ""))
+
+
+_FILE = "capture-off.json"
+
+
+def switched_off() -> dict[str, list[str]]:
+    """The name of each project that is off, with the folders that it is known by."""
+    path = os.path.join(home(), _FILE)
+    try:
+        with open(path, "rb") as file:
+            return dict(json.load(file))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged; delete it, and run `branchmem capture off` again"
+        ) from error
+
+
+def is_off(event: Event) -> bool:
+    return any(
+        event.get("project") == name or is_within(event, folders)
+        for name, folders in switched_off().items()
+    )
+
+
+def switch(project: str, folders: set[str], *, on: bool) -> None:
+    """Switch capture for a project, which has these project folders on this machine."""
+    # A project that was renamed since is still known by its folders.
+    off = {
+        name: known
+        for name, known in switched_off().items()
+        if name != project and folders.isdisjoint(known)
+    }
+    if not on:
+        off[project] = sorted(folders)
+    data = json.dumps(off, indent=2).encode()
+    write_atomically(os.path.join(private_folder(), _FILE), data, durable=True)

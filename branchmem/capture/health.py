@@ -8,8 +8,8 @@ from datetime import datetime, timedelta, timezone
 
 from branchmem.capture import log, spool, turns
 from branchmem.capture.clients import CLIENTS
+from branchmem.capture.events import switched_off
 from branchmem.capture.sessions import HEARD_FROM
-from branchmem.capture.switch import switched_off
 
 _RECENT = timedelta(days=7)
 _FAILURES = 5

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from branchmem.capture import clients, events, sessions, spool
-from branchmem.capture.places import top_of
+from branchmem.capture.events import top_of
 from branchmem.core.errors import InputError
 
 TYPE_CHECKING = False

@@ -15,7 +15,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from branchmem.capture import log, spool
-from branchmem.capture.places import is_within
+from branchmem.capture.events import is_within
 from branchmem.capture.sessions import SESSIONS
 from branchmem.capture.spool import EARLIER, PROMPT, SET_ASIDE, SPOOL, STOP, TURN, Entry
 from branchmem.core.errors import StoreError

@@ -7,10 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from branchmem.capture import spool
+from branchmem.capture.changes import from_json
 from branchmem.capture.distil import distil
-from branchmem.capture.events import accept
-from branchmem.capture.switch import switch
-from branchmem.capture.tools.changes import from_json
+from branchmem.capture.events import accept, switch
 from branchmem.core.drafts import prepare
 from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from branchmem.capture.distil.commands import commits_of
-from branchmem.capture.places import top_of
-from branchmem.capture.tools.shell import Script
+from branchmem.capture.events import top_of
+from branchmem.capture.shell import Script
 from branchmem.core.drafts import storable
 from branchmem.core.errors import InputError
 from branchmem.core.records import DEFAULT_TYPE, Draft

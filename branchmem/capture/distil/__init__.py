@@ -14,7 +14,7 @@ from branchmem.capture.clients import SUBAGENT
 from branchmem.capture.distil import prose
 from branchmem.capture.distil.commands import commits_of, outcome, runs_of
 from branchmem.capture.distil.pieces import Piece, split
-from branchmem.capture.places import is_under, top_of
+from branchmem.capture.events import is_under, top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.spool import CALLS, PROMPT, STOP
 from branchmem.core.edits import Edit

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from branchmem.capture.privacy import WITHHELD
-from branchmem.capture.tools.shell import Script
+from branchmem.capture.shell import Script
 from branchmem.core.text import one_line
 
 if TYPE_CHECKING:

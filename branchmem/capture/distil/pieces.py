@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from branchmem.capture.changes import from_json
 from branchmem.capture.distil.commands import (
     SWITCHING,
     Commit,
@@ -13,8 +14,7 @@ from branchmem.capture.distil.commands import (
     commits_of,
     is_routine,
 )
-from branchmem.capture.places import is_under, top_of
-from branchmem.capture.tools.changes import from_json
+from branchmem.capture.events import is_under, top_of
 from branchmem.core.edits import Edit
 
 if TYPE_CHECKING:

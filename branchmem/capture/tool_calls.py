@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from branchmem.capture import spool
+from branchmem.capture import shell, spool
 from branchmem.capture.privacy import (
     WITHHELD,
     clean,
@@ -14,8 +14,7 @@ from branchmem.capture.privacy import (
     holds_secrets,
     leads_to_secrets,
 )
-from branchmem.capture.tools import scripts
-from branchmem.capture.tools.shell import Script
+from branchmem.capture.shell import Script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ def text_of(response: object) -> str:
 
 def _edits(fields: Event, patch: str, paths: list[str], response: object, cwd: str) -> Event:
     # Imported here, as other calls need not pay for it.
-    from branchmem.capture.tools import changes
+    from branchmem.capture import changes
 
     if paths:
         edits = {paths[0]: changes.of_file(paths[0], fields, response)}
@@ -127,9 +126,9 @@ def _effects(script: Script, output: str, cwd: str, session: str) -> Event:
         return [_resolve(folder, word) for word in words[:100] if _is_path(word)]
 
     edits: Event = {}
-    if scripts.may_write(script) and (since := spool.last_stamp(session)):
-        named = paths(scripts.named(script, output))
-        edits = {path: None for path in named if scripts.has_changed(path, since)}
+    if shell.may_write(script) and (since := spool.last_stamp(session)):
+        named = paths(shell.named(script, output))
+        edits = {path: None for path in named if shell.has_changed(path, since)}
     return {
         "folder": folder,
         "git": [verb for verb in script.git_verbs() if verb.isalpha() and len(verb) < 12],
