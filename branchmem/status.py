@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from branchmem.capture.health import health
-from branchmem.capture.install import installed_clients
 from branchmem.checkout import Checkout
+from branchmem.clients.install import installed_clients
 from branchmem.core.errors import BranchmemError
 from branchmem.core.records import Filters
 from branchmem.core.text import counted

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +15,7 @@ from branchmem import projects
 from branchmem.capture import log, spool
 from branchmem.capture import turns as sealing
 from branchmem.capture.distil import Distilled, distil
-from branchmem.capture.haste import drain_deadline
-from branchmem.capture.places import project_folder, top_of
-from branchmem.capture.switch import switch, switched_off
+from branchmem.capture.events import project_folder, switch, switched_off, top_of
 from branchmem.capture.turns import SpoolLock
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import Anchor, State
@@ -35,6 +34,8 @@ if TYPE_CHECKING:
     from branchmem.store.database import Database
 
 _GONE = "gone"
+# By the monotonic clock, when a drain on this thread is to begin no further turn.
+drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
 
 
 def checkout_of(event: Event, database: Database, patience: float | None = None) -> Checkout:

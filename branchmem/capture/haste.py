@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar
 
 from branchmem.capture import log
 from branchmem.core.errors import InputError
@@ -18,8 +17,6 @@ _LONGEST_WAIT = 3600
 _DRAIN_SHARE = 0.47
 _GIT_SHARE = 0.41
 
-# By the monotonic clock, when a drain on this thread is to begin no further turn.
-drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
 
 _CLOSING = "</branchmem-notes>"
 _CHECKING = "More is being checked; ask again shortly."
@@ -31,12 +28,14 @@ def brief_in_time(cwd: str, read: Callable[[float], tuple[str, bool]]) -> str:
     `read` is given the seconds that it may wait for git. It returns the briefing, and whether
     anything is still unchecked. It may be abandoned at any point, which is as safe as a kill.
     """
-    seconds = _wait()
+    seconds, began = _wait(), time.monotonic()
     outcome: list[tuple[str, bool]] = []
 
     def work() -> None:
-        drain_deadline.set(time.monotonic() + seconds * _DRAIN_SHARE)
         try:
+            from branchmem.capture.drain import drain_deadline
+
+            drain_deadline.set(began + seconds * _DRAIN_SHARE)
             outcome.append(read(seconds * _GIT_SHARE))
         except Exception as error:
             log.failure("briefing", error)
@@ -49,9 +48,9 @@ def brief_in_time(cwd: str, read: Callable[[float], tuple[str, bool]]) -> str:
     if not checking:
         return text
 
-    from branchmem.capture import background
+    from branchmem.core import process
 
-    background.start("drain", "--refresh", cwd)
+    process.start("drain", "--refresh", cwd)
     if _CHECKING in text:
         return text
     return f"{text.rstrip().removesuffix(_CLOSING)}{_CHECKING}\n{_CLOSING}"

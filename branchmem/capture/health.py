@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
 from branchmem.capture import log, spool, turns
-from branchmem.capture.clients import CLIENTS
 from branchmem.capture.events import switched_off
 from branchmem.capture.sessions import HEARD_FROM
+from branchmem.clients import CLIENTS
 
 _RECENT = timedelta(days=7)
 _FAILURES = 5

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from branchmem.capture import clients, events, sessions, spool
+from branchmem import clients
+from branchmem.capture import events, sessions, spool
 from branchmem.capture.events import top_of
 from branchmem.core.errors import InputError
 
@@ -44,6 +45,6 @@ def handle(client: str, payload: object, brief: Callable[[str], str]) -> str | N
 
 def _drain_soon() -> None:
     # Imported here, as most events need not pay for it.
-    from branchmem.capture import background
+    from branchmem.core import process
 
-    background.start("drain")
+    process.start("drain")

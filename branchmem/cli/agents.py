@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from branchmem.capture.clients import CLIENTS
+from branchmem.clients import CLIENTS
 from branchmem.core.text import printable
 
 if TYPE_CHECKING:
-    from branchmem.capture.install import Outcome
+    from branchmem.clients.install import Outcome
 
 _client = click.argument("client", type=click.Choice(CLIENTS, case_sensitive=False))
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
@@ -26,7 +26,7 @@ def install(client: str, dry_run: bool) -> None:
     Example:
       branchmem install claude
     """
-    from branchmem.capture.install import install
+    from branchmem.clients.install import install
 
     _report(install(client, dry_run=dry_run), dry_run, f"Already installed for {client}.")
 
@@ -41,7 +41,7 @@ def uninstall(client: str, dry_run: bool) -> None:
     Example:
       branchmem uninstall claude
     """
-    from branchmem.capture.install import uninstall
+    from branchmem.clients.install import uninstall
 
     _report(uninstall(client, dry_run=dry_run), dry_run, f"Not installed for {client}.")
 

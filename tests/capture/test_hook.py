@@ -9,11 +9,11 @@ from queue import SimpleQueue
 import pytest
 
 from branchmem import Memory
-from branchmem.capture import background
-from branchmem.capture.clients import body_of
 from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
 from branchmem.capture.turns import SpoolLock
+from branchmem.clients import body_of
+from branchmem.core import process
 from tests.capture.agents import (
     HOOK,
     Agent,
@@ -157,7 +157,7 @@ def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(
 def test_a_read_that_never_ends_is_left_to_the_background(monkeypatch, wait, patience):
     started, given, over = [], SimpleQueue(), threading.Event()
     monkeypatch.setenv("BRANCHMEM_BRIEFING_WAIT", wait)
-    monkeypatch.setattr(background, "start", lambda *words: started.append(words))
+    monkeypatch.setattr(process, "start", lambda *words: started.append(words))
     briefing = brief_in_time("shop", lambda seconds: (given.put(seconds), over.wait()))
     over.set()
     assert "being checked" in briefing
@@ -167,10 +167,10 @@ def test_a_read_that_never_ends_is_left_to_the_background(monkeypatch, wait, pat
 
 
 def test_an_event_past_the_limit_is_refused_before_its_end():
-    with subprocess.Popen([*HOOK, "claude"], stdin=subprocess.PIPE) as process:
-        process.stdin.write(b" " * ((64 << 20) + 1))
-        process.stdin.flush()
-        assert process.wait(120) == 0
+    with subprocess.Popen([*HOOK, "claude"], stdin=subprocess.PIPE) as running:
+        running.stdin.write(b" " * ((64 << 20) + 1))
+        running.stdin.flush()
+        assert running.wait(120) == 0
     assert "over 64 MB" in health().failures[0]
 
 
@@ -179,7 +179,7 @@ def test_the_background_drain_runs_none_of_the_users_code(agent, shop, monkeypat
     (shop / "click.py").write_text("raise SystemExit")
     monkeypatch.chdir(shop)
     monkeypatch.setenv("PYTHONPATH", str(shop))
-    background.start("drain")
+    process.start("drain")
     wait_for_drain()
     assert [o.title for o in recalled(shop)] == ["The readme is bare."]
 

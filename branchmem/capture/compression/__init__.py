@@ -15,11 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from branchmem.capture import background, log
+from branchmem.capture import log
 from branchmem.capture.compression.prompt import mask, names_in, transcript
 from branchmem.capture.compression.providers import Model
 from branchmem.capture.compression.worker import PROGRAM, Job, stays_plain
 from branchmem.capture.distil.commands import commits_of
+from branchmem.core import process
 from branchmem.core.errors import BranchmemError
 from branchmem.core.settings import private_folder
 
@@ -62,7 +63,7 @@ def _start(jobs: list[Job]) -> None:
     with tempfile.TemporaryFile(dir=marker.parent.parent) as file:
         file.write(json.dumps(jobs).encode())
         file.seek(0)
-        background.detach(PROGRAM, str(marker), stdin=file)
+        process.detach(PROGRAM, str(marker), stdin=file)
 
 
 def _take_place(timeout: float) -> Path:

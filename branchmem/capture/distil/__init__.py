@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
-from branchmem.capture.clients import SUBAGENT
 from branchmem.capture.distil import prose
 from branchmem.capture.distil.commands import commits_of, outcome, runs_of
 from branchmem.capture.distil.pieces import Piece, split
 from branchmem.capture.events import is_under, top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.spool import CALLS, PROMPT, STOP
+from branchmem.clients import SUBAGENT
 from branchmem.core.edits import Edit
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import counted, one_line

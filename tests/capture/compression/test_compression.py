@@ -13,7 +13,7 @@ from branchmem import Memory
 from branchmem.capture import log
 from branchmem.capture.compression.prompt import drafts_in, mask, unmask
 from branchmem.capture.compression.providers import Model
-from branchmem.capture.install.command import launcher
+from branchmem.clients.command import launcher
 from branchmem.core import saved_settings
 from branchmem.core.errors import BranchmemError, InputError
 from tests.capture.agents import hook, payload, sh

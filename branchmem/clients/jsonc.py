@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from branchmem.capture.install.files import newline_of, unusable
+from branchmem.clients.config_files import newline_of, unusable
 
 Keys = tuple[str | int, ...]
 

@@ -5,17 +5,21 @@ from __future__ import annotations
 import json
 import os
 
-from branchmem.capture.spool import PROMPT, STOP, TOOL
 from branchmem.core.errors import InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from branchmem.capture.spool import Event
+    from typing import Any
+
+    Event = dict[str, Any]
 
 CLIENTS = ("claude", "codex", "gemini")
 # The tool call that stands for a subagent's final message.
 SUBAGENT = "Subagent"
 
+PROMPT = "prompt"
+TOOL = "tool"
+STOP = "stop"
 # Moments in a session that are not spooled.
 START = "start"
 SUBAGENT_START = "subagent start"

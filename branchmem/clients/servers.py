@@ -11,9 +11,9 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
-from branchmem.capture.install.files import newline_of, unusable
-from branchmem.capture.install.jsonc import Document
-from branchmem.capture.install.targets import Target
+from branchmem.clients.config_files import newline_of, unusable
+from branchmem.clients.jsonc import Document
+from branchmem.clients.targets import Target
 
 Options = dict[str, object]
 

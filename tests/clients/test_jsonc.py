@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from branchmem.capture.install.jsonc import Document
+from branchmem.clients.jsonc import Document
 
 GAPS = ["", " ", "\n", "\n  ", "\r\n\t", ' /* "a", } */ ', " // b, ]\n", "\n  // c\n  "]
 names = st.sampled_from(["a", "b", "http://x/*", 'q"\\', "é"])

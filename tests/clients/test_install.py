@@ -12,8 +12,8 @@ import pytest
 import tomlkit
 
 from branchmem.capture import spool
-from branchmem.capture.clients import CLIENTS
-from branchmem.capture.install import command, install, installed_clients, uninstall
+from branchmem.clients import CLIENTS, command
+from branchmem.clients.install import install, installed_clients, uninstall
 from branchmem.core.errors import InputError
 from tests.capture.agents import payload
 from tests.support.commands import run

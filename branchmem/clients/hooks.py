@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from branchmem.capture.install.command import is_our_hook
-from branchmem.capture.install.jsonc import Document, Keys
-from branchmem.capture.install.targets import Target
+from branchmem.clients.command import is_our_hook
+from branchmem.clients.jsonc import Document, Keys
+from branchmem.clients.targets import Target
 
 
 def add(document: Document, target: Target, command: str) -> None:

@@ -8,8 +8,8 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 
-from branchmem.capture.background import python
 from branchmem.core.errors import InputError
+from branchmem.core.process import python
 from branchmem.core.settings import home, setting
 
 _PROGRAM = "from branchmem.cli.launch import main; main()"

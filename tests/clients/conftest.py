@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.capture.agents import make_shop
+
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch):
@@ -12,3 +14,8 @@ def user(tmp_path, monkeypatch):
     for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME":
         monkeypatch.delenv(name, raising=False)
     return folder
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return make_shop(tmp_path / "shop")

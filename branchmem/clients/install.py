@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from branchmem.capture.clients import CLIENTS
-from branchmem.capture.install import command, hooks
-from branchmem.capture.install.files import Change, has_mark, read
-from branchmem.capture.install.jsonc import Document
-from branchmem.capture.install.targets import Target, target_for
+from branchmem.clients import CLIENTS, command, hooks
+from branchmem.clients.config_files import Change, has_mark, read
+from branchmem.clients.jsonc import Document
+from branchmem.clients.targets import Target, target_for
 from branchmem.core import saved_settings
 from branchmem.core.errors import InputError
 from branchmem.core.settings import setting
@@ -27,7 +26,7 @@ class Outcome:
 
 def install(client: str, *, dry_run: bool = False) -> Outcome:
     """Add the hooks and the MCP server, or bring them up to date, and save the settings."""
-    from branchmem.capture.install import servers
+    from branchmem.clients import servers
 
     target, launcher = target_for(client), command.launcher()
     command.check(launcher)
@@ -46,7 +45,7 @@ def install(client: str, *, dry_run: bool = False) -> Outcome:
 
 def uninstall(client: str, *, dry_run: bool = False) -> Outcome:
     """Remove what `install` added. The saved settings go with the last client."""
-    from branchmem.capture.install import servers
+    from branchmem.clients import servers
 
     target = target_for(client)
     before = after = read(target.hooks_file)
