@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, bindparam, delete, exists, inspect, sele
 
 from branchmem.core.errors import StoreError
 from branchmem.core.records import Filters
-from branchmem.store import models, projects, search_index
+from branchmem.store import forgotten, models, projects, search_index
 from branchmem.store.backups import backups_of
 from branchmem.store.database import Database
 from branchmem.store.dialect import one_of
@@ -58,6 +58,8 @@ def erase(connection: Connection, doomed: Collection[Doomed], whole: int | None)
     chosen = one_of(connection, _columns.id, [row.id for row in rows])
     links = select(_columns.id, _columns.supersedes_id, _columns.anchor_id, _columns.promotion_id)
     linked = connection.execute(links.where(chosen)).all() if anchors.name in tables else []
+    if models.forgotten.name in tables:
+        forgotten.record(connection, chosen)
     connection.execute(delete(observations).where(chosen))
     if linked:
         _mend_chains(connection, {row.id: row.supersedes_id for row in linked})

@@ -112,6 +112,9 @@ observations = Table(
     Column("anchor_id", Integer),
     Column("promotion_id", Integer),
     Column("supersedes_id", Integer),
+    # Who sent it through `sync`. NULL for one that was made in this store.
+    Column("writer", Text),
+    Column("edited_at", UtcDateTime),
     Index("ix_observations_uid", "project_id", "uid", unique=True),
     Index("ix_observations_session", "session_id"),
     # Holds all that the visibility filter reads, so that hidden rows are never fetched.
@@ -178,4 +181,25 @@ fingerprints = Table(
     Column("blobs", BigInteger),
     Column("pairs", BigInteger),
     Column("lines", BigInteger),
+)
+
+# What is left of an erased observation, so that no sync or backfill stores it again. It has no
+# project, because it outlives that too.
+forgotten = Table(
+    "forgotten",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("session", Text),  # a digest of the name
+    Column("created_at", UtcDateTime, nullable=False),  # the observation's
+    Index("ix_forgotten_session", "session"),
+)
+
+# What `sync` last took from each writer's ref: its commit, and the blob of each file.
+writers = Table(
+    "writers",
+    metadata,
+    _project_id(primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("commit_sha", Text, nullable=False),
+    Column("files", JSON, nullable=False),
 )

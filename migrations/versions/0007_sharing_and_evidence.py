@@ -1,0 +1,51 @@
+"""Add what 0.3.0 stores. Each subject has one function to add it, and one to remove it."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    add_forgotten()
+    add_sharing()
+
+
+def downgrade() -> None:
+    drop_sharing()
+    drop_forgotten()
+
+
+def add_forgotten() -> None:
+    op.create_table(
+        "forgotten",
+        sa.Column("uid", sa.Text, primary_key=True),
+        sa.Column("session", sa.Text),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_index("ix_forgotten_session", "forgotten", ["session"])
+    # An observation is forgotten and shared by its uid, so each needs one.
+    op.execute("UPDATE observations SET uid = content_hash || '-' || id WHERE uid IS NULL")
+
+
+def drop_forgotten() -> None:
+    op.drop_table("forgotten")
+
+
+def add_sharing() -> None:
+    op.add_column("observations", sa.Column("writer", sa.Text))
+    op.add_column("observations", sa.Column("edited_at", sa.DateTime(timezone=True)))
+    op.create_table(
+        "writers",
+        sa.Column("project_id", sa.Integer, sa.ForeignKey("projects.id"), primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("commit_sha", sa.Text, nullable=False),
+        sa.Column("files", sa.JSON, nullable=False),
+    )
+
+
+def drop_sharing() -> None:
+    op.drop_table("writers")
+    op.drop_column("observations", "edited_at")
+    op.drop_column("observations", "writer")
