@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from branchmem.checkout import Checkout, Checkouts
 from branchmem.core.errors import InputError, NotFoundError
@@ -17,6 +17,7 @@ from branchmem.core.records import (
     Hit,
     Observation,
     Project,
+    Recall,
     Verdict,
     moment,
 )
@@ -188,7 +189,31 @@ class Memory:
         """The briefing: what an agent should know on starting here, in `budget` bytes."""
         from branchmem.recall.briefing import briefing
 
-        return briefing(*self._read(narrowing), budget)
+        return briefing(*self._read(narrowing), budget).text
+
+    def recall(
+        self,
+        occasion: Literal["start", "prompt", "read", "failure"],
+        *,
+        prompts: Sequence[str] = (),
+        touched: Sequence[str] = (),
+        told: Collection[int] = (),
+        files: Sequence[str] = (),
+        command: str = "",
+        error: str = "",
+        moved_from: str | None = None,
+    ) -> Recall:
+        """What an agent should be told at a start, a prompt, a read of `files` or a failure.
+
+        `prompts` (oldest first) and the files `touched` are its task so far. Nothing in `told` is
+        told again. `moved_from` names the branch or repository that the session has just left.
+        """
+        from branchmem.recall.briefing import briefing
+        from branchmem.recall.briefing.reminders import remind
+
+        if occasion == "start":
+            return briefing(self._reader(), Filters(), 4_000)
+        return remind(self._reader(), files, told, moved_from)
 
     def why(self, id: int, *, project: str | None = None) -> Verdict:
         """Whether an observation is visible here, and the evidence."""

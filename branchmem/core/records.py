@@ -118,6 +118,18 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Recall:
+    """What an agent is told at one point of its session."""
+
+    # Framed and safe to hand over. Empty if there is nothing worth telling.
+    text: str = ""
+    # The observations in it.
+    ids: tuple[int, ...] = ()
+    # With a briefing, one line for the person.
+    notice: str = ""
+
+
+@dataclass(frozen=True)
 class Branch:
     """A line of work that holds observations."""
 

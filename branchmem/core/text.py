@@ -1,16 +1,57 @@
-"""Makes stored text safe and short enough to show."""
+"""Makes stored text safe and short enough to show, to a person or to an agent.
+
+The patterns are compiled on first use, as most runs of the capture hook need none of them.
+"""
 
 from __future__ import annotations
 
 import re
 
-# C0 and C1 controls but for tab and newline, and the marks that reorder a line.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# C0 and C1 controls, but for tab and newline.
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+# Unicode's default-ignorable code points and annotation marks: none has a shape of its own.
+_INVISIBLE = (
+    "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
+    "\U000e0000-\U000e0fff]+"
+)
+# What a run of them may start with, where it shapes the character before it.
+_SHAPING = (
+    # Joiners in Persian, the Indic scripts and emoji, and an emoji's style.
+    "(?<=[^\x00-\u05ff])[\ufe0e\ufe0f]?[\u200c\u200d]|(?<=[^\x00-\xa8])[\ufe0e\ufe0f]"
+    "|(?<=[0-9#*])\ufe0f(?=\u20e3)"
+    # The variants of Mongolian letters and of Han characters.
+    "|(?<=[\u1820-\u18aa])[\u180b-\u180f]"
+    "|(?<=[\u3400-\u9fff\U00020000-\U0003ffff])[\U000e0100-\U000e011f]"
+    # The flags of England, Scotland and Wales.
+    "|(?<=\U0001f3f4)\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
+)
+
+# What follows the `<` of `Vec<T>`, `Promise<void>` or `parse::<u32>`. No client names a frame so.
+_TYPE = (
+    r"(?:[A-Z][A-Z0-9]{0,3}|[A-Z]+[a-z][A-Za-z0-9]*|[a-z]|[iuf]\d+|[iu]size|[a-z0-9]+_t|str|string"
+    r"|number|bool|boolean|int|long|char|float|double|void|any|unknown|object|dyn|impl|const"
+    r"|typeof|keyof|\w+(?:::|\.)[\w:.]+)(?![\w:.-])"
+)
+_TAG = (
+    rf"(?:(?<![\w:])<|<(?!{_TYPE}))"
+    r"(?=\s*/|[|\uff5c!?]\S|[^\W\d][\w:.-]*(?:[\s/>…]|\Z)|\s+[^\W\d][\w:.-]*\s*>)"
+)
 
 
 def printable(text: str) -> str:
-    """`text` with every character that could steer a terminal replaced."""
-    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    """`text` without invisible characters, and with those that steer a terminal replaced."""
+    if text.isascii() and text.isprintable():
+        return text
+    if not text.isascii():
+        text = re.sub(f"({_SHAPING})(?:{_INVISIBLE})?|{_INVISIBLE}", r"\1", text)
+    return re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n"))
+
+
+def inert(text: str) -> str:
+    """`text` for an agent: printable, and with no tag that could open or close a frame."""
+    text = printable(text)
+    return re.sub(_TAG, "\u2039", text) if "<" in text else text
 
 
 def one_line(text: str, width: int | None = None) -> str:

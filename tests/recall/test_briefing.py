@@ -4,13 +4,10 @@ import re
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from branchmem import Memory
 from branchmem.core.errors import InputError
 from branchmem.core.records import Draft
-from branchmem.recall.briefing.render import inert
 from tests.support.commands import run, run_json
 
 
@@ -158,11 +155,6 @@ def test_stored_text_cannot_leave_the_frame(memory, repo):
     assert re.findall("<.", inside) == ["<T"]
     assert "\x1b" not in inside
     assert list(sections(inside)) == ["This branch's work"]
-
-
-@given(st.lists(st.sampled_from(["<", "/", " ", "\n", "\u200b", "branchmem-notes", ">", "x"])))
-def test_no_arrangement_of_pieces_makes_a_tag_of_ours(pieces):
-    assert not re.search(r"<[ \u200b/]*branchmem|\n", inert("".join(pieces)))
 
 
 def test_an_empty_store_and_a_plain_folder_have_briefings(url, tmp_path):

@@ -5,20 +5,14 @@ from __future__ import annotations
 import re
 
 from branchmem.core.records import Observation
-from branchmem.core.text import one_line
+from branchmem.core.text import inert, one_line
 
 _READ = 2_000  # characters of a narrative; its conclusion comes early
 _LEAST_GIST = 30
 _ASKED = "Asked: "
-_CLOSING_TAG = re.compile(r"<(?=[^\w<]*(?:/|branchmem))", re.IGNORECASE)
 _MARKUP = re.compile(r"^ *(?:[#|].*|(?:[-*>•]|\d+\.) +)|\*\*", re.MULTILINE)
 _PARTING_QUESTION = re.compile(r"(?:^| )(?:Want|Would you|Do you|Shall I|Should I) [^?]{0,200}\?$")
 _SENTENCE_END = re.compile(r"[.!?](?= )|[。\uff01\uff1f]")
-
-
-def inert(text: str, width: int | None = None) -> str:
-    """`text` on one line, unable to close our frame or any that a client puts around it."""
-    return _CLOSING_TAG.sub("\u2039", one_line(text, width))
 
 
 def line_of(observation: Observation, width: int, *, with_type: bool = True) -> str:
@@ -28,8 +22,8 @@ def line_of(observation: Observation, width: int, *, with_type: bool = True) -> 
     kind = f" {one_line(o.type, 20)}" if with_type else ""
     hidden = " [hidden here]" if o.visible is False else ""
     stale = f" [stale: {o.stale}]" if o.stale else ""
-    label = f"#{o.id} {o.created_at.date().isoformat()}{branch}{kind}{hidden}"
-    return inert(f"{label}: {_text_of(o, width)}{stale}")
+    label = f"#{o.id} {o.created_at.astimezone().date().isoformat()}{branch}{kind}{hidden}"
+    return inert(one_line(f"{label}: {_text_of(o, width)}{stale}"))
 
 
 def _text_of(observation: Observation, width: int) -> str:
