@@ -80,6 +80,8 @@ class Draft:
     checkout: str | None = None
     # None anchors it at `commit_sha`.
     anchor: Anchor | None = None
+    # Who sent it through `sync`. None for one that was made in this store.
+    writer: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

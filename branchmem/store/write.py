@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from json.encoder import encode_basestring
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.drafts import MAX_NAME, compute_observation_content_hash, prepare
-from branchmem.core.errors import NotFoundError
-from branchmem.core.records import Draft
+from branchmem.core.errors import InputError, NotFoundError
+from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.store import evidence, projects, read, search_index, vectors
 from branchmem.store.dialect import MAX_ID, insert_rows, is_sqlite, one_of
 from branchmem.store.models import observation_files, observations, sessions
@@ -24,12 +24,11 @@ from branchmem.store.search_terms import entry_of
 
 REPEAT_WINDOW = timedelta(seconds=30)
 
-_PLAIN = ("type", "checkout", "agent", "author", "title", "subtitle", "narrative")
-_LISTS = ("facts", "concepts", "files_read", "files_modified")
-_DERIVED = ("project_id", "uid", "session_id", "anchor_id", "created_at", "content_hash")
-_COLUMNS = (*_DERIVED, *_PLAIN, "branch", "commit_sha", "supersedes_id", *_LISTS)
-_plain_values = attrgetter(*_PLAIN, "branch", "commit_sha", "supersedes")
-_lists = attrgetter(*_LISTS)
+LISTS = ("facts", "concepts", "files_read", "files_modified")
+# The fields of a draft that are stored in a column of the same name.
+SAME_NAME = tuple(field.name for field in fields(Draft) if field.name in observations.c)
+_same_name = attrgetter(*SAME_NAME)
+_c = observations.c
 
 
 class Written(NamedTuple):
@@ -46,59 +45,161 @@ def write_prepared(connection: Connection, project_id: int, prepared: Sequence[D
     """The second half of `write_observations`, for drafts that `prepare` has returned."""
     projects.lock(connection, project_id)
 
-    ids = _ids_by_uid(connection, project_id, [draft.uid for draft in prepared if draft.uid])
-    uids = [draft.uid or _new_uid() for draft in prepared]
+    ids = ids_by_uid(connection, project_id, [draft.uid for draft in prepared if draft.uid])
+    uids = [draft.uid or new_uid() for draft in prepared]
     new: dict[str, Draft] = {}
     for uid, draft in zip(uids, prepared, strict=True):
-        if not draft.uid and (repeated := _repeated(connection, project_id, draft)):
+        if not draft.uid and (repeated := _add_to_repeated(connection, project_id, draft)):
             ids[uid] = repeated
         elif uid not in ids:
-            new.setdefault(uid, draft)
+            new.setdefault(uid, draft if draft.uid else replace(draft, uid=uid))
     if new:
-        ids |= _insert(connection, project_id, new)
+        ids |= zip(new, _insert(connection, project_id, list(new.values())), strict=True)
     return Written([ids[uid] for uid in uids], len(new))
 
 
-def _insert(connection: Connection, project_id: int, new: dict[str, Draft]) -> dict[str, int]:
-    drafts = list(new.values())
-    _check_superseded(connection, project_id, drafts)
-    session_ids = _session_ids(connection, project_id, drafts)
-    anchor_ids = evidence.intern(connection, project_id, [_anchor_of(draft) for draft in drafts])
-    sqlite = is_sqlite(connection)
-    rows = (
-        (
-            project_id,
-            uid,
-            session_ids.get(draft.session),
-            anchor_id,
-            _as_text(draft.created_at, sqlite),
-            _hash_of(draft),
-            *_plain_values(draft),
-            *map(_as_json, _lists(draft)),
+def change(connection: Connection, id: int, **changes: Any) -> int:
+    """Give an observation new values for some fields of a Draft. Returns its id.
+
+    One that a teammate sent stays theirs: it gets a correction, whose id is returned.
+    """
+    row = _locked(connection, id)
+    if row is None:
+        raise NotFoundError(f"there is no observation {id}; `branchmem list --all` shows the ids")
+    old = _draft_of(row)
+    if replace(old, **changes) == old:
+        return id
+    if row.writer:
+        mine = {"writer": None, "uid": new_uid(), "supersedes": id, "created_at": None}
+        return _copy(connection, row, [replace(old, **{**changes, **mine})])[0]
+    new = prepare(replace(old, **changes))
+    if new.supersedes != old.supersedes:
+        _refuse_cycle(connection, id, new.supersedes)
+    [values] = columns_of(connection, row.project_id, [new])
+    if new.commit_sha == old.commit_sha:
+        values["anchor_id"] = row.anchor_id
+    rewrite(connection, id, new, values)
+    projects.restamp(connection, row.project_id)
+    return id
+
+
+def reword(connection: Connection, id: int, uid: str, wordings: Sequence[Draft]) -> None:
+    """Give an observation the first wording, and store a copy of it with each of the others.
+
+    One that has been forgotten, edited or superseded in the meantime is left so.
+    """
+    row = _locked(connection, id)
+    if row is None or row.uid != uid or row.edited_at or read.successors(connection, [id]):
+        return
+    names = ("type", "title", "narrative", "facts", "concepts")
+    first, *others = ({name: getattr(wording, name) for name in names} for wording in wordings)
+    change(connection, id, **first)
+    old = _draft_of(row)
+    copies = [replace(old, uid=f"{uid}+{n}", **words) for n, words in enumerate(others, 1)]
+    _copy(connection, row, copies)
+
+
+def is_stored(connection: Connection, id: int, uid: str) -> bool:
+    return connection.scalar(select(_c.id).where(_c.id == id, _c.uid == uid)) is not None
+
+
+def columns_of(
+    connection: Connection, project_id: int, prepared: Sequence[Draft]
+) -> list[dict[str, Any]]:
+    """The row for each draft. The sessions and anchors that the rows refer to are stored now."""
+    _check_superseded(connection, project_id, prepared)
+    session_ids = _session_ids(connection, project_id, prepared)
+    anchor_ids = evidence.intern(connection, project_id, list(map(_anchor_of, prepared)))
+    return [
+        dict(
+            zip(SAME_NAME, _same_name(draft), strict=True),
+            project_id=project_id,
+            session_id=session_ids.get(draft.session),
+            anchor_id=anchor_id,
+            supersedes_id=draft.supersedes,
+            content_hash=_hash_of(draft),
         )
-        for (uid, draft), anchor_id in zip(new.items(), anchor_ids, strict=True)
-    )
-    insert_rows(connection, observations.name, _COLUMNS, rows)
-    ids = _new_ids(connection, project_id, list(new))
+        for draft, anchor_id in zip(prepared, anchor_ids, strict=True)
+    ]
+
+
+def index(connection: Connection, stored: Mapping[int, Draft]) -> None:
+    """Make observations, given by id, findable by their files and words."""
     files = [
-        (ids[uid], path)
-        for uid, draft in new.items()
+        (id_, path)
+        for id_, draft in stored.items()
         for path in {path[:MAX_NAME] for path in (*draft.files_read, *draft.files_modified)}
     ]
     insert_rows(connection, observation_files.name, ("observation_id", "path"), files)
-    search_index.add(connection, ((ids[uid], entry_of(draft)) for uid, draft in new.items()))
+    search_index.add(connection, ((id_, entry_of(draft)) for id_, draft in stored.items()))
+
+
+def rewrite(connection: Connection, id: int, prepared: Draft, values: Mapping[str, Any]) -> None:
+    """Overwrite a row with the `columns_of` a draft, and index it again."""
+    edited = {**values, "edited_at": datetime.now(timezone.utc)}
+    connection.execute(update(observations).where(_c.id == id).values(edited))
+    words = search_index.search_index
+    connection.execute(delete(words).where(words.c.rowid == id))
+    connection.execute(delete(observation_files).where(observation_files.c.observation_id == id))
+    vectors.discard(connection, id)
+    index(connection, {id: prepared})
+
+
+def new_uid() -> str:
+    """A uid that starts with the time, so that new entries gather at one end of the index."""
+    return f"{time.time_ns():016x}{os.urandom(6).hex()}"
+
+
+def ids_by_uid(connection: Connection, project_id: int, uids: Sequence[str]) -> dict[str, int]:
+    """The id of each of `uids` that the project has."""
+    if not uids:
+        return {}
+    wanted = (_c.project_id == project_id, one_of(connection, _c.uid, uids))
+    return dict(connection.execute(select(_c.uid, _c.id).where(*wanted)).all())
+
+
+def _insert(connection: Connection, project_id: int, drafts: Sequence[Draft]) -> Sequence[int]:
+    """The ids of the new rows. They go straight to the driver, which halves an import's time."""
+    rows, sqlite = columns_of(connection, project_id, drafts), is_sqlite(connection)
+    for row in rows:
+        # SQLAlchemy keeps a time in SQLite with six decimals and no zone.
+        moment = row["created_at"].isoformat(" ", "microseconds")
+        row["created_at"] = moment.removesuffix("+00:00") if sqlite else moment
+        for name in LISTS:
+            row[name] = f"[{', '.join(map(encode_basestring, row[name]))}]" if row[name] else "[]"
+    insert_rows(connection, observations.name, list(rows[0]), (tuple(r.values()) for r in rows))
+    if sqlite:  # which has one writer at a time, so the ids are consecutive
+        last = connection.execute(select(func.last_insert_rowid())).scalar_one()
+        ids: Sequence[int] = range(last - len(rows) + 1, last + 1)
+    else:
+        by_uid = ids_by_uid(connection, project_id, [row["uid"] for row in rows])
+        ids = [by_uid[row["uid"]] for row in rows]
+    index(connection, dict(zip(ids, drafts, strict=True)))
     return ids
 
 
-def _as_text(moment: datetime | None, sqlite: bool) -> str:
-    """SQLAlchemy keeps a time in SQLite with six decimals and no zone. This one is in UTC."""
-    assert moment is not None
-    written = moment.isoformat(" ", "microseconds")
-    return written.removesuffix("+00:00") if sqlite else written
+def _copy(connection: Connection, original: Row[Any], drafts: Sequence[Draft]) -> list[int]:
+    """The ids of new observations, which are visible exactly where `original` is."""
+    ids = write_observations(connection, original.project_id, drafts).ids
+    place = {"anchor_id": original.anchor_id, "promotion_id": original.promotion_id}
+    connection.execute(update(observations).where(_c.id.in_(ids)).values(place))
+    return ids
 
 
-def _as_json(texts: Sequence[str]) -> str:
-    return f"[{', '.join(map(encode_basestring, texts))}]" if texts else "[]"
+def _locked(connection: Connection, id: int) -> Row[Any] | None:
+    """An observation's row with its session's name, read under its project's lock."""
+    if not 0 < id <= MAX_ID:
+        return None
+    if project_id := connection.scalar(select(_c.project_id).where(_c.id == id)):
+        projects.lock(connection, project_id)
+    query = select(observations, sessions.c.name.label("session")).outerjoin(sessions)
+    return connection.execute(query.where(_c.id == id)).first()
+
+
+def _draft_of(row: Row[Any]) -> Draft:
+    values = dict(zip(SAME_NAME, _same_name(row), strict=True))
+    values |= {name: tuple(values[name]) for name in LISTS}
+    return Draft(**values, session=row.session, supersedes=row.supersedes_id)
 
 
 def _hash_of(draft: Draft) -> str:
@@ -111,40 +212,31 @@ def _anchor_of(draft: Draft) -> Anchor | None:
     return draft.anchor or (Anchor(State.COMMITTED, draft.commit_sha) if draft.commit_sha else None)
 
 
-def _new_uid() -> str:
-    """Starts with the time, so that new entries gather at one end of the index."""
-    return f"{time.time_ns():016x}{os.urandom(6).hex()}"
-
-
-def _ids_by_uid(connection: Connection, project_id: int, uids: Sequence[str]) -> dict[str, int]:
-    if not uids:
-        return {}
-    query = select(observations.c.uid, observations.c.id).where(
-        observations.c.project_id == project_id, one_of(connection, observations.c.uid, uids)
-    )
-    return dict(connection.execute(query).all())
-
-
-def _new_ids(connection: Connection, project_id: int, uids: Sequence[str]) -> dict[str, int]:
-    """Of the rows just inserted. SQLite has one writer at a time, so there they are in a row."""
-    if not is_sqlite(connection):
-        return _ids_by_uid(connection, project_id, uids)
-    last = connection.execute(select(func.last_insert_rowid())).scalar_one()
-    return {uid: id_ for id_, uid in enumerate(uids, last - len(uids) + 1)}
-
-
-def _repeated(connection: Connection, project_id: int, draft: Draft) -> int | None:
+def _add_to_repeated(connection: Connection, project_id: int, draft: Draft) -> int | None:
+    """The id of the observation that `draft` repeats, which gains whatever the draft adds."""
     assert draft.created_at is not None
-    query = select(observations.c.id).where(
-        observations.c.project_id == project_id,
-        observations.c.created_at > draft.created_at - REPEAT_WINDOW,
-        observations.c.created_at < draft.created_at + REPEAT_WINDOW,
-        observations.c.content_hash == _hash_of(draft),
-        observations.c.checkout.is_not_distinct_from(draft.checkout),
-        observations.c.supersedes_id.is_not_distinct_from(draft.supersedes),
+    query = select(observations).where(
+        _c.project_id == project_id,
+        _c.created_at > draft.created_at - REPEAT_WINDOW,
+        _c.created_at < draft.created_at + REPEAT_WINDOW,
+        _c.content_hash == _hash_of(draft),
+        _c.checkout.is_not_distinct_from(draft.checkout),
+        _c.supersedes_id.is_not_distinct_from(draft.supersedes),
+        _c.writer.is_(None),
     )
-    found: int | None = connection.scalar(query.limit(1))
-    return found
+    row = connection.execute(query.limit(1)).first()
+    if row is None:
+        return None
+    lists = {name: [*getattr(row, name), *getattr(draft, name)] for name in LISTS}
+    if row.subtitle and draft.subtitle not in (None, row.subtitle):
+        lists["facts"].append(draft.subtitle)
+    return change(
+        connection,
+        row.id,
+        subtitle=row.subtitle or draft.subtitle,
+        type=row.type if draft.type == DEFAULT_TYPE else draft.type,
+        **{name: tuple(dict.fromkeys(texts)) for name, texts in lists.items()},
+    )
 
 
 def _session_ids(
@@ -171,64 +263,20 @@ def _check_superseded(connection: Connection, project_id: int, drafts: Sequence[
     wanted = {draft.supersedes for draft in drafts if draft.supersedes is not None}
     if not wanted:
         return
-    query = select(observations.c.id).where(
-        observations.c.project_id == project_id,
-        one_of(connection, observations.c.id, [id_ for id_ in wanted if 0 < id_ <= MAX_ID]),
-    )
-    if missing := wanted.difference(connection.scalars(query)):
+    possible = one_of(connection, _c.id, [id_ for id_ in wanted if 0 < id_ <= MAX_ID])
+    found = connection.scalars(select(_c.id).where(_c.project_id == project_id, possible))
+    if missing := wanted.difference(found):
         raise NotFoundError(
             f"this project has no observation {min(missing)} to supersede; "
             "`branchmem list --all` shows the ids"
         )
 
 
-_WORDS = ("type", "title", "narrative", "facts", "concepts")
-
-
-def is_stored(connection: Connection, id: int, uid: str) -> bool:
-    return connection.scalar(select(observations.c.id).where(_is(id, uid))) is not None
-
-
-def reword(connection: Connection, id: int, uid: str, wordings: Sequence[Draft]) -> None:
-    """Give an observation the first wording, and store a copy of it with each of the others.
-
-    One that has been forgotten or superseded in the meantime is left so.
-    """
-    found = select(observations).where(_is(id, uid))
-    if row := connection.execute(found).first():
-        projects.lock(connection, row.project_id)
-        row = connection.execute(found.with_for_update()).first()
-    if row is None or read.successors(connection, [id]):
-        return
-    [(observation, anchor, _)] = read.by_ids(connection, [id])
-    shared = vars(observation).keys() & {field.name for field in fields(Draft)}
-    base = Draft(**{name: getattr(observation, name) for name in shared})
-    base = replace(base, anchor=anchor, checkout=row.checkout)
-    first, *others = (
-        replace(base, uid=f"{uid}+{number}", **_words_of(wording))
-        for number, wording in enumerate(wordings)
-    )
-    _rewrite(connection, id, prepare(first))
-    copies = observations.c.id.in_(write_observations(connection, row.project_id, others).ids)
-    place = {"anchor_id": row.anchor_id, "promotion_id": row.promotion_id}
-    connection.execute(update(observations).where(copies).values(place))
-
-
-def _rewrite(connection: Connection, id: int, draft: Draft) -> None:
-    digest = compute_observation_content_hash(
-        draft.session, draft.branch, draft.title, draft.narrative
-    )
-    values = {**_words_of(draft), "content_hash": digest}
-    connection.execute(update(observations).where(observations.c.id == id).values(values))
-    index = search_index.search_index
-    connection.execute(delete(index).where(index.c.rowid == id))
-    search_index.add(connection, [(id, entry_of(draft))])
-    vectors.discard(connection, id)
-
-
-def _words_of(draft: Draft) -> dict[str, Any]:
-    return {name: getattr(draft, name) for name in _WORDS}
-
-
-def _is(id: int, uid: str) -> ColumnElement[bool]:
-    return (observations.c.id == id) & (observations.c.uid == uid)
+def _refuse_cycle(connection: Connection, id: int, older: int | None) -> None:
+    """Observations that superseded each other would all be hidden."""
+    seen = set()
+    while older and older not in seen:
+        if older == id:
+            raise InputError(f"observation {id} would supersede itself; name an older one")
+        seen.add(older)
+        older = connection.scalar(select(_c.supersedes_id).where(_c.id == older))

@@ -85,6 +85,16 @@ def test_the_same_content_is_stored_once_in_thirty_seconds(session, later, is_re
     assert (store_observation(session, **fields | later).id == first.id) == is_repeat
 
 
+def test_a_repeat_adds_what_the_first_one_lacked(memory):
+    first = memory.store("Needs a null check", files_read=["app.py"], facts=["line 3"])
+    more = {"files_read": ["lib.py"], "facts": ["line 9", "line 3"], "subtitle": "in the parser"}
+    second = memory.store("Needs a null check", type="bugfix", **more)
+    assert (second.id, second.type, second.subtitle) == (first.id, "bugfix", "in the parser")
+    assert (second.facts, second.files_read) == (("line 3", "line 9"), ("app.py", "lib.py"))
+    assert [hit.id for hit in memory.search("parser", file="lib.py")] == [first.id]
+    assert memory.store("Needs a null check").type == "bugfix"
+
+
 def test_concurrent_writers_store_the_same_content_once(engine):
     start = Barrier(8)
 
