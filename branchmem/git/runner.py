@@ -66,10 +66,12 @@ def attempt(
     *arguments: str,
     stdin: Iterable[str] = (),
     timeout: float | None = None,
+    most_bytes: int | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git, with one line of input for each of `stdin`. Any exit status is an answer.
 
     Without a `timeout`, git may take as long as it needs, provided that it keeps printing.
+    Once it has printed over `most_bytes`, it is stopped, with the status CUT_SHORT.
     """
     environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
     seconds = _silence() if timeout is None else timeout
@@ -82,6 +84,7 @@ def attempt(
             "".join(f"{line}\n" for line in stdin).encode(errors="surrogateescape"),
             seconds,
             renewed_by_output=timeout is None,
+            most_bytes=most_bytes,
         )
     except subprocess.TimeoutExpired:
         slow = ", and raise BRANCHMEM_GIT_TIMEOUT if it is only slow" if timeout is None else ""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import IO
 
 _CHUNK = 1 << 16
+CUT_SHORT = 256  # the status of a process that had more to print than was wanted
 
 
 def run_watched(
@@ -24,6 +25,7 @@ def run_watched(
     seconds: float,
     *,
     renewed_by_output: bool,
+    most_bytes: int | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """As `subprocess.run`, whose own timeout can neither be renewed nor leave a pipe behind.
 
@@ -45,7 +47,7 @@ def run_watched(
     )
     try:
         assert process.stdin and process.stdout and process.stderr
-        output, complaints = _Reader(process.stdout), _Reader(process.stderr)
+        output, complaints = _Reader(process.stdout, most_bytes), _Reader(process.stderr)
         if data:
             Thread(target=_feed, args=(process.stdin, data), daemon=True).start()
         else:
@@ -62,6 +64,8 @@ def run_watched(
                 reader.join(left())
         # With its pipes closed it is ending, and a wait with a timeout would poll.
         status = process.wait()
+        if output.is_cut:
+            status = CUT_SHORT
     except BaseException:
         process.kill()
         Thread(target=process.wait, daemon=True).start()  # on a dead mount, even this hangs
@@ -70,21 +74,27 @@ def run_watched(
 
 
 class _Reader(Thread):
-    """Reads a pipe to its end."""
+    """Reads a pipe to its end or past `most_bytes`, and closes it, which ends the writer."""
 
-    def __init__(self, pipe: IO[bytes]) -> None:
+    def __init__(self, pipe: IO[bytes], most_bytes: int | None = None) -> None:
         super().__init__(daemon=True)
         self.heard = time.monotonic()
         self._pipe = pipe
+        self._room = most_bytes or float("inf")
         self._chunks: list[bytes] = []
         self._failure: Exception | None = None
         self.start()
 
+    @property
+    def is_cut(self) -> bool:
+        return self._room < 0
+
     def run(self) -> None:
         try:
             with self._pipe:
-                while chunk := self._pipe.read(_CHUNK):
+                while not self.is_cut and (chunk := self._pipe.read(_CHUNK)):
                     self._chunks.append(chunk)
+                    self._room -= len(chunk)
                     self.heard = time.monotonic()
         except Exception as error:
             self._failure = error

@@ -10,6 +10,7 @@ from branchmem.git import runner
 from branchmem.git.ancestry import history
 from branchmem.git.commits import read_each
 from branchmem.git.repository import Repository
+from branchmem.git.watching import CUT_SHORT
 from branchmem.git.worktree import ignored
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a shell script or a file name")
@@ -68,3 +69,11 @@ def test_a_date_too_large_for_a_database_counts_as_none(repo):
     (repo.path / "commit").write_bytes(text.encode())
     sha = repo.git("hash-object", "-w", "--literally", "-t", "commit", "commit")
     assert read_each(Repository.locate(repo.path), [sha])[sha].authored == 0
+
+
+def test_git_is_stopped_once_it_has_printed_enough(repo):
+    (repo.path / "large").write_bytes(b"x" * 3_000_000)
+    repo.save()
+    result = runner.attempt(repo.path, "cat-file", "blob", "HEAD:large", most_bytes=100_000)
+    assert result.returncode == CUT_SHORT
+    assert 100_000 < len(result.stdout) < 200_000
