@@ -2,25 +2,78 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from sqlalchemy import URL, Connection, Engine
+from sqlalchemy import URL, Connection, Engine, event
 
-from branchmem.store.engine import begin_writing, connect, explained, shown
-from branchmem.store.schema import ensure_current
+from branchmem.core.errors import SchemaError
+from branchmem.store import schema
+from branchmem.store.engine import LOCK_WAIT, begin_writing, connect, explained, shown, sqlite_path
+
+_REVISION = "SELECT version_num FROM alembic_version"
+# PostgreSQL would spend longer on compiling a search than on running it, and would wait for a
+# lock for ever unless its operator has chosen a limit.
+_SETTINGS_AND_REVISION = (
+    "SELECT version_num, set_config('jit', 'off', true),"
+    " CASE current_setting('lock_timeout')"
+    f" WHEN '0' THEN set_config('lock_timeout', '{LOCK_WAIT}s', true) END FROM alembic_version"
+)
 
 
 def open_engine(url: str | URL | None = None) -> Engine:
-    """An engine on a store with the current schema. SQLite is created and upgraded as needed."""
+    """An engine on a store with the current schema. SQLite is created and upgraded as needed.
+
+    The schema is checked again at each use, since an upgrade or a restore may change it.
+    """
     engine = connect(url)
     try:
         with explained(engine.url):
-            ensure_current(engine)
+            _make_current(engine)
     except BaseException:
         engine.dispose()
         raise
+    url, head = engine.url, schema.head_revision()
+
+    def check_again() -> None:
+        with schema.connected(url) as other:
+            _make_current(other)
+
+    def on_checkout(connection: sqlite3.Connection, *_: object) -> None:
+        with suppress(sqlite3.Error):  # a new, empty file has no such table
+            if connection.execute(_REVISION).fetchall() == [(head,)]:
+                return
+        check_again()
+
+    def on_begin(connection: Connection) -> None:
+        if connection.exec_driver_sql(_SETTINGS_AND_REVISION).scalar() != head:
+            check_again()
+
+    if sqlite_path(url):
+        event.listen(engine, "checkout", on_checkout)
+    else:
+        event.listen(engine, "begin", on_begin)
     return engine
+
+
+def _make_current(engine: Engine) -> None:
+    """Bring a SQLite store up to date. PostgreSQL is shared, so its operator chooses when."""
+    with engine.connect() as connection:
+        revision = schema.current_revision(connection)
+    if revision == schema.head_revision():
+        return
+    schema.refuse_if_newer(engine, revision)
+    if not sqlite_path(engine.url):
+        state = f"is at schema {revision}" if revision else "has no schema yet"
+        raise SchemaError(
+            f"the database at {shown(engine.url)} {state} and this program needs "
+            f"{schema.head_revision()}; run `branchmem db upgrade` (or `alembic upgrade head`)"
+        )
+
+    from branchmem.store.migrate import upgrade  # Alembic is slow to import
+
+    upgrade(engine)
 
 
 class Database:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import quote, unquote
 from weakref import WeakSet
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from branchmem.core import settings
 from branchmem.core.errors import InputError, StoreError
@@ -30,7 +33,11 @@ _POSTGRESQL_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "90000",
 }
+_NAMING_OPTIONS = ("host", "hostaddr", "port", "dbname", "service")
 _URL_FORMS = "use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE"
+# libpq takes several hosts before the slash, or a socket's folder with its slashes escaped.
+_HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^/?]*@)?)([^/?@]*[,%][^/?@]*)([/?].*)?")
+_HOST_AND_PORT = re.compile(r"\[?(.*?)\]?(?::(\d*))?")
 
 _engines: WeakSet[Engine] = WeakSet()
 
@@ -42,7 +49,7 @@ def resolve_url(url: str | URL | None, default: str | None = None) -> URL:
         return URL.create("sqlite", database=str(Path(settings.private_folder(), "branchmem.db")))
     # No message repeats a URL that was not understood: it may hold a password.
     try:
-        parsed = make_url(chosen)
+        parsed = _parse(chosen) if isinstance(chosen, str) else chosen
     except (ArgumentError, ValueError):
         raise InputError(f"the database URL cannot be read; {_URL_FORMS}") from None
     if "@" in f"{parsed.host}{parsed.database}" and parsed.password:
@@ -54,6 +61,16 @@ def resolve_url(url: str | URL | None, default: str | None = None) -> URL:
     return URL.create("sqlite", database=str(Path(parsed.database or "").expanduser().absolute()))
 
 
+def _parse(text: str) -> URL:
+    """The URL, with a list of hosts moved into the query, where SQLAlchemy takes one."""
+    if found := _HOST_LIST.fullmatch(text):
+        pairs = [cast(re.Match[str], _HOST_AND_PORT.fullmatch(h)) for h in found[2].split(",")]
+        hosts, ports = (",".join(unquote(pair[part] or "") for pair in pairs) for part in (1, 2))
+        url = make_url(found[1] + (found[3] or ""))
+        return url.update_query_dict({"host": hosts, "port": ports})
+    return make_url(text)
+
+
 def sqlite_path(url: URL) -> Path | None:
     """The file of a SQLite store. None means PostgreSQL."""
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
@@ -62,8 +79,9 @@ def sqlite_path(url: URL) -> Path | None:
 def shown(url: URL) -> str:
     """How messages name a database: never with its password, which a query can hold too."""
     path = sqlite_path(url)
-    bare = url.set(drivername="postgresql", query={})
-    return str(path) if path else bare.render_as_string(hide_password=True)
+    place = {name: url.query[name] for name in _NAMING_OPTIONS if url.query.get(name)}
+    bare = url.set(drivername="postgresql", query=place)
+    return str(path) if path else unquote(bare.render_as_string(hide_password=True))
 
 
 def connect(url: str | URL | None = None) -> Engine:
@@ -81,52 +99,114 @@ def connect(url: str | URL | None = None) -> Engine:
 
 
 def _postgresql(url: URL, options: dict[str, Any]) -> Engine:
-    url = url.set(query={**_POSTGRESQL_DEFAULTS, **url.query})
+    # A pooler such as PgBouncer hands the connection to another client after each transaction,
+    # so nothing may outlive one: no prepared statement, and no setting.
+    arguments: dict[str, Any] = {**_POSTGRESQL_DEFAULTS, "prepare_threshold": None}
+    # Single values go to libpq as they are. SQLAlchemy would refuse one port for two hosts.
+    single = {name: value for name, value in url.query.items() if isinstance(value, str)}
     try:
-        engine = create_engine(url, pool_pre_ping=True, **options)
+        engine = create_engine(
+            url.difference_update_query(single),
+            connect_args=arguments | single,
+            pool_pre_ping=True,
+            **options,
+        )
     except ImportError as error:
         raise StoreError(
             "PostgreSQL needs psycopg; reinstall branchmem with its `postgres` extra"
         ) from error
-    event.listen(engine, "connect", _configure_postgresql)
+    engine.url = url
     return engine
 
 
-def _configure_postgresql(connection: Any, _record: object) -> None:
-    """The server waits for a lock for ever, unless its operator has chosen a limit.
-
-    And it would spend longer on compiling a search than on running it.
-    """
-    connection.autocommit = True
-    connection.execute(
-        f"SET jit = off; SELECT set_config('lock_timeout', '{LOCK_WAIT}s', false)"
-        " WHERE current_setting('lock_timeout') = '0'"
-    )
-    connection.autocommit = False
-
-
 def _sqlite(url: URL, path: Path, options: dict[str, Any]) -> Engine:
+    engine = create_engine(url, **options)
+
+    @event.listens_for(engine, "do_connect")
+    def open_file(_dialect: object, record: ConnectionPoolEntry, *_: object) -> sqlite3.Connection:
+        if not _file_id(path):
+            _create_file(path)
+        record.info["file"] = _file_id(path)
+        try:
+            return _open_sqlite(path, "mode=rw")
+        except sqlite3.OperationalError as error:
+            # A reader needs to make a -shm file, and in a sandbox cannot. While there is no WAL,
+            # the store's own file holds everything, and can be read alone.
+            if not re.search("readonly|unable to open", str(error)) or _wal_stat(path):
+                raise
+            record.info["read_only"] = True
+            return _open_sqlite(path, "immutable=1")
+
+    @event.listens_for(engine, "checkin")
+    def close_if_read_only(_connection: object, record: ConnectionPoolEntry) -> None:
+        """Such a connection would never see what others write."""
+        if record.info.get("read_only"):
+            record.invalidate()
+
+    @event.listens_for(engine, "checkout")
+    def reopen_if_replaced(old: sqlite3.Connection, record: ConnectionPoolEntry, _: object) -> None:
+        if record.info["file"] != _file_id(path):
+            _empty_stale_wal(old, path)
+            engine.pool.dispose()
+            raise DisconnectionError
+
+    return engine
+
+
+def _create_file(path: Path) -> None:
+    """SQLite would make it readable by everyone."""
     try:
-        if not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
     except OSError as error:
         raise StoreError(
             f"cannot create the database at {path}: {error.strerror}; make its folder writable"
         ) from error
+
+
+def _open_sqlite(path: Path, mode: str) -> sqlite3.Connection:
     # The driver begins a transaction only at the first write, and then takes the lock at once.
     # So no transaction has to upgrade from reading, which SQLite refuses without waiting.
-    arguments = {"isolation_level": "IMMEDIATE", "timeout": LOCK_WAIT}
-    engine = create_engine(url, connect_args=arguments, **options)
-    event.listen(engine, "connect", _configure_sqlite)
-    return engine
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.executescript(
-        "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
-        "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 16000000"
+    connection = sqlite3.connect(
+        f"file:{quote(os.fsencode(path))}?{mode}",
+        uri=True,
+        isolation_level="IMMEDIATE",
+        timeout=LOCK_WAIT,
+        check_same_thread=False,
     )
+    try:
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
+            "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 16000000"
+        )
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def _file_id(path: Path) -> tuple[int, int] | None:
+    """What tells a file from another that takes its place. None if there is no file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def _wal_stat(path: Path) -> os.stat_result | None:
+    """The status of the store's WAL, or None if that is missing or empty."""
+    with suppress(OSError):
+        if (found := os.stat(f"{path}-wal")).st_size:
+            return found
+    return None
+
+
+def _empty_stale_wal(old: sqlite3.Connection, path: Path) -> None:
+    """Where only the main file was replaced, the old file's WAL would corrupt the new one."""
+    with suppress(OSError, sqlite3.Error):
+        if (wal := _wal_stat(path)) and wal.st_mtime_ns <= path.stat().st_ctime_ns:
+            old.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
 
 def begin_writing(connection: Connection, wait: float | None = None) -> None:
@@ -198,6 +278,7 @@ _SQLITE_CURES = {
 # By the start of the SQLSTATE, since a server may speak any language.
 _POSTGRESQL_CURES = {
     "08": _REACH,
+    "22P05": "copy it with pg_dump to a database that was created with ENCODING 'UTF8'",
     "25006": "name a server and a role that may write in BRANCHMEM_DATABASE_URL",
     "40": "it clashed with another writer; try again",
     "42501": "ask the database's owner to grant this role that right",

@@ -15,9 +15,9 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, event, func, select
 
-from branchmem.core.errors import InputError
+from branchmem.core.errors import InputError, StoreError
 from branchmem.store.backups import back_up
-from branchmem.store.engine import begin_writing, sqlite_path, use_wal
+from branchmem.store.engine import LOCK_WAIT, begin_writing, shown, sqlite_path, use_wal
 from branchmem.store.schema import (
     connected,
     current_revision,
@@ -43,7 +43,13 @@ def upgrade_store(revision: str = "head", url: str | URL | None = None) -> str |
 
 
 def downgrade_store(revision: str, url: str | URL | None = None) -> str | None:
+    """Downgrade the configured store. Returns the revision that it is then at."""
     with connected(url) as engine, exclusively(engine) as connection:
+        if sqlite_path(engine.url) and sqlite3.sqlite_version_info < (3, 35):
+            raise StoreError(
+                f"SQLite {sqlite3.sqlite_version} cannot drop a column; put the .backup file "
+                "from before the upgrade in the store's place instead"
+            )
         _run(command.downgrade, revision, _config(connection=connection))
     return revision_of_store(url)
 
@@ -65,8 +71,11 @@ def exclusively(engine: Engine) -> Iterator[Connection]:
             use_wal(connection)
             begin_writing(connection)
         else:
+            begin_writing(connection, LOCK_WAIT)
             connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         revision = current_revision(connection)
+        if not path and not revision:
+            _require_unicode(connection)
         if path and revision:
             _back_up_before_first_change(connection, path, revision)
         yield connection
@@ -76,6 +85,16 @@ def exclusively(engine: Engine) -> Iterator[Connection]:
 def is_modelled(name: str | None, kind: str, _parents: object) -> bool:
     """Tells autogenerate to pass over the search index, which differs between the databases."""
     return not (kind == "table" and (name or "").startswith("search_"))
+
+
+def _require_unicode(connection: Connection) -> None:
+    """SQL_ASCII stores whatever bytes it is given. Any other encoding would refuse some text."""
+    encoding = connection.scalar(select(func.current_setting("server_encoding")))
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise StoreError(
+            f"the database at {shown(connection.engine.url)} is in {encoding}, which cannot hold "
+            "all text; create one with ENCODING 'UTF8' TEMPLATE template0"
+        )
 
 
 def _back_up_before_first_change(connection: Connection, path: Path, revision: str) -> None:

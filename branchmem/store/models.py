@@ -114,6 +114,8 @@ observations = Table(
     Column("supersedes_id", Integer),
     # Who sent it through `sync`. NULL for one that was made in this store.
     Column("writer", Text),
+    # When it was last rewritten, and when a person last did that.
+    Column("changed_at", UtcDateTime),
     Column("edited_at", UtcDateTime),
     Index("ix_observations_uid", "project_id", "uid", unique=True),
     Index("ix_observations_session", "session_id"),

@@ -96,10 +96,8 @@ def create(connection: Connection, wanted_name: str) -> ProjectRef:
 
 def _create(connection: Connection, name: str) -> ProjectRef | None:
     values = {"name": clean_name("project", name), "stamp": _new_stamp()}
-    row = connection.execute(
-        insert_new(connection, projects).values(values).returning(projects)
-    ).first()
-    return ProjectRef._make(row) if row else None
+    connection.execute(insert_new(connection, projects).values(values))
+    return _find(connection, projects.c.stamp == values["stamp"])
 
 
 def lock(connection: Connection, project_id: int) -> None:
@@ -128,10 +126,9 @@ def _new_stamp() -> str:
     return os.urandom(8).hex()
 
 
-def claim_key(connection: Connection, key: str, project_id: int) -> bool:
-    """Give `key` to the project, unless another has it. Tells whether it was free."""
-    claim = insert_new(connection, project_keys).values(key=key, project_id=project_id)
-    return connection.execute(claim.returning(project_keys.c.key)).first() is not None
+def claim_key(connection: Connection, key: str, project_id: int) -> None:
+    """Give `key` to the project, unless another has it."""
+    connection.execute(insert_new(connection, project_keys).values(key=key, project_id=project_id))
 
 
 def release_key(connection: Connection, key: str) -> None:

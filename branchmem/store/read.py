@@ -220,7 +220,7 @@ def newest_on(
     """A branch's newest up to a time, oldest first."""
     # By the branch's index. The one on time would be read to its end for a small, old branch.
     own = select(_c.id, _c.created_at).where(_c.branch == branch, _c.project_id == project_id)
-    mine = own.cte().prefix_with("MATERIALIZED")
+    mine = own.offset(0).subquery()  # with an offset, neither database merges the two queries
     query = select(mine.c.id).where(mine.c.created_at <= until).limit(limit)
     ids = connection.scalars(query.order_by(mine.c.created_at.desc(), mine.c.id.desc())).all()
     return by_ids(connection, ids[::-1])

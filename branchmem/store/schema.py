@@ -11,11 +11,12 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, inspect, text
 
 from branchmem.core.errors import SchemaError
-from branchmem.store.engine import connect, explained, shown, sqlite_path
+from branchmem.store.engine import connect, explained, shown
+from branchmem.store.models import metadata
 
 
 def migrations_folder() -> Path:
-    """Inside the package once installed, and beside it in a checkout."""
+    """The folder of the revisions: in the package once installed, and beside it in a checkout."""
     package = Path(__file__).parents[1]
     installed = package / "migrations"
     return installed if installed.is_dir() else package.parent / "migrations"
@@ -23,7 +24,7 @@ def migrations_folder() -> Path:
 
 @cache
 def known_revisions() -> list[str]:
-    """Oldest first. A revision's id is the number that its file name starts with."""
+    """The revisions' ids, oldest first. An id is the number that the file name starts with."""
     names = os.listdir(migrations_folder() / "versions")
     return sorted(name.partition("_")[0] for name in names if name.endswith(".py"))
 
@@ -33,10 +34,16 @@ def head_revision() -> str:
 
 
 def current_revision(connection: Connection) -> str | None:
-    """None for a database that was never migrated."""
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    """The database's revision, or None if it was never migrated."""
+    tables = set(inspect(connection).get_table_names())
+    revision: str | None = None
+    if "alembic_version" in tables:
+        revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if "project_keys" not in tables and (revision or tables.intersection(metadata.tables)):
+        raise SchemaError(
+            f"the database at {shown(connection.engine.url)} holds another program's tables; "
+            "give branchmem a database of its own in BRANCHMEM_DATABASE_URL"
+        )
     return revision
 
 
@@ -60,24 +67,6 @@ def refuse_if_newer(engine: Engine, revision: str | None) -> None:
     if revision is not None and revision not in known_revisions():
         raise SchemaError(
             f"the database at {shown(engine.url)} has schema {revision}, newer than this "
-            f"program's {head_revision()}; upgrade branchmem"
+            f"program's {head_revision()}; upgrade branchmem, and restart any server or agent "
+            "that was running before"
         )
-
-
-def ensure_current(engine: Engine) -> None:
-    """Bring a SQLite store up to date. PostgreSQL is shared, so its operator chooses when."""
-    with engine.connect() as connection:
-        revision = current_revision(connection)
-    if revision == head_revision():
-        return
-    refuse_if_newer(engine, revision)
-    if not sqlite_path(engine.url):
-        state = f"is at schema {revision}" if revision else "has no schema yet"
-        raise SchemaError(
-            f"the database at {shown(engine.url)} {state} and this program needs "
-            f"{head_revision()}; run `branchmem db upgrade` (or `alembic upgrade head`)"
-        )
-
-    from branchmem.store.migrate import upgrade
-
-    upgrade(engine)

@@ -42,11 +42,11 @@ def has_backlog(connection: Connection) -> bool:
 
 
 def catch_up(connection: Connection) -> None:
-    """Index the backlog. Deleting an id claims it, so two processes can do this at once."""
-    batch = select(_backlog.c.id).order_by(_backlog.c.id).limit(_BATCH)
+    """Index the backlog. Each batch is locked, so two processes can do this at once."""
+    batch = select(_backlog.c.id).order_by(_backlog.c.id).limit(_BATCH).with_for_update()
     while ids := connection.scalars(batch).all():
-        claim = delete(_backlog).where(_backlog.c.id.in_(ids)).returning(_backlog.c.id)
-        claimed = _observations.c.id.in_(connection.scalars(claim).all())
+        connection.execute(delete(_backlog).where(_backlog.c.id.in_(ids)))
+        claimed = _observations.c.id.in_(ids)
         rows = connection.execute(select(_observations).where(claimed).order_by("id"))
         add(connection, ((row.id, entry_of(row)) for row in rows))
 

@@ -29,6 +29,7 @@ LISTS = ("facts", "concepts", "files_read", "files_modified")
 SAME_NAME = tuple(field.name for field in fields(Draft) if field.name in observations.c)
 _same_name = attrgetter(*SAME_NAME)
 _c = observations.c
+_ROWS = select(observations, sessions.c.name.label("session")).outerjoin(sessions)
 
 
 class Written(NamedTuple):
@@ -59,7 +60,7 @@ def write_prepared(connection: Connection, project_id: int, prepared: Sequence[D
 
 
 def change(connection: Connection, id: int, **changes: Any) -> int:
-    """Give an observation new values for some fields of a Draft. Returns its id.
+    """Make a person's edit, in the fields of a Draft. Returns the observation's id.
 
     One that a teammate sent stays theirs: it gets a correction, whose id is returned.
     """
@@ -72,14 +73,7 @@ def change(connection: Connection, id: int, **changes: Any) -> int:
     if row.writer:
         mine = {"writer": None, "uid": new_uid(), "supersedes": id, "created_at": None}
         return _copy(connection, row, [replace(old, **{**changes, **mine})])[0]
-    new = prepare(replace(old, **changes))
-    if new.supersedes != old.supersedes:
-        _refuse_cycle(connection, id, new.supersedes)
-    [values] = columns_of(connection, row.project_id, [new])
-    if new.commit_sha == old.commit_sha:
-        values["anchor_id"] = row.anchor_id
-    rewrite(connection, id, new, values)
-    projects.restamp(connection, row.project_id)
+    _update(connection, row, changes, edited_at=datetime.now(timezone.utc))
     return id
 
 
@@ -93,7 +87,7 @@ def reword(connection: Connection, id: int, uid: str, wordings: Sequence[Draft])
         return
     names = ("type", "title", "narrative", "facts", "concepts")
     first, *others = ({name: getattr(wording, name) for name in names} for wording in wordings)
-    change(connection, id, **first)
+    _update(connection, row, first)
     old = _draft_of(row)
     copies = [replace(old, uid=f"{uid}+{n}", **words) for n, words in enumerate(others, 1)]
     _copy(connection, row, copies)
@@ -136,8 +130,9 @@ def index(connection: Connection, stored: Mapping[int, Draft]) -> None:
 
 def rewrite(connection: Connection, id: int, prepared: Draft, values: Mapping[str, Any]) -> None:
     """Overwrite a row with the `columns_of` a draft, and index it again."""
-    edited = {**values, "edited_at": datetime.now(timezone.utc)}
-    connection.execute(update(observations).where(_c.id == id).values(edited))
+    changed = {**values, "changed_at": datetime.now(timezone.utc)}
+    connection.execute(update(observations).where(_c.id == id).values(changed))
+    projects.restamp(connection, values["project_id"])
     words = search_index.search_index
     connection.execute(delete(words).where(words.c.rowid == id))
     connection.execute(delete(observation_files).where(observation_files.c.observation_id == id))
@@ -178,6 +173,21 @@ def _insert(connection: Connection, project_id: int, drafts: Sequence[Draft]) ->
     return ids
 
 
+def _update(
+    connection: Connection, row: Row[Any], changes: Mapping[str, Any], **columns: Any
+) -> None:
+    old = _draft_of(row)
+    new = prepare(replace(old, **changes))
+    if new == old:
+        return
+    if new.supersedes != old.supersedes:
+        _refuse_cycle(connection, row.id, new.supersedes)
+    [values] = columns_of(connection, row.project_id, [new])
+    if new.commit_sha == old.commit_sha and not new.anchor:
+        values["anchor_id"] = row.anchor_id
+    rewrite(connection, row.id, new, values | columns)
+
+
 def _copy(connection: Connection, original: Row[Any], drafts: Sequence[Draft]) -> list[int]:
     """The ids of new observations, which are visible exactly where `original` is."""
     ids = write_observations(connection, original.project_id, drafts).ids
@@ -192,8 +202,7 @@ def _locked(connection: Connection, id: int) -> Row[Any] | None:
         return None
     if project_id := connection.scalar(select(_c.project_id).where(_c.id == id)):
         projects.lock(connection, project_id)
-    query = select(observations, sessions.c.name.label("session")).outerjoin(sessions)
-    return connection.execute(query.where(_c.id == id)).first()
+    return connection.execute(_ROWS.where(_c.id == id)).first()
 
 
 def _draft_of(row: Row[Any]) -> Draft:
@@ -215,7 +224,7 @@ def _anchor_of(draft: Draft) -> Anchor | None:
 def _add_to_repeated(connection: Connection, project_id: int, draft: Draft) -> int | None:
     """The id of the observation that `draft` repeats, which gains whatever the draft adds."""
     assert draft.created_at is not None
-    query = select(observations).where(
+    query = _ROWS.where(
         _c.project_id == project_id,
         _c.created_at > draft.created_at - REPEAT_WINDOW,
         _c.created_at < draft.created_at + REPEAT_WINDOW,
@@ -230,13 +239,12 @@ def _add_to_repeated(connection: Connection, project_id: int, draft: Draft) -> i
     lists = {name: [*getattr(row, name), *getattr(draft, name)] for name in LISTS}
     if row.subtitle and draft.subtitle not in (None, row.subtitle):
         lists["facts"].append(draft.subtitle)
-    return change(
-        connection,
-        row.id,
-        subtitle=row.subtitle or draft.subtitle,
-        type=row.type if draft.type == DEFAULT_TYPE else draft.type,
-        **{name: tuple(dict.fromkeys(texts)) for name, texts in lists.items()},
-    )
+    merged = {
+        "subtitle": row.subtitle or draft.subtitle,
+        "type": row.type if draft.type == DEFAULT_TYPE else draft.type,
+    }
+    _update(connection, row, merged | lists)
+    return int(row.id)
 
 
 def _session_ids(

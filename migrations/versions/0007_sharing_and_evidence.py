@@ -35,7 +35,8 @@ def drop_forgotten() -> None:
 
 def add_sharing() -> None:
     op.add_column("observations", sa.Column("writer", sa.Text))
-    op.add_column("observations", sa.Column("edited_at", sa.DateTime(timezone=True)))
+    for name in ("changed_at", "edited_at"):
+        op.add_column("observations", sa.Column(name, sa.DateTime(timezone=True)))
     op.create_table(
         "writers",
         sa.Column("project_id", sa.Integer, sa.ForeignKey("projects.id"), primary_key=True),
@@ -47,5 +48,5 @@ def add_sharing() -> None:
 
 def drop_sharing() -> None:
     op.drop_table("writers")
-    op.drop_column("observations", "edited_at")
-    op.drop_column("observations", "writer")
+    for name in ("edited_at", "changed_at", "writer"):
+        op.drop_column("observations", name)
