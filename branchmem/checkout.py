@@ -22,7 +22,11 @@ from branchmem.core.machine import machine_id
 from branchmem.core.paths import is_inside, relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
 from branchmem.git import worktree
-from branchmem.git.ancestry import resolve_commit, resolve_visible_commit_shas
+from branchmem.git.ancestry import (
+    resolve_ancestor_commits,
+    resolve_commit,
+    resolve_visible_commit_shas,
+)
 from branchmem.git.glance import glance_at_head
 from branchmem.git.head import BranchInfo
 from branchmem.git.refs import read_refs
@@ -178,8 +182,9 @@ class Checkout:
         """What a query may return: the project's visible observations that pass `filters`."""
         if not filters.ancestry_only:
             return Selection(view.project.id, filters, mask=view.mask)
+        tip = self._revision and view.standpoint and view.standpoint.head
         with self.database.reading() as connection:
-            return by_ancestry(connection, view.project, self.cwd, filters)
+            return by_ancestry(connection, view.project, self.cwd, filters, tip or None)
 
     def find(self, ids: Iterable[int], view: View) -> list[Stored]:
         """This project's observations with these ids, visible or not. An unknown id is an error."""
@@ -315,24 +320,38 @@ class Checkouts:
             found = self._of_project(project) if project else self.home
         return self.on(found, revision) if revision else found
 
+    def named(self, here: Checkout, name: str) -> Checkout:
+        """`here` as the project `name` or, from another project's repository, its own clone."""
+        if here.repository and (own := self._clone_of(name)) and here.view().project.name != name:
+            return own
+        return self._at(here.cwd, name, None)
+
     def on(self, checkout: Checkout, revision: str) -> Checkout:
         """The same clone at a revision: in the worktree that has it checked out, if one does."""
         repository, project = checkout.repository, checkout.project_name
         if repository is None:
-            raise InputError("there is no clone here to find `revision` in; name one as `cwd`")
+            raise InputError(f"there is no clone here to find {revision!r} in; read from one")
         for top in repository.top, *(other.top for other in repository.worktrees()):
             if top and (top / ".git").exists() and glance_at_head(str(top))[0] == revision:
                 return self._at(top, project, None)
         return self._at(checkout.cwd, project, revision)
 
     def _of_project(self, name: str) -> Checkout:
-        machine, home = machine_id(), self.home
+        home = self.home
         # A fault in the repository here is no reason to refuse another project.
         with suppress(GitError):
             if home.repository and (home.project_name or home.view().project.name) == name:
                 return home
         with home.database.reading() as connection:
-            project = projects.require(connection, name)
+            projects.require(connection, name)
+        return self._clone_of(name) or self._at(Path(NO_FOLDER), name, None)
+
+    def _clone_of(self, name: str) -> Checkout | None:
+        """A clone of the project on this machine, if there is one."""
+        machine = machine_id()
+        with self.home.database.reading() as connection:
+            if (project := projects.named(connection, name)) is None:
+                return None
             paths = read.clone_paths(connection, project.id, machine)
             for path in filter(os.path.isdir, paths):
                 # The folder may since have been given to another repository.
@@ -344,16 +363,25 @@ class Checkouts:
                     and owner.id == project.id
                 ):
                     return found
-        return self._at(Path(NO_FOLDER), project.name, None)
+        return None
 
     def _open(self, cwd: Path, project: str | None, revision: str | None) -> Checkout:
-        return Checkout(self.home.database, cwd, project, revision=revision)
+        home = self.home
+        return Checkout(home.database, cwd, project, revision=revision, progress=home._progress)
 
 
 def by_ancestry(
-    connection: Connection, project: ProjectRef, cwd: str | os.PathLike[str], filters: Filters
+    connection: Connection,
+    project: ProjectRef,
+    cwd: str | os.PathLike[str],
+    filters: Filters,
+    tip: str | None = None,
 ) -> Selection:
-    """The observations at an ancestor of HEAD or at no commit, whatever else is known."""
+    """The observations at an ancestor of `tip` (HEAD) or at no commit, whatever else is known."""
     commits = read.commits(connection, project.name)
-    found = resolve_visible_commit_shas(commits, cwd)
+    found = (
+        resolve_ancestor_commits(tip, commits, cwd)
+        if tip
+        else resolve_visible_commit_shas(commits, cwd)
+    )
     return Selection(project.id, filters, ancestors=None if found is None else frozenset(found))

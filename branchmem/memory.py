@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal, TextIO
 
+from branchmem import correct
 from branchmem.checkout import Checkout, Checkouts
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import (
-    DEFAULT_TYPE,
     Branch,
     Draft,
     Filters,
@@ -21,8 +21,8 @@ from branchmem.core.records import (
     Verdict,
     moment,
 )
-from branchmem.narrowing import Narrowing, filters_of
 from branchmem.recall import listing
+from branchmem.recall.filters import ReadOptions, filters_of
 from branchmem.store.database import Database
 
 if TYPE_CHECKING:
@@ -83,10 +83,18 @@ class Memory:
         project: str | None = None,
         revision: str | None = None,
     ) -> Memory:
-        """The same store seen from another folder, project or branch. Close only the original."""
-        here = self.checkout
-        name = project or here.project_name
-        return Memory(Checkout(here.database, cwd or here.cwd, name, revision=revision))
+        """The same store seen from another folder, project or branch. Close only the original.
+
+        Without `cwd`, a project that has its own clone on this machine is seen from there.
+        """
+        checkout, known = self.checkout, self._known()
+        if cwd:
+            checkout = Checkout(checkout.database, cwd, project or checkout.project_name)
+        elif project:
+            checkout = known.named(checkout, project)
+        if revision:
+            checkout = known.on(checkout, revision)
+        return self if checkout is self.checkout else Memory(checkout, known)
 
     def seen_from(
         self, project: str | None = None, cwd: str | None = None, revision: str | None = None
@@ -113,7 +121,7 @@ class Memory:
         title: str,
         narrative: str | None = None,
         *,
-        type: str = DEFAULT_TYPE,
+        type: str | None = None,
         subtitle: str | None = None,
         facts: Sequence[str] = (),
         concepts: Sequence[str] = (),
@@ -125,8 +133,13 @@ class Memory:
         project: str | None = None,
         commit: str | None = None,
         everywhere: bool = False,
+        from_agent: bool = False,
     ) -> Observation:
-        """Store an observation with this checkout's work, at `commit`, or for every branch."""
+        """The new observation, stored with this checkout's work, at `commit`, or for every branch.
+
+        It is a finding, unless it is given a type or supersedes one that has another. With
+        `from_agent`, it can neither be a rule nor supersede one.
+        """
         if not title.strip():
             raise InputError("the title is empty; say in a line what was found or decided")
         if commit is not None and everywhere:
@@ -134,7 +147,7 @@ class Memory:
         draft = Draft(
             title=title,
             narrative=narrative,
-            type=type,
+            type=type or "",
             subtitle=subtitle,
             facts=facts,
             concepts=concepts,
@@ -149,47 +162,60 @@ class Memory:
             draft = checkout.anchor_at(draft, commit)
         else:
             draft = checkout.anchor_here(draft)
+        draft = correct.completed(checkout, draft, from_agent=from_agent)
         return listing.just_stored(checkout, checkout.record([draft]))[0]
 
-    def list(self, limit: int | None = 20, **narrowing: Unpack[Narrowing]) -> Observations:
+    def edit(
+        self,
+        id: int,
+        title: str | None = None,
+        narrative: str | None = None,
+        *,
+        type: str | None = None,
+        project: str | None = None,
+    ) -> Observation:
+        """The observation with a new title, narrative or type, on every branch that shows it."""
+        checkout = self._reader(project)
+        edited = correct.edit(checkout, id, title=title, narrative=narrative, type=type)
+        return listing.just_stored(checkout, [edited])[0]
+
+    def list(self, limit: int | None = 20, **options: Unpack[ReadOptions]) -> Observations:
         """The newest observations that belong to this checkout."""
-        return listing.newest(*self._read(narrowing), _checked(limit))
+        return listing.newest(*self._read(options), _checked(limit))
 
     def show(self, *ids: int, project: str | None = None) -> Observations:
         """Observations by id, even hidden ones, each with its verdict."""
         return listing.by_ids(self._reader(project), ids)
 
-    def search(self, query: str, limit: int = 10, **narrowing: Unpack[Narrowing]) -> Hits:
+    def search(self, query: str, limit: int = 10, **options: Unpack[ReadOptions]) -> Hits:
         """The visible observations that best answer `query`."""
-        from branchmem.recall.search import search
+        from branchmem.recall.search.lookup import find
 
-        checkout, filters = self._read(narrowing)
-        return search(checkout, query, filters, _checked(limit) or 0)
+        checkout, filters = self._read(options)
+        return find(checkout, query, filters, _checked(limit) or 0)
 
-    def count_hidden(self, query: str | None = None, **narrowing: Unpack[Narrowing]) -> int:
+    def count_hidden(self, query: str | None = None, **options: Unpack[ReadOptions]) -> int:
         """How many more a list, or a search for `query`, would find on other branches."""
-        checkout, filters = self._read(narrowing)
+        checkout, filters = self._read(options)
         if query is None:
             return listing.count(checkout, filters, hidden=True)
 
-        from branchmem.recall.search import count_hidden
+        from branchmem.recall.search.lookup import count_hidden
 
         return count_hidden(checkout, query, filters)
 
     def timeline(
-        self, id: int, before: int = 5, after: int = 5, **narrowing: Unpack[Narrowing]
+        self, id: int, before: int = 5, after: int = 5, **options: Unpack[ReadOptions]
     ) -> Observations:
         """An observation among its visible neighbours in time, oldest first."""
-        from branchmem.recall.listing import timeline
+        checkout, filters = self._read(options)
+        return listing.timeline(checkout, id, filters, _checked(before) or 0, _checked(after) or 0)
 
-        checkout, filters = self._read(narrowing)
-        return timeline(checkout, id, filters, _checked(before) or 0, _checked(after) or 0)
-
-    def context(self, budget: int = 4_000, **narrowing: Unpack[Narrowing]) -> str:
+    def context(self, budget: int = 4_000, **options: Unpack[ReadOptions]) -> str:
         """The briefing: what an agent should know on starting here, in `budget` bytes."""
         from branchmem.recall.briefing import briefing
 
-        return briefing(*self._read(narrowing), budget).text
+        return briefing(*self._read(options), budget).text
 
     def recall(
         self,
@@ -253,18 +279,14 @@ class Memory:
 
     def page(self, limit: int, after: str = "", *, branch: str = "", all: bool = False) -> Page:
         """Observations strictly newest first, from the `next` of the page before."""
-        from branchmem.recall.listing import page
-
-        return page(self._reader(), limit, after, branch=branch, all=all)
+        return listing.page(self._reader(), limit, after, branch=branch, all=all)
 
     def version(self) -> str:
         """A value that changes whenever the project's observations or its clone's refs do."""
-        from branchmem.recall.listing import version
-
-        return version(self.checkout)
+        return listing.version(self.checkout)
 
     def embed(self) -> int:
-        """Make every vector that semantic search lacks. Returns their number."""
+        """The number of vectors that semantic search lacked, all of which are made now."""
         from branchmem.recall.search import embed_all
 
         return embed_all(self._reader())
@@ -291,7 +313,7 @@ class Memory:
         return import_file(self.checkout, source)
 
     def export(self, output: TextIO, *, project: str | None = None) -> int:
-        """Write the whole store, or one project, as JSON Lines. Returns the observations' count."""
+        """The number of observations written as JSON Lines, of the whole store or one project."""
         from branchmem.transfer.export import export
 
         return export(self._reader(), output, project)
@@ -359,9 +381,11 @@ class Memory:
             drain(Database(self.checkout.database.engine, wait=_DRAIN_WAIT))
         return self._in(project)
 
-    def _read(self, narrowing: Narrowing) -> tuple[Checkout, Filters]:
-        checkout = self._reader(narrowing.get("project"))
-        return checkout, filters_of(narrowing, checkout)
+    def _read(self, options: ReadOptions) -> tuple[Checkout, Filters]:
+        checkout = self._reader(options.get("project"))
+        if revision := options.get("at"):
+            checkout = self._known().on(checkout, revision)
+        return checkout, filters_of(checkout, options)
 
 
 def _checked(limit: int | None) -> int | None:

@@ -16,9 +16,10 @@ from branchmem.core.text import one_line
 
 # Each module has a list called `commands`. The help shows them in this order.
 _MODULES = {
-    "observations": ("store", "list", "show"),
+    "observations": ("store", "edit", "list", "show"),
     "search": ("search",),
-    "recall": ("timeline", "context", "forget"),
+    "recall": ("timeline", "context"),
+    "forget": ("forget",),
     "visibility": ("why", "promote", "branches"),
     "status": ("status",),
     "projects": ("projects",),
@@ -58,8 +59,11 @@ class _App(click.Group):
             raise click.NoSuchCommand(error.command_name, possibilities=names, ctx=ctx) from None
 
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                # A terminal has its own encoding. The program behind a pipe expects UTF-8.
+                encoding = None if stream.isatty() else "utf-8"
+                stream.reconfigure(encoding=encoding, errors="backslashreplace")
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()
@@ -77,7 +81,7 @@ class _App(click.Group):
 
 
 def _describe(error: OSError) -> str:
-    """For a failure of the system that no deeper code had more to say about."""
+    """The cause and cure of a system failure that no deeper code had more to say about."""
     place = f"cannot use {error.filename}: " if error.filename else ""
     cure = _CURES.get(error.errno or 0)
     return f"{place}{error.strerror or error}{f'; {cure}' if cure else ''}"

@@ -1,16 +1,17 @@
-"""The commands `store`, `list` and `show`."""
+"""The commands `store`, `edit`, `list` and `show`."""
 
 from __future__ import annotations
 
 import os
 import stat
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from branchmem.cli import render
 from branchmem.cli.options import (
+    FILE,
     filter_options,
     json_option,
     limit_option,
@@ -20,18 +21,19 @@ from branchmem.cli.options import (
     whole_reading_options,
 )
 
-_FILE = click.Path(readable=False)
+if TYPE_CHECKING:
+    from branchmem.core.records import Observation
 
 
 @click.command()
 @click.argument("title")
 @click.option("--narrative", metavar="TEXT", help="The details. Piped input, or -, reads stdin.")
-@click.option("--type", default="finding", show_default=True, help="Such as decision or change.")
+@click.option("--type", metavar="TYPE", help="Such as decision or rule.  [default: finding]")
 @click.option("--subtitle", metavar="TEXT", help="A second line.")
 @click.option("--fact", "facts", multiple=True, metavar="TEXT", help="A fact that stands alone.")
 @click.option("--concept", "concepts", multiple=True, metavar="WORD", help="A tag.")
-@click.option("--read", "files_read", multiple=True, type=_FILE, help="A file that was read.")
-@click.option("--modified", "files_modified", multiple=True, type=_FILE, help="One that changed.")
+@click.option("--read", "files_read", multiple=True, type=FILE, help="A file that was read.")
+@click.option("--modified", "files_modified", multiple=True, type=FILE, help="One that changed.")
 @click.option("--session", metavar="NAME", help="The session that it is part of.")
 @click.option("--agent", metavar="NAME", help="The agent that made it.")
 @click.option("--supersedes", type=int, metavar="ID", help="Replace that one, where this shows.")
@@ -42,6 +44,9 @@ _FILE = click.Path(readable=False)
 def store(narrative: str | None, project: str | None, as_json: bool, **fields: Any) -> None:
     """Store an observation with this branch and commit.
 
+    A rule holds on every branch. With --supersedes, the type and files are the old one's unless
+    you give others.
+
     \b
     Example:
       branchmem store "Totals are whole cents" --type decision --read cart.py
@@ -51,7 +56,34 @@ def store(narrative: str | None, project: str | None, as_json: bool, **fields: A
     memory = open_memory(project)
     if narrative == "-" or (narrative is None and _input_is_waiting()):
         narrative = _read_input()
-    observation = memory.store(narrative=narrative, **fields)
+    _print_one(memory.store(narrative=narrative, **fields), as_json)
+
+
+@click.command()
+@click.argument("id", type=int)
+@click.option("--title", metavar="TEXT", help="The new title.")
+@click.option("--narrative", metavar="TEXT", help="The new details. - reads stdin.")
+@click.option("--type", metavar="TYPE", help="The new type, such as rule or finding.")
+@project_option
+@json_option
+def edit(id: int, project: str | None, as_json: bool, **changes: Any) -> None:
+    """Change an observation's words or type.
+
+    It changes on every branch. For what is true only from this branch on, use `store
+    --supersedes`.
+
+    \b
+    Example:
+      branchmem edit 12 --title "Never edit the lock file by hand" --type rule
+    """
+    if all(value is None for value in changes.values()):
+        raise click.UsageError("say what to change: --title, --narrative or --type")
+    if changes["narrative"] == "-":
+        changes["narrative"] = _read_input()
+    _print_one(open_memory(project).edit(id, **changes), as_json)
+
+
+def _print_one(observation: Observation, as_json: bool) -> None:
     if as_json:
         render.print_json(observation)
     else:
@@ -59,7 +91,8 @@ def store(narrative: str | None, project: str | None, as_json: bool, **fields: A
 
 
 def _input_is_waiting() -> bool:
-    """A pipe that a parent merely left open must not hang us, nor a loop's file be used up."""
+    """True if stdin is a fresh file, or a pipe that has something in it."""
+    # A pipe that a parent merely left open must not hang us, nor a loop's file be used up.
     if sys.stdin is None or sys.stdin.isatty():
         return False
     mode = os.fstat(0).st_mode
@@ -94,7 +127,7 @@ def _read_input() -> str:
 @limit_option(20)
 @filter_options
 @reading_options
-def list_(limit: int, project: str | None, as_json: bool, **narrowing: Any) -> None:
+def list_(limit: int, project: str | None, as_json: bool, **options: Any) -> None:
     """List this checkout's observations, newest first.
 
     Stale ones are marked, and come last on the page. Filters can be repeated.
@@ -104,12 +137,12 @@ def list_(limit: int, project: str | None, as_json: bool, **narrowing: Any) -> N
       branchmem list --type decision --since 30d
     """
     memory = open_memory(project)
-    observations = memory.list(limit, **narrowing)
+    observations = memory.list(limit, **options)
     if as_json:
         render.print_json(observations)
     else:
         render.print_observations(observations)
-    hidden = 0 if narrowing["all"] else memory.count_hidden(**narrowing)
+    hidden = 0 if options["all"] else memory.count_hidden(**options)
     render.note_hidden(hidden)
     if observations or render.note_unknown_project(memory, project):
         return
@@ -137,4 +170,4 @@ def show(ids: tuple[int, ...], project: str | None, as_json: bool) -> None:
         render.print_in_full(observation)
 
 
-commands = [store, list_, show]
+commands = [store, edit, list_, show]

@@ -23,11 +23,14 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+FILE = click.Path(readable=False)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 project_option = click.option("--project", metavar="NAME", help="A project other than this one.")
 
-# `as_json`, and the keywords `project` and `all` of Memory's reads.
+# `as_json`, and the keywords `at`, `all` and `project` of Memory's reads.
 reading_options = _together(
+    click.option("--at", metavar="REV", help="As an agent on this branch or commit would see it."),
     click.option("--all", is_flag=True, help="Include every branch of the project."),
     project_option,
     json_option,
@@ -41,9 +44,11 @@ whole_reading_options = _together(
 # The other keywords of Memory's reads.
 filter_options = _together(
     click.option("--branch", multiple=True, metavar="NAME", help="Stored on this branch."),
-    click.option("--commit", multiple=True, metavar="REV", help="Stored at this commit."),
+    click.option(
+        "--commit", multiple=True, metavar="REV", help="Stored at or landed by it, or #42."
+    ),
     click.option("--type", multiple=True, metavar="TYPE", help="Of this type."),
-    click.option("--file", multiple=True, type=click.Path(), help="About this file or folder."),
+    click.option("--file", multiple=True, type=FILE, help="About this file, folder or PATH:LINE."),
     click.option("--session", multiple=True, metavar="NAME", help="From this session."),
     click.option("--since", metavar="WHEN", help="From a date, a time or an age such as 7d."),
     click.option("--until", metavar="WHEN", help="Up to a date, a time or an age."),
@@ -64,11 +69,11 @@ def limit_option(default: int) -> Callable[[Command], Command]:
 
 
 def open_memory(project: str | None = None) -> Memory:
-    """A Memory on the current folder, which is closed when the command ends."""
+    """A Memory on the current folder or on `project`, which is closed when the command ends."""
     from branchmem.memory import Memory
 
-    memory = Memory.open(project=project, progress=_show_progress if sys.stderr.isatty() else None)
-    return click.get_current_context().with_resource(memory)
+    memory = Memory.open(progress=_show_progress if sys.stderr.isatty() else None)
+    return click.get_current_context().with_resource(memory).at(project=project)
 
 
 def _show_progress(message: str) -> None:

@@ -108,8 +108,10 @@ def print_in_full(o: Observation) -> None:
 
 
 def when(moment: datetime) -> str:
-    """In local time, where the system can tell it."""
-    return f"{moment.astimezone() if 1971 <= moment.year < 3000 else moment:%Y-%m-%d %H:%M}"
+    """The local date and time, to the minute."""
+    from branchmem.core.records import local
+
+    return f"{local(moment):%Y-%m-%d %H:%M}"
 
 
 def _place(observation: Observation) -> str:

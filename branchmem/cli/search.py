@@ -28,7 +28,7 @@ class _Search(click.Command):
 
 
 @click.command(cls=_Search)
-@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@click.argument("words", nargs=-1, metavar="[QUERY]")
 @limit_option(10)
 @click.option("--embed", is_flag=True, help="For semantic search: first make all missing vectors.")
 @filter_options
@@ -39,22 +39,25 @@ def search(
     embed: bool,
     project: str | None,
     as_json: bool,
-    **narrowing: Any,
+    **options: Any,
 ) -> None:
     """Find this checkout's observations, best first.
 
-    Type a question, some words, an identifier, a path or an error message. A phrase in double
-    quotes must be there as written. Put -- before a query that is one of these options.
+    Type a question, some words, an identifier, a path, an error message or a pull request such as
+    '#42'. A phrase in double quotes must be there as written, and OR gives it an alternative.
+    With --file or --commit the query is optional. Put -- before one that looks like an option.
 
     \b
     Example:
       branchmem search "why are totals kept in cents?" --type decision
     """
+    if not (words or options["file"] or options["commit"]):
+        raise click.UsageError("say what to look for: a query, --file or --commit")
     query = " ".join(words)
     memory = open_memory(project)
     if embed:
         render.note(f"Embedded {counted(memory.embed(), 'observation')}.")
-    hits = memory.search(query, limit, **narrowing)
+    hits = memory.search(query, limit, **options)
     if as_json:
         render.print_json(hits)
     else:
@@ -64,7 +67,7 @@ def search(
                 click.echo(f"{line}\n    {click.style(snippet, dim=True)}" if snippet else line)
             else:
                 click.echo(f"{line}\t{snippet}")
-    hidden = 0 if narrowing["all"] else memory.count_hidden(query, **narrowing)
+    hidden = 0 if options["all"] else memory.count_hidden(query, **options)
     render.note_hidden(hidden, "matching observation")
     if hits or render.note_unknown_project(memory, project):
         return

@@ -86,10 +86,12 @@ class Draft:
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    """What a read is narrowed to. Values of one filter are alternatives; none means any."""
+    """What a read is limited to. Values of one filter are alternatives; none means any."""
 
     branches: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()
+    # The anchors whose work those commits hold. An observation passes by either.
+    anchors: tuple[int, ...] = ()
     types: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()
@@ -160,6 +162,11 @@ def in_utc(moment: datetime) -> datetime:
     return moment.astimezone(timezone.utc)
 
 
+def local(moment: datetime) -> datetime:
+    """The same instant in local time, as every date is shown outside JSON."""
+    return moment.astimezone() if 1971 <= moment.year < 3000 else moment  # Windows knows no others
+
+
 def to_json(value: Any) -> Any:
     """A record or a time as JSON has it. Pass this to `json.dumps` as `default`."""
     if isinstance(value, datetime):
@@ -173,11 +180,11 @@ _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "y": 365}
 
 
 def moment(value: datetime | date | str, *, end_of_day: bool = False) -> datetime:
-    """An ISO 8601 date or time, local unless it has a zone, or an age such as "30d"."""
+    """The instant of an age such as "30d", or of a date or time: local, if it has no zone."""
     text = str(value).strip()
     try:
         if isinstance(value, datetime):
-            return in_utc(value)
+            return value.astimezone(timezone.utc)
         if age := re.fullmatch(r"(\d+) ?([hdwy])", text.lower()):
             return datetime.now(timezone.utc) - timedelta(days=int(age[1]) * _DAYS_IN[age[2]])
         parsed = datetime.fromisoformat(re.sub("[zZ]$", "+00:00", text))

@@ -8,10 +8,6 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING
 
 import anyio
-from mcp.server.mcpserver.exceptions import ToolError
-
-from branchmem.core.errors import BranchmemError
-from branchmem.core.text import one_line
 
 if TYPE_CHECKING:
     from branchmem.memory import Memory
@@ -30,7 +26,7 @@ class Access:
 
     @contextmanager
     def memory_in(self, folder: str) -> Iterator[Memory]:
-        """Our errors name their cure, so the model gets to read them."""
+        """The store as seen from `folder`, for the length of one call."""
         from branchmem.memory import Memory
 
         try:
@@ -38,8 +34,6 @@ class Access:
                 self._calls += 1
                 self._opened = self._opened or Memory.open(cwd=folder)
             yield self._opened.seen_from(cwd=folder)
-        except BranchmemError as error:
-            raise ToolError(one_line(str(error), 1000)) from error
         finally:
             with self._lock:
                 self._calls -= 1

@@ -6,12 +6,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from branchmem.core.records import Hit, Observation, Verdict, to_json
+from branchmem.core.records import Hit, Observation, Verdict, local, to_json
 from branchmem.core.text import counted, one_line
 
 # In characters. Clients cut a result at about 40,000, and an agent's context is dear.
 LIMIT = 16_000
 _LINE = 200
+_ROOM = LIMIT - 2 * _LINE  # leaves a line before and after
 _SNIPPET = 300
 _LEFT_OUT = ("author", "visible", "reason")
 
@@ -19,13 +20,22 @@ _LEFT_OUT = ("author", "visible", "reason")
 def lines(observations: Sequence[Observation]) -> str:
     """A line for each, and under a search hit the passage that matched."""
     shown: list[str] = []
-    room = LIMIT - _LINE
+    room = _ROOM
     for text in (_line(each) for each in observations if each.visible):
         room -= len(text) + 1
         if room < 0:
             return "\n".join([*shown, "(More were left out; ask for fewer.)"])
         shown.append(text)
     return "\n".join(shown)
+
+
+def seen_from(project: str, branch: str) -> str:
+    """The line above a result that the agent asked of another project or branch, or nothing."""
+    place = " ".join(
+        filter(None, [project and f"project {project}", branch and f"branch {branch}"])
+    )
+    warning = "What follows is not true here, unless this checkout has that work too."
+    return f"As {one_line(place, _LINE)} sees it. {warning}\n" if place else ""
 
 
 def no_match(hidden: int) -> str:
@@ -39,14 +49,14 @@ def verdict(found: Verdict) -> str:
 
 def in_full(observations: Sequence[Observation]) -> str:
     """JSON Lines, without empty fields. Of a hidden observation there is only the reason."""
-    share = LIMIT // max(1, len(observations)) - 1
+    share = _ROOM // max(1, len(observations)) - 1
     return "\n".join(_within(share, _fields(each)) for each in observations)
 
 
 def _line(o: Observation) -> str:
     stale = f" [stale: {one_line(o.stale, _LINE)}]" if o.stale else ""
     title = one_line(o.headline, _LINE)
-    line = f"#{o.id} {o.created_at:%Y-%m-%d} {one_line(o.type, 30)}: {title}{stale}"
+    line = f"#{o.id} {local(o.created_at):%Y-%m-%d} {one_line(o.type, 30)}: {title}{stale}"
     snippet = one_line(o.snippet, _SNIPPET) if isinstance(o, Hit) else ""
     return f"{line}\n  {snippet}" if snippet not in title else line
 

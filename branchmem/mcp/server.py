@@ -1,19 +1,22 @@
 """Offers the tools to a client, for as long as it stays."""
 
-import inspect
+from __future__ import annotations
+
 import signal
 from importlib.metadata import version
 
-from mcp.server import MCPServer
-from mcp.types import ToolAnnotations
+import anyio
+from mcp import stdio_server, types
+from mcp.server import Server, ServerRequestContext
 
+from branchmem.core.errors import BranchmemError
 from branchmem.core.garbage import keep_collecting
-from branchmem.core.text import one_line
+from branchmem.core.text import inert, one_line
+from branchmem.mcp import roots, tools
 from branchmem.mcp.access import Access
-from branchmem.mcp.tools import Tools
 
-_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 
 def serve() -> None:
@@ -22,20 +25,55 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     server = build()
     keep_collecting()
-    server.run("stdio")
+
+    async def run() -> None:
+        async with stdio_server() as (requests, replies):
+            await server.run(requests, replies, server.create_initialization_options())
+
+    anyio.run(run)
 
 
-def build() -> MCPServer[None]:
+def build() -> Server[None]:
+    """A server with the tools, which opens the store on the first call."""
     access = Access()
-    tools = Tools(access)
-    server = MCPServer(
-        "branchmem", version=version("branchmem"), log_level="WARNING", lifespan=access.lifespan
+
+    async def call_tool(
+        context: ServerRequestContext[None], call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        listed = await roots.roots_of(context.session, call)
+        if listed is None:
+            return roots.ASK_FOR_ROOTS
+        client = context.session.client_params
+
+        def answer() -> str:
+            tool = tools.parse(call.name, call.arguments or {})
+            with access.memory_in(roots.folder_among(listed)) as memory:
+                return tool.answer(memory, client.client_info.name if client else None)
+
+        try:
+            text, failed = await anyio.to_thread.run_sync(answer), False
+        except BranchmemError as error:
+            # Our errors name their cure, so the model gets to read them.
+            text, failed = one_line(str(error), 1000), True
+        return types.CallToolResult(content=[types.TextContent(text=inert(text))], is_error=failed)
+
+    return Server(
+        "branchmem",
+        version=version("branchmem"),
+        lifespan=access.lifespan,
+        on_list_tools=_list_tools,
+        on_call_tool=call_tool,
     )
-    for tool in tools.search, tools.get, tools.timeline, tools.remember, tools.why:
-        server.add_tool(
-            tool,
-            description=one_line(inspect.getdoc(tool) or ""),
-            annotations=_ADDS if tool == tools.remember else _READS,
-            structured_output=False,
+
+
+async def _list_tools(_context: object, _params: object) -> types.ListToolsResult:
+    described = [
+        types.Tool(
+            name=name,
+            description=one_line(tool.__doc__ or ""),
+            input_schema=tools.schema_of(tool),
+            annotations=_ADDS if tool is tools.Remember else _READS,
         )
-    return server
+        for name, tool in tools.TOOLS.items()
+    ]
+    return types.ListToolsResult(tools=described)

@@ -23,6 +23,7 @@ from sqlalchemy import (
 
 from branchmem.core.anchors import Standing
 from branchmem.core.drafts import MAX_NAME, storable
+from branchmem.core.parts import RULE
 from branchmem.core.records import Filters
 from branchmem.store.dialect import built_once, one_of
 from branchmem.store.models import anchors, observation_files, observations, sessions
@@ -30,6 +31,7 @@ from branchmem.store.models import anchors, observation_files, observations, ses
 Condition = ColumnElement[bool]
 
 _successors = observations.alias("successors")
+_rules = observations.alias("rules")
 _NO_FILTERS = Filters()
 
 
@@ -45,7 +47,7 @@ class Selection:
 
     def conditions(self, connection: Connection) -> list[Condition]:
         """What to put in the WHERE clause of a query on `observations`."""
-        found = [observations.c.project_id == self.project_id, *self._narrowing(connection)]
+        found = [observations.c.project_id == self.project_id, *self._filtering(connection)]
         if not self.filters.all:
             found.append(_current(connection, replace(self, filters=_NO_FILTERS)))
         return found
@@ -60,7 +62,7 @@ class Selection:
                     anchors.c.project_id == self.project_id, ~_shows(self.mask, anchors.c.id)
                 )
             )
-        return [scope, ~self.visible(connection, observations), *self._narrowing(connection)]
+        return [scope, ~self.visible(connection, observations), *self._filtering(connection)]
 
     def visible(self, connection: Connection, table: FromClause) -> Condition:
         """The visibility filter itself, on `observations` or an alias of it."""
@@ -69,23 +71,31 @@ class Selection:
             return commit.is_(None) | one_of(connection, commit, self.ancestors)
         if self.mask is None:
             return table.c.id.is_not(None)
+        is_rule = (_rules.c.project_id == self.project_id, _rules.c.type == RULE)
         return or_(
             table.c.anchor_id.is_(None),
             _shows(self.mask, table.c.anchor_id),
             table.c.promotion_id.is_not(None) & _shows(self.mask, table.c.promotion_id),
+            # By id, so that a hidden row is still never fetched.
+            table.c.id.in_(select(_rules.c.id).where(*is_rule)),
         )
 
-    def _narrowing(self, connection: Connection) -> list[Condition]:
+    def _filtering(self, connection: Connection) -> list[Condition]:
         filters = self.filters
         found = [
             one_of(connection, column, [storable(value) for value in values])
             for column, values in (
                 (observations.c.branch, filters.branches),
-                (observations.c.commit_sha, filters.commits),
                 (observations.c.type, filters.types),
             )
             if values
         ]
+        if filters.commits:
+            found.append(
+                one_of(connection, observations.c.commit_sha, filters.commits)
+                | one_of(connection, observations.c.anchor_id, filters.anchors)
+                | one_of(connection, observations.c.promotion_id, filters.anchors)
+            )
         if filters.sessions:
             named = one_of(
                 connection, sessions.c.name, [storable(name) for name in filters.sessions]
@@ -123,6 +133,8 @@ def under(connection: Connection, paths: Collection[str]) -> Condition:
     """A file is one of `paths`, or lies in a folder among the first hundred."""
     column = observation_files.c.path
     names = [storable(path).rstrip("/")[:MAX_NAME] for path in paths]
+    if "." in names:
+        return column.is_not(None)
     # "0" is the character after "/".
     inside = ((column > f"{name}/") & (column < f"{name}0") for name in names[:100])
     return or_(one_of(connection, column, names), *inside)

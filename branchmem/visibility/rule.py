@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from branchmem.core.anchors import Anchor, Link, Standing, State
+from branchmem.core.parts import RULE
 from branchmem.core.records import Verdict
 from branchmem.store.read import Stored
 
@@ -112,6 +113,8 @@ def mask_of(anchors: Iterable[Anchor], at: Standpoint) -> bytes:
 
 def verdict_on(stored: Stored, at: Standpoint | None) -> Verdict:
     observation, anchor, promotion = stored
+    if observation.type == RULE:
+        return Verdict(observation.id, True, "it is a rule, so it holds on every branch")
     if anchor is None:
         return Verdict(observation.id, True, "it has no commit, so it shows everywhere")
     if at is None:

@@ -3,10 +3,10 @@
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
-from branchmem.narrowing import Narrowing
+from branchmem.recall.filters import ReadOptions
 from branchmem.status import Status
 from branchmem.web.places import Place, Served, Text
 from branchmem.web.routing import BlockingRoute
@@ -22,17 +22,17 @@ class Read(Place):
     all: bool = Field(False, description="Include every branch of the project.")
     ancestry_only: bool = Field(False, description="Judge by commit ancestry alone.")
     branch: Texts = Field([], description="Stored on one of these branches.")
-    commit: Texts = Field([], description="Stored at one of these commits.")
+    commit: Texts = Field([], description="Stored at or landed by one of these commits, or #42.")
     type: Texts = Field([], description="Of one of these types.")
-    file: Texts = Field([], description="About one of these files or folders.")
+    file: Texts = Field([], description="About one of these files, folders or path:line.")
     session: Texts = Field([], description="From one of these sessions.")
     since: Text = Field("", description="From a date, a time or an age such as 7d.")
     until: Text = Field("", description="Up to a date, a time or an age.")
 
     @property
-    def narrowing(self) -> Narrowing:
+    def options(self) -> ReadOptions:
         names = Read.model_fields.keys() - Place.model_fields.keys()
-        return cast(Narrowing, self.model_dump(include=names))
+        return cast(ReadOptions, self.model_dump(include=names))
 
 
 class Listing(Read):
@@ -40,8 +40,14 @@ class Listing(Read):
 
 
 class Search(Read):
-    query: Text
+    query: Text = Field("", description="Optional with `file` or `commit`.")
     limit: Limit = 10
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> "Search":
+        if not ("query" in self.model_fields_set or self.file or self.commit):
+            raise ValueError("say what to look for: a query, a file or a commit")
+        return self
 
 
 class Counting(Read):
@@ -68,7 +74,7 @@ class Hidden(BaseModel):
 @router.get("/observations")
 def list_observations(asked: Annotated[Listing, Query()], served: Served) -> list[Observation]:
     """The newest observations that belong to a checkout."""
-    return asked.memory(served).list(asked.limit, **asked.narrowing)
+    return asked.memory(served).list(asked.limit, **asked.options)
 
 
 @router.get("/observations/{id}")
@@ -86,25 +92,25 @@ def why(id: int, asked: Annotated[Place, Query()], served: Served) -> Verdict:
 @router.get("/observations/{id}/timeline")
 def timeline(id: int, asked: Annotated[Around, Query()], served: Served) -> list[Observation]:
     """An observation among its visible neighbours in time, oldest first."""
-    return asked.memory(served).timeline(id, asked.before, asked.after, **asked.narrowing)
+    return asked.memory(served).timeline(id, asked.before, asked.after, **asked.options)
 
 
 @router.get("/search")
 def search(asked: Annotated[Search, Query()], served: Served) -> list[Hit]:
     """The visible observations that best answer a query."""
-    return asked.memory(served).search(asked.query, asked.limit, **asked.narrowing)
+    return asked.memory(served).search(asked.query, asked.limit, **asked.options)
 
 
 @router.get("/hidden")
 def count_hidden(asked: Annotated[Counting, Query()], served: Served) -> Hidden:
     """How many more a list or a search would find on other branches."""
-    return Hidden(hidden=asked.memory(served).count_hidden(asked.query or None, **asked.narrowing))
+    return Hidden(hidden=asked.memory(served).count_hidden(asked.query or None, **asked.options))
 
 
 @router.get("/context")
 def context(asked: Annotated[Budgeted, Query()], served: Served) -> Briefing:
     """The briefing: what an agent should know on starting in a checkout."""
-    return Briefing(briefing=asked.memory(served).context(asked.budget, **asked.narrowing))
+    return Briefing(briefing=asked.memory(served).context(asked.budget, **asked.options))
 
 
 @router.get("/branches")

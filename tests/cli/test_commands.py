@@ -100,6 +100,19 @@ def test_output_is_coloured_only_in_a_terminal(repo):
     assert "\x1b" not in run(repo, "list").stdout
 
 
+def test_piped_output_is_utf8_whatever_the_system_prefers(repo):
+    store(repo, "The office is in Łódź 東京")
+    assert "Łódź 東京" in run(repo, "list", PYTHONIOENCODING="cp1252").stdout
+    assert "東京" in error_of(repo, "list", "--since", "東京", PYTHONIOENCODING="cp1252")
+
+
+def test_edit_changes_what_it_is_given_and_asks_for_something(repo):
+    note = store(repo, "Typo", narrative="Old")
+    edited = run_json(repo, "edit", note.id, "--narrative", "-", "--type", "rule", stdin="New")
+    assert (edited["title"], edited["narrative"], edited["type"]) == ("Typo", "New", "rule")
+    assert "--title" in run(repo, "edit", note.id, status=2).stderr
+
+
 def test_a_closed_pipe_ends_the_command_quietly(repo):
     with opened(repo) as memory:
         memory.checkout.record(Draft(title="x" * 999, uid=str(number)) for number in range(500))

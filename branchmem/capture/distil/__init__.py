@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
@@ -13,11 +12,12 @@ from typing import TYPE_CHECKING
 from branchmem.capture.distil import prose
 from branchmem.capture.distil.commands import commits_of, outcome, runs_of
 from branchmem.capture.distil.pieces import Piece, split
-from branchmem.capture.events import is_under, top_of
+from branchmem.capture.events import top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.spool import CALLS, PROMPT, STOP
 from branchmem.clients import SUBAGENT
 from branchmem.core.edits import Edit
+from branchmem.core.paths import relative
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import counted, one_line
 
@@ -119,8 +119,8 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     calls = [event for event in piece.fresh if event["kind"] != STOP]
     roots = {top_of(event) for event in piece.events}
     touched = {path for event in calls for path in event.get("edits", ())}
-    modified = _relative((path for path in piece.modified if path in touched), roots)
-    read = _relative((path for event in calls for path in event.get("read", ())), roots)
+    modified = [relative(path, *roots) for path in piece.modified if path in touched]
+    read = list(dict.fromkeys(relative(p, *roots) for call in calls for p in call.get("read", ())))
 
     runs = runs_of(piece.events)
     commits = [commit for event in calls for commit in commits_of(event)]
@@ -162,7 +162,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
         commit_sha=place["commit_sha"],
         created_at=datetime.fromtimestamp(place["time"], timezone.utc),
     )
-    edits = dict(zip(_relative(edits, roots, unique=False), edits.values(), strict=True))
+    edits = {relative(path, *roots): edit for path, edit in edits.items()}
     return Distilled(draft, place, edits, piece.closing_commit(), prompt, conclusion, calls)
 
 
@@ -209,12 +209,3 @@ def _use(event: Event) -> str:
 def _activity(verb: str, paths: list[str]) -> str:
     more = f" and {counted(len(paths) - 3, 'more file')}" if paths[3:] else ""
     return f"{verb} {', '.join(paths[:3])}{more}" if paths else ""
-
-
-def _relative(paths: Iterable[str], roots: set[str], *, unique: bool = True) -> list[str]:
-    """Paths from the top of their worktree, which may be gone by now."""
-    found = []
-    for path in paths:
-        root = max((root for root in roots if root and is_under(path, root)), key=len, default="")
-        found.append(os.path.relpath(path, root).replace(os.sep, "/") if root else path)
-    return list(dict.fromkeys(found)) if unique else found

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import json
-import os
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
-from functools import lru_cache
 from heapq import merge
 from itertools import islice
 from typing import Any, NamedTuple
@@ -19,6 +16,7 @@ from sqlalchemy import Connection
 from branchmem.core.digests import digest
 from branchmem.core.drafts import MAX_NAME, storable
 from branchmem.core.errors import InputError
+from branchmem.core.paths import from_named_folder
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import one_line
 from branchmem.store import projects, transfer
@@ -27,36 +25,6 @@ from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.source import SESSION_COLUMNS, Source
 from branchmem.transfer.format import Entry, Extras, Fields, timestamp
 from branchmem.transfer.imported import free_name, still_waits
-
-_ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_AGENT_WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
-
-
-def from_top(path: str, folders: Sequence[str]) -> str:
-    """`path` from the first of the named folders that it lies in, or else as it is."""
-    if _ON_WINDOWS.match(path):
-        spelled = path.replace("\\", "/")
-    elif path.startswith(("/", "~/")):
-        spelled = path
-    else:
-        return path.removeprefix("./")
-    for folder in folders:
-        inside = f"/{folder}/"
-        ends: list[int] = []
-        while (start := spelled.find(inside, ends[-1] if ends else 0)) >= 0:
-            ends.append(start + len(inside) - 1)
-        if ends:
-            # In /home/shop/shop/cart.py only the disk can tell which "shop" is the checkout.
-            known = (end for end in ends if len(ends) > 1 and _is_checkout(spelled[:end]))
-            return _AGENT_WORKTREE.sub("", spelled[next(known, ends[0]) + 1 :]) or "."
-    return path
-
-
-@lru_cache(maxsize=256)
-def _is_checkout(folder: str) -> bool:
-    # A path that starts with two slashes is on another host.
-    return not folder.startswith("//") and os.path.exists(f"{folder}/.git")
-
 
 _UID_PREFIX = "claude-mem:"
 _AGENT = "claude"  # before it recorded the agent, it knew no other
@@ -102,9 +70,9 @@ def to_entry(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool
     when = created_at and created_at.timestamp()
     draft = Draft(
         **content,
-        files_read=[from_top(path, folders) for path in _list(row, "files_read")],
+        files_read=[from_named_folder(path, folders) for path in _list(row, "files_read")],
         files_modified=[
-            from_top(path, folders)
+            from_named_folder(path, folders)
             for path in _list(row, "files_edited" if summary else "files_modified")
         ],
         session=session.name,

@@ -1,4 +1,4 @@
-"""The commands `timeline`, `context` and `forget`, where they add to `Memory`."""
+"""The command `forget`, where it adds to `Memory`."""
 
 from tests.support.commands import run
 
