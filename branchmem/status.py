@@ -66,8 +66,9 @@ def failed_status(error: BranchmemError, known: Status | None = None) -> Status:
 
 def _with_capture(status: Status) -> Status:
     capture = health()
-    clients = {**dict.fromkeys(installed_clients()), **capture.last_event}
-    problems = []
+    installed = installed_clients()
+    clients = {**dict.fromkeys(installed), **capture.last_event}
+    problems = [problem for each in installed.values() for problem in each]
     if status.project in capture.switched_off:
         problems.append("capture is off for this project; `branchmem capture on` resumes it")
     if capture.set_aside:

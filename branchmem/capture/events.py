@@ -1,65 +1,122 @@
-"""Takes an event from a hook or over HTTP: places it, redacts it and spools it."""
+"""Says where an event was made, redacts it and spools it, unless capture is off there."""
 
 from __future__ import annotations
 
 import json
 import os
 
+from branchmem import clients
 from branchmem.capture import spool
 from branchmem.capture.privacy import MESSAGE, clean
+from branchmem.clients import Event
+from branchmem.core import settings
 from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.files import write_atomically
 from branchmem.core.redaction import redact
-from branchmem.core.settings import home, private_folder, setting
 from branchmem.git.glance import common_folder, find_top, glance_at_head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
+    from typing import Any
 
-    from branchmem.capture.spool import Event
+    from branchmem.capture.spool import Event as Spooled
 
 _LABELS = ("contentSessionId", "platformSource", "agentId", "agentType", "project")
 _TEXTS = (*_LABELS, "cwd", "branch", "commit_sha", "tool_name", "prompt", "last_assistant_message")
 # In characters. What the store would refuse is refused here, while the sender can still be told.
 _LIMITS = {"cwd": 4096, "branch": 500, "commit_sha": 500, "project": 200}
+_OFF_FILE = "capture-off.json"
 
 
-def accept(body: Event, kind: str = spool.POSTED) -> bool:
-    """Spool an event durably. False if it is not one to capture, or its project is off.
-
-    `kind` is PROMPT (with `prompt`), TOOL or POSTED (with `tool_name`, `tool_input` and
-    `tool_response`) or STOP (with `last_assistant_message`). A `branch` or `commit_sha` in the
-    body is kept, even if null; an absent one is detected from `cwd`.
-    """
-    event = begin(body)
-    if is_off(event):
-        return False
-    if kind in spool.CALLS:
-        events = _tool_events(body, event)
+def from_body(body: Mapping[str, Any], kind: str) -> Event:
+    """The event in an HTTP body. Its `branch` and `commit_sha` are kept, even if null."""
+    for field in _TEXTS:
+        if not isinstance(body.get(field), (str, type(None))):
+            raise InputError(f"{field} must be text or null")
+    source = body.get("platformSource")
+    event = Event(kind, source, body.get("contentSessionId") or "", body.get("cwd") or "")
+    event.agent_id, event.agent_type = body.get("agentId"), body.get("agentType")
+    event.project = body.get("project")
+    event.head = {field: body[field] or None for field in ("branch", "commit_sha") if field in body}
+    if kind == spool.PROMPT:
+        clients.read_posted_prompt(event, body.get("prompt") or "")
+    elif kind in spool.CALLS:
+        if not body.get("tool_name"):
+            raise InputError("tool_name is missing; send the name of the tool that was called")
+        call = body["tool_name"], body.get("tool_input"), body.get("tool_response")
+        event.call = clients.read_posted_call(source, *call, failed=bool(body.get("failed")))
     else:
-        field = "prompt" if kind == spool.PROMPT else "last_assistant_message"
-        events = [event | {field: clean(body.get(field) or "", MESSAGE).strip()}]
+        event.text = body.get("last_assistant_message") or ""
+        event.continued = bool(body.get("stop_hook_active"))
+    return event
+
+
+def accept(event: Event) -> list[Spooled]:
+    """Spool an event durably, and return what was written: nothing where capture is off."""
+    return add(prepare(event))
+
+
+def add(prepared: list[Spooled]) -> list[Spooled]:
+    """Spool the prepared events for which capture is on, and return those."""
+    kept = [each for each in prepared if not is_off(each)]
     try:
-        for each in events:
-            spool.add(kind, each)
+        for each in kept:
+            spool.add(each["kind"], each)
     except OSError as error:
         raise StoreError(
             f"cannot write to {spool.path_of('')}: {error.strerror}; "
             "free some space, or set BRANCHMEM_HOME to a writable folder"
         ) from error
-    return bool(events)
+    return kept
 
 
-def begin(body: Event) -> Event:
-    """The fields that every event has: whose it is, and where it is made."""
-    body = {**body, "project": body.get("project") or setting("PROJECT")}
-    _check(body)
-    cwd = os.path.realpath(body["cwd"]) if os.path.isabs(body.get("cwd") or "") else body.get("cwd")
-    event = {label: clean(body.get(label) or "", 200).strip() or None for label in _LABELS}
-    if not event["contentSessionId"]:
+def prepare(event: Event) -> list[Spooled]:
+    """An event as it is spooled, located and redacted. Nothing is written.
+
+    A call that worked in several checkouts gives one for each, and a chore gives none.
+    """
+    common = locate(event)
+    if event.call:
+        return [_redact_paths(each) for each in _by_checkout(event, event.call, common)]
+    text = clean(event.text, MESSAGE).strip()
+    if event.kind != spool.PROMPT:
+        return [common | {"last_assistant_message": text, "continued": event.continued}]
+    origin = {"injected": event.injected, "approved_plan": event.approved_plan}
+    return [common | {"prompt": text} | origin]
+
+
+def locate(event: Event) -> Spooled:
+    """The fields that every spooled event has: whose it is, and where it was made."""
+    project = event.project or settings.setting("PROJECT")
+    if not (project or "").strip() and not os.path.isabs(event.cwd):
+        raise InputError("cwd must be an absolute path; without one, send a project")
+    for field, value in {"cwd": event.cwd, "project": project, **event.head}.items():
+        if value and (len(value) > _LIMITS[field] or not _is_a_name(value)):
+            raise InputError(f"{field} must be valid text of at most {_LIMITS[field]:,} characters")
+    labels = event.session, event.client, event.agent_id, event.agent_type, project
+    fields: Spooled = {
+        name: clean(label or "", 200).strip() or None
+        for name, label in zip(_LABELS, labels, strict=True)
+    }
+    if not fields["contentSessionId"]:
         raise InputError("contentSessionId is missing; send the id of the agent's session")
-    return event | {"cwd": cwd or ""} | _place(body, cwd or "")
+    if event.time is not None:
+        fields["time"] = event.time
+    cwd = os.path.realpath(event.cwd) if os.path.isabs(event.cwd) else event.cwd
+    return fields | {"kind": event.kind, "cwd": cwd} | _checkout_fields(event, cwd)
+
+
+def upgrade(event: Spooled) -> Spooled:
+    """A spooled event with the `action` and `status` that version 0.2.0 did not write."""
+    if "tool_name" not in event or "action" in event:
+        return event
+    parts = (event.get(name) for name in ("tool_input", "tool_response"))
+    call = clients.read_posted_call(
+        event.get("platformSource"), event["tool_name"], *parts, failed=bool(event.get("failed"))
+    )
+    fields = {"action": call.action, "status": call.status, "subject": call.subject}
+    return event | fields | {"tool_response": call.output, "failed": call.status == clients.FAILED}
 
 
 def pause_turns(*, worktree: str | None = None, session: str | None = None) -> bool:
@@ -83,18 +140,6 @@ def pause_turns(*, worktree: str | None = None, session: str | None = None) -> b
     return paused
 
 
-def _check(body: Event) -> None:
-    for field in _TEXTS:
-        if not isinstance(body.get(field), (str, type(None))):
-            raise InputError(f"{field} must be text or null")
-    if not (body.get("project") or "").strip() and not os.path.isabs(body.get("cwd") or ""):
-        raise InputError("cwd must be an absolute path; without one, send a project")
-    for field, limit in _LIMITS.items():
-        value = body.get(field) or ""
-        if len(value) > limit or not _is_a_name(value):
-            raise InputError(f"{field} must be valid text of at most {limit:,} characters")
-
-
 def _is_a_name(text: str) -> bool:
     try:
         return b"\0" not in os.fsencode(text)
@@ -102,87 +147,65 @@ def _is_a_name(text: str) -> bool:
         return False
 
 
-def _place(body: Event, folder: str) -> Event:
-    sent = {field: body[field] or None for field in ("branch", "commit_sha") if field in body}
-    if not os.path.isabs(folder):
-        nowhere = dict.fromkeys(("worktree", "repository", "branch", "commit_sha"))
-        return nowhere | {"git_failed": False} | sent
-    place = locate(folder, detect=len(sent) < 2) | sent
-    return place | {"git_failed": place["git_failed"] and "commit_sha" not in sent}
+def _checkout_fields(event: Event, folder: str) -> Spooled:
+    """Worktree, branch and commit. `repository` finds the project once the worktree is gone."""
+    top = find_top(folder) if os.path.isabs(folder) else None
+    branch, commit, failed = None, None, False
+    if top and len(event.head) < 2:
+        try:
+            branch, commit = glance_at_head(top)
+        except GitError:
+            failed = "commit_sha" not in event.head
+    found = {"branch": branch, "commit_sha": commit, "git_failed": failed}
+    return {"worktree": top, "repository": top and common_folder(top), **found, **event.head}
 
 
-def _tool_events(body: Event, event: Event) -> list[Event]:
-    """One event for each checkout that the call worked in. Nearly always, that is one."""
+def _by_checkout(event: Event, call: clients.Call, common: Spooled) -> list[Spooled]:
+    """One event for each checkout that a call worked in. Nearly always, that is one."""
     from branchmem.capture.tool_calls import describe
 
-    if not body.get("tool_name"):
-        raise InputError("tool_name is missing; send the name of the tool that was called")
-    call = describe(body, event["cwd"], event["contentSessionId"])
-    if call is None:
+    fields = describe(call, event, common["cwd"])
+    if fields is None:
         return []
-    folder, edits = call.pop("folder", None), call.pop("edits", {})
-    if "branch" in body or "commit_sha" in body or not os.path.isdir(event["cwd"]):
+    folder, edits = fields.pop("folder", None), fields.pop("edits", {})
+    if event.head or not os.path.isdir(common["cwd"]):
         # The sender has said where this belongs, or knows better than this machine.
-        events = [event | call | {"edits": edits}]
-    elif edits:
-        events = _by_checkout(body, event | call, edits)
-    else:
+        return [common | fields | {"edits": edits}]
+    if not edits:
         # A look into another repository serves the work in this one; a command acts there.
-        there = _moved(body, event, folder or next(iter(call.get("read", ())), event["cwd"]))
-        ours = there["repository"] == event["repository"] or (folder and there["worktree"])
-        events = [(there if ours else event) | call]
-    return [_redact_paths(each) for each in events if not is_off(each)]
-
-
-def _by_checkout(body: Event, event: Event, edits: Event) -> list[Event]:
-    groups: dict[str | None, Event] = {}
+        there = _moved(event, common, folder or next(iter(fields.get("read", ())), common["cwd"]))
+        ours = there["repository"] == common["repository"] or (folder and there["worktree"])
+        return [(there if ours else common) | fields]
+    groups: dict[str | None, Spooled] = {}
     for path, edit in edits.items():
         top = find_top(os.path.dirname(path))
         # A scratch file outside any repository is no part of this one's work.
-        if top or not event["worktree"]:
+        if top or not common["worktree"]:
             groups.setdefault(top, {})[path] = edit
     if len(groups) > 1:
-        event = event | {"tool_input": None}  # it holds the other checkouts' changes too
+        fields["tool_input"] = None  # it holds the other checkouts' changes too
     return [
-        (_moved(body, event, top) if top else event) | {"edits": group}
+        (_moved(event, common, top) if top else common) | fields | {"edits": group}
         for top, group in groups.items()
-    ] or [event]
+    ] or [common | fields]
 
 
-def _moved(body: Event, event: Event, path: str) -> Event:
-    """The event as made in the checkout that holds `path`."""
+def _moved(event: Event, common: Spooled, path: str) -> Spooled:
+    """An event's common fields, as if it were made in the checkout that holds `path`."""
     top = find_top(path)
-    if top is None or top == event["worktree"]:
-        return event
-    place = _place(body, top)
-    project = event["project"] if place["repository"] == event["repository"] else None
-    return event | place | {"cwd": top, "project": project}
+    if top is None or top == common["worktree"]:
+        return common
+    there = _checkout_fields(event, top)
+    project = common["project"] if there["repository"] == common["repository"] else None
+    return common | there | {"cwd": top, "project": project}
 
 
-def _redact_paths(event: Event) -> Event:
+def _redact_paths(event: Spooled) -> Spooled:
     return event | {
         "read": [redact(path) for path in event.get("read", ())],
         "removed": [redact(path) for path in event.get("removed", ())],
         "edits": {redact(path): edit for path, edit in event.get("edits", {}).items()},
     }
-
-
-def locate(folder: str, *, detect: bool = True) -> Event:
-    """The fields that place an event. `repository` finds the project once a worktree is gone."""
-    top = find_top(folder)
-    place: Event = {
-        "worktree": top,
-        "repository": top and common_folder(top),
-        "branch": None,
-        "commit_sha": None,
-        "git_failed": False,
-    }
-    if top and detect:
-        try:
-            place["branch"], place["commit_sha"] = glance_at_head(top)
-        except GitError:
-            place["git_failed"] = True
-    return place
 
 
 def project_folder(folder: str) -> str:
@@ -191,27 +214,36 @@ def project_folder(folder: str) -> str:
     return common_folder(top) if top else os.path.realpath(folder)
 
 
-def top_of(event: Event) -> str:
+def top_of(event: Spooled) -> str:
     """The worktree that an event was made in. Outside git, its folder."""
     return str(event.get("worktree") or event["cwd"])
 
 
-def is_within(event: Event, folders: Iterable[str]) -> bool:
-    """Whether an event was made in one of these project folders."""
-    own = event.get("repository") or event["cwd"]
-    return any(own == folder or is_under(own, folder) for folder in folders)
+def is_within(event: Spooled, folders: Iterable[str]) -> bool:
+    """Whether an event was made in one of these project folders.
+
+    A repository is a project of its own, even if it lies in another's folder.
+    """
+    if event.get("repository"):
+        return event["repository"] in folders
+    return any(event["cwd"] == folder or is_under(event["cwd"], folder) for folder in folders)
 
 
 def is_under(path: str, folder: str) -> bool:
     return path.startswith(os.path.join(folder, ""))
 
 
-_FILE = "capture-off.json"
+def is_off(event: Spooled) -> bool:
+    """Whether capture is off for this process, or for the project that an event was made in."""
+    if not settings.flag("CAPTURE", default=True):
+        return True
+    off = switched_off()
+    return event.get("project") in off or any(is_within(event, each) for each in off.values())
 
 
 def switched_off() -> dict[str, list[str]]:
-    """The name of each project that is off, with the folders that it is known by."""
-    path = os.path.join(home(), _FILE)
+    """The name of each project that is off, with its project folders. It needs no database."""
+    path = os.path.join(settings.home(), _OFF_FILE)
     try:
         with open(path, "rb") as file:
             return dict(json.load(file))
@@ -221,13 +253,6 @@ def switched_off() -> dict[str, list[str]]:
         raise InputError(
             f"{path} is damaged; delete it, and run `branchmem capture off` again"
         ) from error
-
-
-def is_off(event: Event) -> bool:
-    return any(
-        event.get("project") == name or is_within(event, folders)
-        for name, folders in switched_off().items()
-    )
 
 
 def switch(project: str, folders: set[str], *, on: bool) -> None:
@@ -241,4 +266,4 @@ def switch(project: str, folders: set[str], *, on: bool) -> None:
     if not on:
         off[project] = sorted(folders)
     data = json.dumps(off, indent=2).encode()
-    write_atomically(os.path.join(private_folder(), _FILE), data, durable=True)
+    write_atomically(os.path.join(settings.private_folder(), _OFF_FILE), data, durable=True)

@@ -5,15 +5,13 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from branchmem.capture import log
+from branchmem.core import settings
 from branchmem.core.errors import InputError
-from branchmem.core.settings import setting
 
 # Seconds for everything, and the shares of them for the drain and then for git.
 _WAIT = 1.7
-_LONGEST_WAIT = 3600
 _DRAIN_SHARE = 0.47
 _GIT_SHARE = 0.41
 
@@ -57,11 +55,9 @@ def brief_in_time(cwd: str, read: Callable[[float], tuple[str, bool]]) -> str:
 
 
 def _wait() -> float:
-    chosen = setting("BRIEFING_WAIT")
-    with suppress(ValueError):
-        if (seconds := float(chosen or _WAIT)) > 0:
-            return min(seconds, _LONGEST_WAIT)
-    # A slip in a setting should not cost the agent its briefing.
-    slip = f"BRANCHMEM_BRIEFING_WAIT is {chosen!r}; set it to a number of seconds, like 5"
-    log.failure("briefing", InputError(slip))
-    return _WAIT
+    try:
+        return settings.seconds("BRIEFING_WAIT", _WAIT)
+    except InputError as error:
+        # A slip in a setting should not cost the agent its briefing.
+        log.failure("briefing", error)
+        return _WAIT

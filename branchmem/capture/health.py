@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, timezone
 from branchmem.capture import log, spool, turns
 from branchmem.capture.events import switched_off
 from branchmem.capture.sessions import HEARD_FROM
-from branchmem.clients import CLIENTS
+from branchmem.clients import NAMES
 
 _RECENT = timedelta(days=7)
 _FAILURES = 5
@@ -36,7 +36,7 @@ def health() -> Health:
         waiting=_count(spool.SPOOL),
         set_aside=_count(spool.SET_ASIDE),
         failures=tuple([line for line in log.lines() if line >= since][-_FAILURES:]),
-        last_event={client: _last_event(client) for client in CLIENTS if client in heard},
+        last_event={client: _last_event(client) for client in NAMES if client in heard},
         switched_off=tuple(sorted(switched_off())),
     )
 

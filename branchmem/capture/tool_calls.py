@@ -1,12 +1,12 @@
-"""Puts each client's tool calls in common terms: files read, edits made, command run."""
+"""Finds the files, edits and command in a tool call, and leaves out what may not be kept."""
 
 from __future__ import annotations
 
-import json
 import os
 
 from branchmem.capture import shell, spool
 from branchmem.capture.privacy import (
+    MESSAGE,
     WITHHELD,
     clean,
     clean_json,
@@ -15,94 +15,84 @@ from branchmem.capture.privacy import (
     leads_to_secrets,
 )
 from branchmem.capture.shell import Script
+from branchmem.clients import CHORE, COMMAND, EDIT, FAILED, PLAN, READ, REJECTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from branchmem.capture.spool import Event
+    from typing import Any
 
-_READERS = {"Read", "NotebookRead", "read_file"}
-_EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit", "replace", "write_file"}
-_SHELLS = {"Bash", "PowerShell", "shell", "exec_command", "run_shell_command"}
-# An agent's own housekeeping. What a subagent found arrives when it stops.
-_UNINFORMATIVE = {
-    *("Agent", "Task", "TodoWrite", "ToolSearch", "TaskCreate", "TaskUpdate", "TaskList"),
-    *("TaskGet", "EnterPlanMode", "update_plan", "write_todos", "update_topic", "enter_plan_mode"),
-}
-# Our own tools, Codex's for running subagents, and Gemini CLI's for its list of tasks.
-_UNINFORMATIVE_FAMILIES = ("mcp__branchmem__", "mcp_branchmem_", "collaboration", "tracker_")
-_PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "path")
+    from branchmem.clients import Call, Event
+
+    Fields = dict[str, Any]
+
 _SEPARATORS = str.maketrans("=(),;:|&<>`", " " * 11)
-_TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
+_QUESTIONS = 20
 
 
-def describe(body: Event, cwd: str, session: str) -> Event | None:
-    """The fields of an event that tell of its tool call, fit to be written down.
+def describe(call: Call, event: Event, cwd: str) -> Fields | None:
+    """The spooled fields that tell of an event's call, or None for one that is not captured.
 
-    None for a call that is not captured. Paths in `read`, `edits` and `removed` are absolute.
-    An edit is its hashes: none if its content is unknown, and None if a script made it.
+    Paths in `read`, `edits` and `removed` are absolute. An edit is its hashes: none if its content
+    is unknown, and None if a script made it.
     """
-    name, given, response = body["tool_name"], body.get("tool_input"), body.get("tool_response")
-    if name in _UNINFORMATIVE or name.startswith(_UNINFORMATIVE_FAMILIES):
+    if call.action == CHORE:
         return None
-    fields = given if isinstance(given, dict) else {"command": given}
-    paths = [_resolve(cwd, path) for key in _PATH_FIELDS if _is_path(path := fields.get(key))]
-    secret = any(map(leads_to_secrets, paths)) or holds_secrets(str(fields.get("glob")))
-    failed = bool(body.get("failed") or (isinstance(response, dict) and response.get("error")))
-    call: Event = {"tool_name": clean(name, 200), "failed": failed}
-    line = _command_line(fields)
-
-    if name == "apply_patch" or (name in _EDITORS and paths):
-        edits = _edits(fields, line, paths, response, cwd)
-        failed = failed or (name == "apply_patch" and _patch_failed(text_of(response)))
+    paths = [_resolve(cwd, path) for path in call.paths if _is_path(path)]
+    given, output = call.input, call.output
+    secret = any(map(leads_to_secrets, paths)) or (
+        isinstance(given, dict) and holds_secrets(str(given.get("glob")))
+    )
+    fields = _outcome(call)
+    if call.action == EDIT:
+        edits = _edits(call, cwd, live=event.time is None)
         secret = secret or any(map(leads_to_secrets, edits))
-        call["edits"] = {} if failed else edits
-        response = None  # it only repeats the file
-    elif name in _READERS:
-        call["read"] = [] if failed else paths[:1]
-    elif name in _SHELLS and line:
-        script = Script(line)
+        fields["edits"] = {} if call.status in (FAILED, REJECTED) else edits
+        output = ""  # it only repeats the file
+    elif call.action == READ:
+        fields["read"] = [] if call.status in (FAILED, REJECTED) else paths[:1]
+    elif call.action == COMMAND and call.command:
+        script = Script(call.command)
         if script.runs("branchmem"):
             return None
-        response = WITHHELD if script.prints_environment() else text_of(response)
-        start = fields.get("workdir") or fields.get("dir_path")
-        call |= _effects(
-            script, response, _resolve(cwd, start) if _is_path(start) else cwd, session
-        )
-        secret = _touches_secrets(script) or any(map(leads_to_secrets, call["read"]))
-        call["command"] = WITHHELD if secret else clean(line, 1000)
-        given = {**fields, "command": line}
+        output = WITHHELD if script.prints_environment() else output
+        if call.status != REJECTED:
+            start = _resolve(cwd, call.folder) if _is_path(call.folder) else cwd
+            fields |= _effects(script, output, start, event.session)
+        secret = _touches_secrets(script) or any(map(leads_to_secrets, fields.get("read", ())))
+        fields["command"] = WITHHELD if secret else clean(call.command, 1000)
+        given = {**(given if isinstance(given, dict) else {}), "command": call.command}
 
     if secret:
-        return call | {"tool_input": WITHHELD, "tool_response": WITHHELD}
-    return call | {
-        "tool_input": clean_json(given),
-        "tool_response": clean_output(text_of(response)),
+        return fields | {"tool_input": WITHHELD, "tool_response": WITHHELD}
+    if call.subject and call.action != COMMAND:
+        fields["subject"] = clean(call.subject, MESSAGE if call.action == PLAN else 1000)
+    return fields | {"tool_input": clean_json(given), "tool_response": clean_output(output)}
+
+
+def _outcome(call: Call) -> Fields:
+    """What kind of call it was, how it ended, and what the person said to it."""
+    fields: Fields = {
+        "tool_name": clean(call.name, 200),
+        "action": call.action,
+        "status": call.status,
+        "failed": call.status == FAILED,
+        "seconds": call.seconds,
     }
+    if call.answers:
+        fields["answers"] = [[clean(text) for text in pair] for pair in call.answers[:_QUESTIONS]]
+    if call.status == REJECTED:
+        fields["reason"] = clean(call.reason)
+    return fields
 
 
-def text_of(response: object) -> str:
-    """What a tool gave back, out of whatever its client wrapped it in."""
-    if response is None or isinstance(response, str):
-        return response or ""
-    if isinstance(response, list):
-        return "\n".join(map(text_of, response))
-    if isinstance(response, dict) and any(field in response for field in _TEXT_FIELDS):
-        return "\n".join(filter(None, (text_of(response.get(field)) for field in _TEXT_FIELDS)))
-    return json.dumps(response, ensure_ascii=False)
-
-
-def _edits(fields: Event, patch: str, paths: list[str], response: object, cwd: str) -> Event:
+def _edits(call: Call, cwd: str, *, live: bool) -> Fields:
     # Imported here, as other calls need not pay for it.
-    from branchmem.capture import changes
+    from branchmem.capture.changes import edit_of, to_json
 
-    if paths:
-        edits = {paths[0]: changes.of_file(paths[0], fields, response)}
-    else:
-        named = changes.of_patch(patch).items()
-        edits = {_resolve(cwd, path): edit for path, edit in named if _is_path(path)}
+    changes = {_resolve(cwd, each.path): each for each in call.changes if _is_path(each.path)}
     return {
-        path: [] if leads_to_secrets(path) else changes.to_json(edit)
-        for path, edit in edits.items()
+        path: [] if leads_to_secrets(path) else to_json(edit_of(change, path if live else None))
+        for path, change in changes.items()
     }
 
 
@@ -117,7 +107,7 @@ def _touches_secrets(script: Script) -> bool:
     return any(map(holds_secrets, " ".join(words).translate(_SEPARATORS).split()))
 
 
-def _effects(script: Script, output: str, cwd: str, session: str) -> Event:
+def _effects(script: Script, output: str, cwd: str, session: str) -> Fields:
     folder = _resolve(cwd, script.folder()) if _is_path(script.folder()) else cwd
     if not os.path.isdir(folder):
         folder = cwd
@@ -125,7 +115,7 @@ def _effects(script: Script, output: str, cwd: str, session: str) -> Event:
     def paths(words: list[str]) -> list[str]:
         return [_resolve(folder, word) for word in words[:100] if _is_path(word)]
 
-    edits: Event = {}
+    edits: Fields = {}
     if shell.may_write(script) and (since := spool.last_stamp(session)):
         named = paths(shell.named(script, output))
         edits = {path: None for path in named if shell.has_changed(path, since)}
@@ -138,28 +128,15 @@ def _effects(script: Script, output: str, cwd: str, session: str) -> Event:
     }
 
 
-def _command_line(fields: Event) -> str:
-    command = fields.get("command") or fields.get("cmd") or fields.get("input")
-    if isinstance(command, list):
-        words = [str(word) for word in command]
-        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
-    return command if isinstance(command, str) else ""
+def _is_path(text: str) -> bool:
+    """Spaces of any width may be in a name. Controls and halves of a character may not."""
+    return 0 < len(text) < 1000 and all(" " <= c < "\ud800" or c > "\udfff" for c in text)
 
 
-def _patch_failed(output: str) -> bool:
-    if output.startswith("Exit code: "):
-        return not output.startswith("Exit code: 0")
-    return "verification failed" in output
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str) and 0 < len(value) < 1000 and value.isprintable()
-
-
-def _resolve(cwd: str, path: object) -> str:
-    """Links among its folders are followed, as they are in the path of a worktree."""
+def _resolve(cwd: str, path: str) -> str:
+    """The absolute path. Links among its folders are followed, as in a worktree's path."""
     if not os.path.isabs(cwd):  # it is another system's, or was not sent
-        return str(path).replace("\\", "/").removeprefix(cwd.replace("\\", "/").rstrip("/") + "/")
-    whole = os.path.normpath(os.path.join(cwd, os.path.expanduser(str(path))))
+        return path.replace("\\", "/").removeprefix(cwd.replace("\\", "/").rstrip("/") + "/")
+    whole = os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
     folder, name = os.path.split(whole)
     return os.path.join(os.path.realpath(folder), name)

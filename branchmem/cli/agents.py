@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from branchmem.clients import CLIENTS
+from branchmem.clients import NAMES
 from branchmem.core.text import printable
 
 if TYPE_CHECKING:
     from branchmem.clients.install import Outcome
 
-_client = click.argument("client", type=click.Choice(CLIENTS, case_sensitive=False))
+_client = click.argument("client", type=click.Choice(NAMES, case_sensitive=False))
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 
 

@@ -1,10 +1,9 @@
-"""Where an installed hook or MCP server starts: the command line, with the saved settings."""
+"""Where an installed hook or MCP server starts: the command line, in the chosen home."""
 
 import os
 import sys
 
 from branchmem import cli
-from branchmem.core import saved_settings
 from branchmem.core.settings import setting
 
 
@@ -16,5 +15,4 @@ def main() -> None:
     # These are meant for the user's project. This process ignores them, and so must its children.
     for name in "PYTHONPATH", "PYTHONHOME":
         os.environ.pop(name, None)
-    saved_settings.apply()
     cli.main()

@@ -1,97 +1,134 @@
-"""Translates between each client's hook protocol and our events."""
+"""The coding agents that we serve: the table of them, and their events in common terms.
+
+Each client has one file here, and nothing outside this package knows its events or tools.
+The classes are plain ones, as the hook has no time to import dataclasses.
+"""
 
 from __future__ import annotations
-
-import json
-import os
 
 from branchmem.core.errors import InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
 
-    Event = dict[str, Any]
+    from branchmem.clients.client import Client
 
-CLIENTS = ("claude", "codex", "gemini")
-# The tool call that stands for a subagent's final message.
-SUBAGENT = "Subagent"
+NAMES = ("claude", "codex", "gemini")
 
+# Kinds of event.
+START = "start"  # a session or subagent begins, or its context is cleared or compacted
 PROMPT = "prompt"
 TOOL = "tool"
 STOP = "stop"
-# Moments in a session that are not spooled.
-START = "start"
-SUBAGENT_START = "subagent start"
 END = "end"
 
-_MOMENTS = {
-    "SessionStart": START,
-    "SubagentStart": SUBAGENT_START,
-    "UserPromptSubmit": PROMPT,
-    "BeforeAgent": PROMPT,
-    "PostToolUse": TOOL,
-    "PostToolUseFailure": TOOL,
-    "AfterTool": TOOL,
-    "SubagentStop": TOOL,
-    "Stop": STOP,
-    "AfterAgent": STOP,
-    "SessionEnd": END,
-}
-# Gemini CLI puts the files that a prompt names with @ after it, `.env` among them.
-_ATTACHED = "--- Content from referenced files ---"
-_NO_RESPONSE = "[no response text]"
-_ANNOUNCEMENTS = ("I will ", "I'll ", "Let me ", "Now I ", "Now, I ", "Next, I ", "First, I ")
+# What a tool call does.
+READ = "read"
+SEARCH = "search"
+EDIT = "edit"
+COMMAND = "command"
+QUESTION = "question"  # the agent asks the person
+PLAN = "plan"  # the agent submits a plan for approval
+SUBAGENT = "subagent"  # a subagent's final answer
+CHORE = "chore"  # to-do lists and the like, and our own tools; never captured
+OTHER = "other"
+
+# How a tool call ended.
+SUCCEEDED = "succeeded"
+FAILED = "failed"
+BACKGROUND = "background"  # it is still running
+REJECTED = "rejected"  # the person did not allow it
 
 
-def moment_of(payload: Event) -> str | None:
-    """What a payload tells of, or None if it is of no use to us."""
-    name = payload.get("hook_event_name")
-    if not name:
-        raise InputError("the payload has no hook_event_name")
-    # The client's own background agents, which suggest prompts and the like, have no type.
-    if payload.get("is_interrupt") or (name == "SubagentStop" and not payload.get("agent_type")):
-        return None
-    # A subagent's task is not the person's next prompt, which would end the turn.
-    if name == "UserPromptSubmit" and payload.get("agent_id"):
-        return None
-    return _MOMENTS.get(str(name))
+class Change:
+    """What a call did to one file. The texts are the whole file or whole lines of it."""
+
+    def __init__(
+        self,
+        path: str,
+        before: str | None = None,
+        after: str | None = None,
+        replacements: Sequence[tuple[str, str, bool]] = (),
+    ) -> None:
+        self.path, self.before, self.after = path, before, after
+        # Old text, new text, and whether each occurrence was replaced. These may be parts of lines.
+        self.replacements = replacements
+
+    @classmethod
+    def from_diff(cls, path: str, lines: Sequence[str]) -> Change:
+        """The change that the lines of a diff's hunks show."""
+        before, after = (
+            "\n".join(line[1:] for line in lines if line.startswith((" ", sign))) for sign in "-+"
+        )
+        return cls(path, before, after)
 
 
-def body_of(client: str, payload: Event) -> Event:
-    """A hook's payload in the shape of the HTTP body."""
-    if not payload.get("session_id"):
-        raise InputError("the payload has no session_id")
-    body = {
-        "contentSessionId": payload["session_id"],
-        "platformSource": client,
-        "cwd": os.path.abspath(payload.get("cwd") or "."),
-        "agentId": payload.get("agent_id"),
-        "agentType": payload.get("agent_type"),
-        "prompt": payload.get("prompt"),
-        "tool_name": payload.get("tool_name"),
-        "tool_input": payload.get("tool_input"),
-        "tool_response": payload.get("tool_response"),
-        "last_assistant_message": payload.get("last_assistant_message"),
-    }
-    if payload["hook_event_name"] == "PostToolUseFailure":
-        body |= {"failed": True, "tool_response": payload.get("error")}
-    elif payload["hook_event_name"] == "SubagentStop":
-        body |= {"tool_name": SUBAGENT, "tool_response": body["last_assistant_message"]}
-    elif payload["hook_event_name"] == "BeforeAgent":
-        body["prompt"] = str(body["prompt"] or "").partition(_ATTACHED)[0]
-    elif payload["hook_event_name"] == "AfterAgent":
-        body["last_assistant_message"] = _conclusion(str(payload.get("prompt_response") or ""))
-    return body
+class Call:
+    """A tool call. Paths are as the agent spelled them."""
+
+    # None where the client does not say, as when it gives no exit status.
+    status: str | None = None
+    seconds: float | None = None
+    paths: Sequence[str] = ()
+    changes: Sequence[Change] = ()
+    command: str = ""
+    # Where the command starts, if not in the event's folder.
+    folder: str = ""
+    # The pattern, address or query that was looked up, the text written, or the plan.
+    subject: str = ""
+    # The person's words: each question with its answer, and why the call was rejected.
+    answers: Sequence[tuple[str, str]] = ()
+    reason: str = ""
+
+    def __init__(self, action: str, name: str, input: object = None, output: str = "") -> None:
+        self.action, self.name, self.input, self.output = action, name, input, output
 
 
-def reply(payload: Event, context: str) -> str:
-    """What a hook prints to put `context` before the model. All three clients take this form."""
-    output = {"hookEventName": payload["hook_event_name"], "additionalContext": context}
-    return json.dumps({"hookSpecificOutput": output})
+class Event:
+    """One thing that happened in a session, not yet redacted."""
+
+    agent_id: str | None = None
+    agent_type: str | None = None
+    project: str | None = None
+    # When a past event happened. None for a live one, which alone may be checked against the disk.
+    time: float | None = None
+    # The person's own words in a prompt, or the agent's answer at a stop.
+    text: str = ""
+    # The prompt was written by the client, as a notification is.
+    injected: bool = False
+    # The prompt is a plan that the agent wrote and the person approved.
+    approved_plan: bool = False
+    # The turn goes on: a hook refused its last stop, or its context was compacted.
+    continued: bool = False
+    call: Call | None = None
+
+    def __init__(self, kind: str, client: str | None, session: str, cwd: str) -> None:
+        self.kind, self.client, self.session, self.cwd = kind, client, session, cwd
+        # `branch` and `commit_sha`, as far as they are given. The rest is read from `cwd`.
+        self.head: dict[str, str | None] = {}
 
 
-def _conclusion(response: str) -> str:
-    """Gemini CLI sends all that the agent said in a turn, with a line before each tool call."""
-    *earlier, last = response.removeprefix(_NO_RESPONSE).strip().split("\n")
-    return "\n".join([*(line for line in earlier if not line.startswith(_ANNOUNCEMENTS)), last])
+def named(name: str) -> Client:
+    """The client with this name. Only its own file is imported."""
+    if name not in NAMES:
+        raise InputError(f"{name!r} is not a known client; choose one of {', '.join(NAMES)}")
+    client: Client = __import__(f"{__name__}.{name}", fromlist=["CLIENT"]).CLIENT
+    return client
+
+
+def read_posted_call(
+    source: str | None, name: str, given: object, response: object, *, failed: bool = False
+) -> Call:
+    """A call from an HTTP sender, read as its `source` would, or else any client with that tool."""
+    readers = map(named, sorted(NAMES, key=lambda each: each != source))
+    reader = next((each for each in readers if each.action_of(name) != OTHER), named(NAMES[0]))
+    call = reader.read_call(name, given, response, failed=failed)
+    if reader.name != source and call.status == SUCCEEDED:
+        call.status = None  # another sender need not report failures
+    return call
+
+
+def read_posted_prompt(event: Event, prompt: str) -> None:
+    """Put the person's words from an HTTP sender's prompt in `event`."""
+    named(event.client if event.client in NAMES else NAMES[0]).read_prompt(event, prompt)

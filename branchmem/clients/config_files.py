@@ -15,7 +15,7 @@ from branchmem.core.redaction import redact
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """A file's text as it is, and as it is to be. A missing file counts as empty."""
 
     path: Path
@@ -51,7 +51,7 @@ class Change:
         mode, mark = 0o600, b""
         if target.exists() and not self.secret:
             mode = stat.S_IMODE(target.stat().st_mode)
-            mark = BOM_UTF8 if has_mark(target) else b""
+            mark = BOM_UTF8 if has_byte_order_mark(target) else b""
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(str(target), mark + self.after.encode(), mode=mode, durable=True)
         target.chmod(mode)  # the umask may have taken from it
@@ -71,8 +71,7 @@ def read(path: Path) -> str:
         ) from error
 
 
-def has_mark(path: Path) -> bool:
-    """Whether a file starts with a byte order mark."""
+def has_byte_order_mark(path: Path) -> bool:
     return path.exists() and path.read_bytes().startswith(BOM_UTF8)
 
 

@@ -2,108 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+import shutil
+import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from branchmem.clients import CLIENTS, command, hooks
-from branchmem.clients.config_files import Change, has_mark, read
-from branchmem.clients.jsonc import Document
-from branchmem.clients.targets import Target, target_for
-from branchmem.core import saved_settings
+from branchmem.clients import NAMES, named
+from branchmem.clients.config_files import FileChange, read
+from branchmem.clients.hook_files import LAUNCH, Hooks
+from branchmem.core import settings
 from branchmem.core.errors import InputError
-from branchmem.core.settings import setting
+from branchmem.core.process import python
 
 
 @dataclass(frozen=True)
 class Outcome:
     """The files that changed, or would in a dry run, and what is left for the person to do."""
 
-    changes: list[Change]
+    changes: list[FileChange]
     advice: list[str]
 
 
 def install(client: str, *, dry_run: bool = False) -> Outcome:
     """Add the hooks and the MCP server, or bring them up to date, and save the settings."""
-    from branchmem.clients import servers
-
-    target, launcher = target_for(client), command.launcher()
-    command.check(launcher)
-    line = command.for_shell([*launcher, "hook", client], powershell=target.powershell)
-    before = read(target.hooks_file)
-    document = Document(target.hooks_file, before)
-    hooks.add(document, target, line if target.powershell else line + target.ending)
-    hooked = Change(target.hooks_file, before, document.text, "hooks added")
-    before = _server_text(target, hooked)
-    after = servers.add(target, before, [*launcher, "mcp"])
-    served = Change(target.server_file, before, after, "MCP server added")
-    changes = [_saving(saved_settings.current()), hooked, served]
-    advice = _advice(target, document)
-    return Outcome(_carry_out(changes, dry_run), [] if dry_run else advice)
+    hooks, server, words = named(client).hooks(), named(client).server(), launcher()
+    if subprocess.run([*words, "--version"], capture_output=True).returncode:
+        raise InputError(
+            f"{words[0]} cannot start branchmem on its own; install it with "
+            "`uv tool install` or pipx, or in a virtual environment, and run this again"
+        )
+    before = read(path := Path(hooks.path))
+    after = hooks.add(before, [*words, "hook", client])
+    hooked = FileChange(path, before, after, "hooks added")
+    before = _text_after(hooked, path := Path(server.path))
+    served = FileChange(path, before, server.add(before, [*words, "mcp"]), "MCP server added")
+    advice = [named(client).advice, *_obstacles(hooks, hooked.after)]
+    if settings.setting("PROJECT"):
+        advice.append("BRANCHMEM_PROJECT is not saved: it applies where the client starts with it.")
+    advice.append("After a prompt or two, `branchmem status` shows whether events arrive.")
+    return Outcome(
+        _apply([_saving(settings.to_save()), hooked, served], dry_run), [] if dry_run else advice
+    )
 
 
 def uninstall(client: str, *, dry_run: bool = False) -> Outcome:
-    """Remove what `install` added. The saved settings go with the last client."""
-    from branchmem.clients import servers
-
-    target = target_for(client)
-    before = after = read(target.hooks_file)
-    document = Document(target.hooks_file, before)
-    if hooks.ours(document):
-        hooks.remove(document)
-        after = document.text
-    unhooked = Change(target.hooks_file, before, after, "hooks removed")
-    before = _server_text(target, unhooked)
-    unserved = Change(
-        target.server_file, before, servers.remove(target, before), "MCP server removed"
-    )
-    last = installed_clients() == [client]
-    return Outcome(_carry_out([unhooked, unserved, *([_saving({})] if last else [])], dry_run), [])
+    """Remove the hooks and the MCP server. The saved settings go with the last client."""
+    hooks, server = named(client).hooks(), named(client).server()
+    before = read(path := Path(hooks.path))
+    unhooked = FileChange(path, before, hooks.remove(before), "hooks removed")
+    before = _text_after(unhooked, path := Path(server.path))
+    unserved = FileChange(path, before, server.remove(before), "MCP server removed")
+    last = [*installed_clients()] == [client]
+    return Outcome(_apply([unhooked, unserved, *([_saving({})] if last else [])], dry_run), [])
 
 
-def installed_clients() -> list[str]:
-    """The clients that have a hook of ours. One whose settings cannot be read runs none."""
-    found = []
-    for client in CLIENTS:
-        path = target_for(client).hooks_file
+def launcher() -> list[str]:
+    """The words that stand for `branchmem`, whatever a client's PATH and working folder."""
+    moved = settings.setting("HOME") or os.environ.get("XDG_DATA_HOME")
+    return [*python(LAUNCH), *(["--home", settings.home()] if moved else [])]
+
+
+def installed_clients() -> dict[str, list[str]]:
+    """The clients that have hooks of ours, each with what keeps those from running."""
+    found = {}
+    for client in NAMES:
+        hooks = named(client).hooks()
+        # A client runs no hook from settings that cannot be read.
         with suppress(InputError):
-            if hooks.ours(Document(path, read(path))):
-                found.append(client)
+            text = read(Path(hooks.path))
+            if programs := hooks.programs(text):
+                found[client] = _obstacles(hooks, text) + [
+                    f"the hooks for {client} run {program}, which is gone; "
+                    f"run `branchmem install {client}`"
+                    for program in sorted(set(programs))
+                    if os.path.isabs(program) and not shutil.which(program)
+                ]
     return found
 
 
-def _server_text(target: Target, earlier: Change) -> str:
-    return earlier.after if target.server_file == earlier.path else read(target.server_file)
+def _obstacles(hooks: Hooks, text: str) -> list[str]:
+    return [
+        f"No hook will run until you remove {obstacle} from {hooks.path}."
+        for obstacle in hooks.obstacles(text)
+    ]
 
 
-def _saving(settings: dict[str, str]) -> Change:
-    path = Path(saved_settings.path())
-    summary = f"{', '.join(settings)} saved for agents" if settings else "saved settings removed"
-    return Change(path, read(path), saved_settings.to_text(settings), summary, secret=True)
+def _text_after(earlier: FileChange, path: Path) -> str:
+    """The text of a file once an earlier change, perhaps to the same one, is made."""
+    return earlier.after if path == earlier.path else read(path)
 
 
-def _advice(target: Target, document: Document) -> list[str]:
-    advice = [target.advice]
-    advice += (
-        f"The client will run no hook until you remove {obstacle} from {document.path}."
-        for obstacle in _obstacles(target, document)
-    )
-    if setting("PROJECT"):
-        advice.append("BRANCHMEM_PROJECT is not saved: it applies where the client starts with it.")
-    return [*advice, "After a prompt or two, `branchmem status` shows whether events arrive."]
+def _saving(values: dict[str, str]) -> FileChange:
+    path = Path(settings.saved_path())
+    text = "".join(f"{name}={value}\n" for name, value in values.items())
+    summary = f"{', '.join(values)} saved" if values else "saved settings removed"
+    return FileChange(path, read(path), text, summary, secret=True)
 
 
-def _obstacles(target: Target, document: Document) -> Iterator[str]:
-    if target.off_switch and document.get(target.off_switch[0]) is target.off_switch[1]:
-        yield ".".join(target.off_switch[0])
-    if document.has_comments and not target.takes_comments:
-        yield "the comments"
-    if has_mark(document.path) and not target.takes_mark:
-        yield "the byte order mark"
-
-
-def _carry_out(planned: list[Change], dry_run: bool) -> list[Change]:
+def _apply(planned: list[FileChange], dry_run: bool) -> list[FileChange]:
     changes = [change for change in planned if change.after != change.before]
     if not dry_run:
         for change in changes:

@@ -89,9 +89,9 @@ async def post_stop(stop: Stop) -> Receipt:
 
 
 def _accept(event: Event, kind: str) -> Receipt:
-    body = _body_of(event)
-    captured = events.accept(body, kind)
-    context = sessions.note_branch(events.begin(body)) if kind == spool.PROMPT else None
+    sent = events.from_body(_body_of(event), kind)
+    captured = bool(events.accept(sent))
+    context = sessions.note_branch(events.locate(sent)) if kind == spool.PROMPT else None
     return Receipt(captured=captured, context=context)
 
 

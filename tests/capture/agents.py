@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from branchmem.capture import spool
-from branchmem.capture.events import accept
+from branchmem.capture.events import accept, from_body
 
 CART = '''def total(prices, discount=0):
     """Sum prices in cents and take off a percentage."""
@@ -57,7 +57,7 @@ def payload(folder: Path, name: str, session: str = "s1", **fields) -> dict:
 
 def replay(client: str, shop: Path) -> None:
     """Send what the client sent, and do to the repository what its tools did."""
-    recording = Path(__file__).with_name("recordings") / f"{client}-hooks.jsonl"
+    recording = Path(__file__).parents[1] / "clients" / "recordings" / f"{client}-hooks.jsonl"
     for line in recording.read_text().splitlines():
         sent = json.loads(line.replace("/home/dev/shop", shop.as_posix()))
         if sent["hook_event_name"] not in ("PreToolUse", "BeforeTool"):
@@ -97,7 +97,7 @@ class Agent:
 
     def send(self, kind: str, **fields) -> Agent:
         body = {"contentSessionId": self.session, "platformSource": "claude"}
-        accept(body | {"cwd": str(self.folder)} | fields, kind)
+        accept(from_body(body | {"cwd": str(self.folder)} | fields, kind))
         return self
 
     def asked(self, prompt: str) -> Agent:

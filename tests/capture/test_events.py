@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from branchmem.capture import spool
 from branchmem.capture.changes import from_json
 from branchmem.capture.distil import distil
-from branchmem.capture.events import accept, switch
+from branchmem.capture.events import accept, from_body, switch
 from branchmem.core.drafts import prepare
 from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError
@@ -20,7 +20,9 @@ KEY = "ghp_" + "q7Zk2LmX9vTb4NcR8wYd3HsF6jPa5GuE1oKi"
 
 def post(folder, **fields):
     call = {"tool_name": "Read", "tool_input": {"file_path": "a.py"}, "tool_response": "text"}
-    return accept({"contentSessionId": "s1", "cwd": str(folder), **call, **fields})
+    return accept(
+        from_body({"contentSessionId": "s1", "cwd": str(folder), **call, **fields}, "posted")
+    )
 
 
 def test_an_event_has_the_shape_of_the_http_body(agent, shop):

@@ -12,7 +12,6 @@ from branchmem import Memory
 from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
 from branchmem.capture.turns import SpoolLock
-from branchmem.clients import body_of
 from branchmem.core import process
 from tests.capture.agents import (
     HOOK,
@@ -20,51 +19,16 @@ from tests.capture.agents import (
     hook,
     make_shop,
     payload,
-    replay,
     sh,
     spooled,
     wait_for_drain,
 )
 from tests.support.commands import run
 
-TITLE = (
-    "The discount was subtracted as cents. It is now a percentage, using integer division so that "
-    "totals stay in whole cents."
-)
-
 
 def recalled(folder):
     with Memory.open(cwd=folder) as memory:
         return memory.list()
-
-
-@pytest.mark.parametrize("client", ["claude", "codex", "gemini"])
-def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client, shop, tmp_path):
-    sh(shop, "git worktree add -b sibling ../sibling")
-    replay(client, shop)
-    wait_for_drain()
-
-    [observation] = recalled(shop)
-    assert (observation.type, observation.title, observation.agent) == ("bugfix", TITLE, client)
-    assert observation.subtitle == (
-        "Asked: The cart discount test fails. Fix it on a new branch and commit."
-    )
-    assert observation.files_read == ("shop/cart.py",)
-    assert observation.files_modified == ("shop/cart.py", "CHANGELOG.md")
-    assert observation.facts[0] == (
-        "`python3 -m unittest` failed "
-        "(test_discount_is_a_percentage: AssertionError: 1990 != 1800), then passed"
-    )
-    assert observation.facts[1].endswith("on fix/discount: Treat discount as a percentage")
-    assert "never use floats" not in str(observation)
-    assert "subtracted as cents" in hook(client, payload(shop, "SessionStart", "next"))
-
-    assert recalled(tmp_path / "sibling") == []
-    sh(shop, "git switch main")
-    assert recalled(shop) == []
-    sh(shop, "git merge --squash fix/discount && git commit -m Squashed")
-    assert [o.id for o in recalled(shop)] == [observation.id]
-    assert (health().failures, list(health().last_event)) == ((), [client])
 
 
 @pytest.mark.parametrize("data", [b"", b"{", b"[]", b"{}", b"\xff", b'{"hook_event_name": "Stop"}'])
@@ -196,25 +160,6 @@ def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, t
     agent.reads("shop/cart.py")
     assert "1 turn" in run(shop, "drain", "--unfinished").stdout
     assert [o.title for o in recalled(shop)] == ["Read shop/cart.py"]
-
-
-def test_files_that_gemini_attaches_are_no_part_of_the_prompt(shop):
-    attached = "--- Content from referenced files ---\nContent from @.env:\nMODE=marker"
-    hook("gemini", payload(shop, "BeforeAgent", prompt=f"Explain @.env\n{attached}"))
-    assert spooled()[0]["prompt"] == "Explain @.env"
-
-
-@pytest.mark.parametrize(
-    ("response", "conclusion"),
-    [
-        ("[no response text]", ""),
-        ("I will read the cart.\nNow I will run it.\nThe cart is sound.", "The cart is sound."),
-        ("I will use pnpm from now on.", "I will use pnpm from now on."),
-    ],
-)
-def test_only_what_gemini_concluded_is_its_last_message(shop, response, conclusion):
-    sent = payload(shop, "AfterAgent", prompt_response=response)
-    assert body_of("gemini", sent)["last_assistant_message"] == conclusion
 
 
 def test_a_subagents_task_does_not_end_the_turn(agent, shop):

@@ -12,8 +12,9 @@ import pytest
 import tomlkit
 
 from branchmem.capture import spool
-from branchmem.clients import CLIENTS, command
-from branchmem.clients.install import install, installed_clients, uninstall
+from branchmem.clients import NAMES, named
+from branchmem.clients.hook_files import for_powershell
+from branchmem.clients.install import install, installed_clients, launcher, uninstall
 from branchmem.core.errors import InputError
 from tests.capture.agents import payload
 from tests.support.commands import run
@@ -91,10 +92,10 @@ def test_each_client_gets_its_own_events(user, client, events, timeout):
     hooks = hooks_of(user, client)
     assert list(hooks) == ["SessionStart", *events.split(), "SessionEnd"]
     assert hooks["SessionStart"][0]["hooks"][0]["timeout"] == timeout
-    assert installed_clients() == [client]
+    assert installed_clients() == {client: []}
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", NAMES)
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
 def test_install_repeats_and_uninstall_gives_every_byte_back(user, client, mark, newline):
     for name in [*HOOKS.values(), ".claude.json"]:
@@ -112,11 +113,11 @@ def test_install_repeats_and_uninstall_gives_every_byte_back(user, client, mark,
 
     uninstall(client)
     assert contents(user) == before
-    assert installed_clients() == []
+    assert installed_clients() == {}
 
 
 @posix
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", NAMES)
 def test_the_hook_runs_off_the_path_and_imports_nothing_from_the_project(
     user, shop, client, tmp_path, monkeypatch
 ):
@@ -128,7 +129,8 @@ def test_the_hook_runs_off_the_path_and_imports_nothing_from_the_project(
     for name in "json.py", "branchmem.py", "sitecustomize.py":
         write(shop / name, "raise SystemExit('the project was imported')")
 
-    sent = json.dumps(payload(shop, "UserPromptSubmit", prompt="Fix the cart"))
+    name = next(name for name, kind in named(client).events.items() if kind == "prompt")
+    sent = json.dumps(payload(shop, name, prompt="Fix the cart"))
     done = run_as_client(hook_line(user, client), shop, sent, PYTHONPATH=str(shop))
     assert (done.returncode, done.stderr) == (0, "")
     assert [spool.read(entry.name)["prompt"] for entry in spool.entries()] == ["Fix the cart"]
@@ -160,13 +162,13 @@ def test_a_password_lies_in_one_private_file_until_the_last_client_goes(
     monkeypatch.setenv("BRANCHMEM_DATABASE_URL", "postgresql://dev:hunter2@127.0.0.1/memory")
     monkeypatch.setenv("BRANCHMEM_PROJECT", "shop")
     assert "hunter2" not in run(user, "install", "codex", "--dry-run").stdout
-    for client in CLIENTS:
+    for client in NAMES:
         install(client)
     saved = home / "agents.env"
     assert [path for path, data in contents(tmp_path).items() if b"hunter2" in data] == [saved]
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert "PROJECT" not in saved.read_text()
-    for client in CLIENTS:
+    for client in NAMES:
         assert saved.exists()
         uninstall(client)
     assert not saved.exists()
@@ -197,7 +199,7 @@ def test_a_client_is_found_where_its_variable_says(user, monkeypatch, client, va
     monkeypatch.setenv(variable, str(user / "elsewhere"))
     install(client)
     assert set(contents(user)) == {user / "elsewhere" / name for name in names}
-    assert installed_clients() == [client]
+    assert installed_clients() == {client: []}
 
 
 @pytest.mark.parametrize(
@@ -309,7 +311,8 @@ def test_uninstalling_what_is_not_installed_makes_no_file(user):
 
 
 def test_powershell_gets_a_call_with_its_own_quoting():
-    words = [r"C:\Users\O'Neil\python.exe", *command.launcher()[1:4], "hook", "codex"]
-    line = command.for_shell(words, powershell=True)
+    words = [r"C:\Users\O'Neil\python.exe", *launcher()[1:4], "hook", "codex"]
+    line = for_powershell(words)
     assert line.startswith(r"& 'C:\Users\O''Neil\python.exe' '-I' '-c' 'from ")
-    assert command.is_our_hook(line)
+    text = json.dumps({"hooks": {"Stop": [{"hooks": [{"command": line}]}]}})
+    assert named("codex").hooks().programs(text) == [words[0]]

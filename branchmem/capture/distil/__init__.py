@@ -15,7 +15,7 @@ from branchmem.capture.distil.pieces import Piece, split
 from branchmem.capture.events import top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.spool import CALLS, PROMPT, STOP
-from branchmem.clients import SUBAGENT
+from branchmem.clients import SEARCH, SUBAGENT
 from branchmem.core.edits import Edit
 from branchmem.core.paths import relative
 from branchmem.core.records import DEFAULT_TYPE, Draft
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _SUBTITLE = 200
 _FACTS = 12
-_SEARCHES = ("Grep", "Glob", "grep_search", "glob")
 _SUBJECT_FIELDS = ("pattern", "query", "url", "plan", "prompt", "description")
 # Words of branch names, paths and commit subjects that any sentence might use.
 _COMMON = prose.words_of(
@@ -127,7 +126,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     facts = [
         *(str(run) for run in runs if run.cause is not None),
         *map(str, commits),
-        *(_report(event) for event in calls if event["tool_name"] == SUBAGENT),
+        *(_report(event) for event in calls if event.get("action") == SUBAGENT),
         *(str(run) for run in runs if run.cause is None),
     ]
     # With no conclusion to speak for it, what it looked at is all there is to go by.
@@ -179,13 +178,13 @@ def _steps(calls: list[Event], told: list[str]) -> list[str]:
         if event.get("edits") and (written := _written(event)):
             names = ", ".join(map(os.path.basename, event["edits"]))
             steps.append(f"Wrote in {names}: {one_line(written, 160)}")
-        if event.get("edits") or event.get("read") or event["tool_name"] == SUBAGENT:
+        if event.get("edits") or event.get("read") or event.get("action") == SUBAGENT:
             continue
         if commits_of(event) or command == WITHHELD or any(each in command for each in told):
             continue
         action = f"Ran `{one_line(command, 160)}`" if command else _use(event)
         # The last of a search's matches tells nothing.
-        result = "" if event["tool_name"] in _SEARCHES else outcome(event["tool_response"])
+        result = "" if event.get("action") == SEARCH else outcome(event["tool_response"])
         steps.append(f"{action} ({one_line(result, 200)})" if result else action)
     return list(dict.fromkeys(steps))
 

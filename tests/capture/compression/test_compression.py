@@ -13,8 +13,8 @@ from branchmem import Memory
 from branchmem.capture import log
 from branchmem.capture.compression.prompt import drafts_in, mask, unmask
 from branchmem.capture.compression.providers import Model
-from branchmem.clients.command import launcher
-from branchmem.core import saved_settings
+from branchmem.clients.install import launcher
+from branchmem.core import settings
 from branchmem.core.errors import BranchmemError, InputError
 from tests.capture.agents import hook, payload, sh
 from tests.capture.compression.models import MockModel
@@ -152,7 +152,7 @@ def test_reads_go_on_while_the_model_thinks_and_what_is_forgotten_stays_so(
 def test_an_installed_hook_finds_the_model_in_the_saved_settings(
     model, memory, agent, shop, home, monkeypatch
 ):
-    (home / "agents.env").write_text(saved_settings.to_text(saved_settings.current()))
+    (home / "agents.env").write_text("".join(f"{k}={v}\n" for k, v in settings.to_save().items()))
     for name in "BRANCHMEM_MODEL", "BRANCHMEM_MODEL_URL":
         monkeypatch.delenv(name)
     agent.asked("Explain the rounding").writes("NOTES.md", "Down.\n")

@@ -1,10 +1,11 @@
-"""Adds and removes our MCP server in a client's JSON or TOML settings."""
+"""Adds our MCP server to a client's JSON or TOML settings, and removes it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
@@ -13,17 +14,12 @@ from tomlkit.items import InlineTable
 
 from branchmem.clients.config_files import newline_of, unusable
 from branchmem.clients.jsonc import Document
-from branchmem.clients.targets import Target
 
 Options = dict[str, object]
 
 _NAME = "branchmem"
-_IN_JSON = ("mcpServers", _NAME)
 _IN_TOML = "mcp_servers"
-# Codex begins a turn without any server that takes over a second to start, as the SDK may.
-# Marking ours as required would make it wait too, but stop Codex for good if we went missing.
-_GRACE, _MARK = "mcp_optional_startup_grace_ms", "  # added by branchmem"
-_OUR_GRACE = re.compile(rf"^{_GRACE} = 5000{_MARK}\r?\n", re.MULTILINE)
+_COMMENT = "  # added by branchmem"
 # From the line break before a heading of ours to the last value under it.
 _OUR_TABLE = re.compile(
     rf"(?:\r?\n|\A)\[{_IN_TOML}\.{_NAME}[].].*\n"
@@ -31,27 +27,61 @@ _OUR_TABLE = re.compile(
 )
 
 
-def add(target: Target, text: str, words: Sequence[str]) -> str:
-    """`text` with our server in it. Options that the person gave an earlier entry stay."""
-    path = target.server_file
-    start: Options = {"command": words[0], "args": [*words[1:]]}
-    if path.suffix == ".toml":
-        return _with_grace(_add_to_toml(path, text, start, target.server_options))
-    document = Document(path, text)
-    present = document.get(_IN_JSON, dict) or {}
-    for key, value in (start | _missing(target.server_options, present)).items():
-        document.set((*_IN_JSON, key), value)
-    return document.text
+@dataclass(frozen=True)
+class JsonServer:
+    """A JSON file that lists MCP servers by name."""
+
+    path: str
+    options: Options
+    key: str = "mcpServers"
+
+    def add(self, text: str, words: Sequence[str]) -> str:
+        """`text` with our server in it. Options that the person gave an earlier entry stay."""
+        document = Document(Path(self.path), text)
+        present = document.get((self.key, _NAME), dict) or {}
+        for key, value in (_start(words) | _missing(self.options, present)).items():
+            document.set((self.key, _NAME, key), value)
+        return document.text
+
+    def remove(self, text: str) -> str:
+        document = Document(Path(self.path), text)
+        if document.get((self.key, _NAME)) is None:
+            return text
+        document.remove((self.key, _NAME))
+        return document.text
 
 
-def remove(target: Target, text: str) -> str:
-    if target.server_file.suffix == ".toml":
-        return _remove_from_toml(target.server_file, _OUR_GRACE.sub("", text))
-    document = Document(target.server_file, text)
-    if document.get(_IN_JSON) is None:
-        return text
-    document.remove(_IN_JSON)
-    return document.text
+@dataclass(frozen=True)
+class TomlServer:
+    """A TOML file with a table for each MCP server."""
+
+    path: str
+    options: Options
+    # A setting outside any table that the server needs. The person's own value stays.
+    top_setting: tuple[str, int]
+
+    def add(self, text: str, words: Sequence[str]) -> str:
+        text = _add_to_toml(Path(self.path), text, _start(words), self.options)
+        if self.top_setting[0] in tomlkit.parse(text):
+            return text
+        # Editors look for a schema on the first line.
+        at = text.find("\n") + 1 if text.startswith("#:schema") else 0
+        return f"{text[:at]}{self._top_line}{newline_of(text)}{text[at:]}"
+
+    def remove(self, text: str) -> str:
+        text = re.sub(rf"(?m)^{re.escape(self._top_line)}\r?\n", "", text)
+        return _remove_from_toml(Path(self.path), text)
+
+    @property
+    def _top_line(self) -> str:
+        return f"{self.top_setting[0]} = {self.top_setting[1]}{_COMMENT}"
+
+
+Server = JsonServer | TomlServer
+
+
+def _start(words: Sequence[str]) -> Options:
+    return {"command": words[0], "args": [*words[1:]]}
 
 
 def _missing(options: Options, present: Options) -> Options:
@@ -73,14 +103,6 @@ def _add_to_toml(path: Path, text: str, start: Options, options: Options) -> str
     # At the very end, it comes between no comment and the table that the comment is about.
     table = tomlkit.dumps({_IN_TOML: {_NAME: start | options}})
     return text + (f"\n{table}" if text else table).replace("\n", newline_of(text))
-
-
-def _with_grace(text: str) -> str:
-    if _GRACE in tomlkit.parse(text):
-        return text
-    # Editors look for a schema on the first line.
-    at = text.find("\n") + 1 if text.startswith("#:schema") else 0
-    return f"{text[:at]}{_GRACE} = 5000{_MARK}{newline_of(text)}{text[at:]}"
 
 
 def _remove_from_toml(path: Path, text: str) -> str:

@@ -1,0 +1,245 @@
+"""The interface of a client, with the parts of the hook protocol that most clients share."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from branchmem.clients import (
+    CHORE,
+    COMMAND,
+    EDIT,
+    FAILED,
+    OTHER,
+    PROMPT,
+    START,
+    STOP,
+    SUBAGENT,
+    TOOL,
+    Call,
+    Change,
+    Event,
+)
+from branchmem.core.errors import InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from branchmem.clients.hook_files import Hooks
+    from branchmem.clients.server_files import Server
+
+    Payload = Mapping[str, Any]
+
+_PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "filePath", "path")
+_SUBJECT_FIELDS = ("pattern", "query", "url", "plan", "prompt", "description")
+_TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
+# Blocks that clients and the editors around them add to a prompt or to a tool's output.
+_ADDED = (
+    r"<(ide_\w{1,40}|system[-_]\w{1,40}|\w{1,40}[-_]notification|local-command-\w{1,40}"
+    r"|bash-(?:input|stdout|stderr)|hook_(?:context|prompt)|user-prompt-submit-hook"
+    r"|(?:environment|goal)_context|user_(?:instructions|shell_command|action)|turn_aborted"
+    r"|teammate-message|current_datetime|attached_files|additional_data)(?: [^<>\n]{0,500})?>"
+)
+
+
+class Client:
+    """Reads one client's hook payloads, words its replies, and says how it is set up."""
+
+    # As in `branchmem install NAME`.
+    name: str
+    # The kind of each hook event that we ask for, in the order of a session.
+    events: Mapping[str, str]
+    # The action of each tool, and the beginnings of the names of further chores.
+    tools: Mapping[str, str]
+    chores: tuple[str, ...] = ()
+    # An editing tool's fields: the text replaced, the text put there, and a whole new file.
+    edit_fields = ("old_string", "new_string", "content")
+    # What is left for the person to do after `install`.
+    advice: str
+
+    def hooks(self) -> Hooks:
+        """Where and how its hooks are set. Import the class here: a running hook needs none."""
+        raise NotImplementedError
+
+    def server(self) -> Server:
+        """Where and how it is given an MCP server."""
+        raise NotImplementedError
+
+    def read_hook(self, payload: Payload) -> list[Event]:
+        """The events that a hook's payload tells of. Most have one."""
+        name = required(payload, "hook_event_name")
+        if name not in self.events:
+            return []
+        event = Event(
+            self.events[name],
+            self.name,
+            required(payload, "session_id"),
+            os.path.abspath(text_in(payload, "cwd") or "."),
+        )
+        event.agent_id = text_in(payload, "agent_id") or None
+        event.agent_type = text_in(payload, "agent_type") or None
+        if name == "SubagentStart":
+            event.agent_id = event.agent_id or "subagent"
+        elif event.kind == START:
+            event.continued = payload.get("source") == "compact"
+        elif event.kind == PROMPT:
+            self.read_prompt(event, text_in(payload, "prompt"))
+        elif event.kind == STOP:
+            event.text = text_in(payload, "last_assistant_message")
+            event.continued = bool(payload.get("stop_hook_active"))
+        elif name == "SubagentStop":
+            # The client's own background agents, which suggest prompts and the like, have no type.
+            if not event.agent_type:
+                return []
+            answer = text_in(payload, "last_assistant_message")
+            event.call = Call(SUBAGENT, "Subagent", output=answer)
+        elif event.kind == TOOL:
+            if payload.get("is_interrupt"):
+                return []
+            failed = name == "PostToolUseFailure"
+            event.call = self.read_call(
+                required(payload, "tool_name"),
+                payload.get("tool_input"),
+                payload.get("error" if failed else "tool_response"),
+                failed=failed,
+            )
+            if isinstance(milliseconds := payload.get("duration_ms"), (int, float)):
+                event.call.seconds = milliseconds / 1000
+        return [event]
+
+    def read_prompt(self, event: Event, prompt: str) -> None:
+        """Put the person's own words in `event`, or mark it as the client's."""
+        # A notification goes on after its closing tag.
+        is_notice = re.match(r"\s*<\w+[-_]notification>", prompt) if "<" in prompt else None
+        event.text = "" if is_notice else without_added_blocks(prompt).strip()
+        event.injected = bool(prompt.strip()) and not event.text
+
+    def action_of(self, tool: str) -> str:
+        return CHORE if tool.startswith(self.chores) else self.tools.get(tool, OTHER)
+
+    def read_call(self, name: str, given: object, response: object, *, failed: bool) -> Call:
+        """A tool call in common terms."""
+        call = Call(self.action_of(name), name, given, without_added_blocks(text_of(response)))
+        fields = given if isinstance(given, dict) else {"command": given}
+        result = object_or_empty(response)
+        call.paths = [path for field in _PATH_FIELDS if (path := text_in(fields, field))]
+        call.subject = text_in(fields, *_SUBJECT_FIELDS)
+        if failed or result.get("error"):
+            call.status = FAILED
+        if call.action == COMMAND:
+            call.command = command_line(fields)
+            call.folder = text_in(fields, "workdir", "dir_path", "working_directory")
+        elif call.action == EDIT:
+            call.subject = text_in(fields, *self.edit_fields[1:])
+            call.changes = [
+                Change(path, replacements=self._replacements(fields)) for path in call.paths[:1]
+            ]
+            if call.changes and isinstance(content := fields.get(self.edit_fields[2]), str):
+                call.changes[0].after = content
+        self.read_result(call, fields, result)
+        return call
+
+    def read_result(self, call: Call, fields: Payload, result: Payload) -> None:
+        """Add to `call` what only this client's form of input and result can tell."""
+
+    def reply(self, payload: Payload, context: str) -> str:
+        """What the hook prints to put `context` before the model."""
+        output = {"hookEventName": payload["hook_event_name"], "additionalContext": context}
+        return json.dumps({"hookSpecificOutput": output})
+
+    def _replacements(self, fields: Payload) -> list[tuple[str, str, bool]]:
+        old, new, _ = self.edit_fields
+        steps = objects_in(fields.get("edits")) or [fields]
+        if not all(isinstance(step.get(field), str) for step in steps for field in (old, new)):
+            return []
+        return [
+            (step[old], step[new], bool(step.get("replace_all") or step.get("replaceAll")))
+            for step in steps
+        ]
+
+
+def text_in(fields: Payload, *names: str) -> str:
+    """The first of these fields that holds text, or an empty text."""
+    return next((text for name in names if isinstance(text := fields.get(name), str) and text), "")
+
+
+def required(payload: Payload, *names: str) -> str:
+    if text := text_in(payload, *names):
+        return text
+    raise InputError(f"the payload has no {names[0]}")
+
+
+def object_or_empty(value: object) -> Payload:
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: object) -> list[Payload]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def parse_object(text: str | bytes) -> Payload:
+    """The object in a JSON text, or an empty one."""
+    try:
+        return object_or_empty(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def text_of(response: object) -> str:
+    """The text that a tool gave back, out of whatever it was wrapped in."""
+    if response is None or isinstance(response, str):
+        return response or ""
+    if isinstance(response, list):
+        return "\n".join(map(text_of, response))
+    if isinstance(response, dict) and any(field in response for field in _TEXT_FIELDS):
+        return "\n".join(filter(None, (text_of(response.get(field)) for field in _TEXT_FIELDS)))
+    return json.dumps(response, ensure_ascii=False)
+
+
+def command_line(fields: Payload) -> str:
+    command = fields.get("command") or fields.get("cmd") or fields.get("input")
+    if isinstance(command, list):
+        words = [str(word) for word in command]
+        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+    return command if isinstance(command, str) else ""
+
+
+def without_added_blocks(text: str) -> str:
+    """`text` without the tagged blocks that a client or an editor put in it."""
+    if "<" not in text:
+        return text
+    kept, position, unclosed = [], 0, set()
+    for opening in re.finditer(_ADDED, text):
+        if opening.start() < position:
+            continue
+        closing = f"</{opening[1]}>"
+        end = -1 if closing in unclosed else text.find(closing, opening.end())
+        if end < 0:
+            unclosed.add(closing)
+            # Before a line break, the block was cut short. Within a line it is only spoken of.
+            if not text.startswith("\n", opening.end()):
+                continue
+        kept.append(text[position : opening.start()])
+        position = len(text) if end < 0 else end + len(closing)
+    return "".join(kept) + text[position:]
+
+
+def last_lines(path: str, size: int = 1 << 20) -> list[bytes]:
+    """The lines in the last `size` bytes of a transcript. One that cannot be read has none."""
+    try:
+        if not os.path.isfile(path):
+            return []
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - size))
+            return file.read(size).split(b"\n")
+    except OSError:
+        return []
+
+
+def user_folder(variable: str, default: str = "") -> str:
+    """The folder that an environment variable names, or else `default` in the user's own."""
+    chosen = os.environ.get(variable, "").strip() or os.path.join("~", default)
+    return os.path.abspath(os.path.expanduser(chosen))

@@ -1,0 +1,158 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+
+from branchmem.clients import (
+    BACKGROUND,
+    CHORE,
+    COMMAND,
+    EDIT,
+    END,
+    FAILED,
+    PLAN,
+    PROMPT,
+    QUESTION,
+    READ,
+    REJECTED,
+    SEARCH,
+    START,
+    STOP,
+    SUCCEEDED,
+    TOOL,
+    Call,
+    Change,
+    Event,
+)
+from branchmem.clients.client import (
+    Client,
+    last_lines,
+    object_or_empty,
+    objects_in,
+    parse_object,
+    text_in,
+    user_folder,
+)
+from branchmem.core.settings import FOR_SERVERS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from branchmem.clients.client import Payload
+    from branchmem.clients.hook_files import Hooks
+    from branchmem.clients.server_files import Server
+
+_EVENTS = {
+    "SessionStart": START,
+    "BeforeAgent": PROMPT,
+    "AfterTool": TOOL,
+    "AfterAgent": STOP,
+    "SessionEnd": END,
+}
+_TOOLS = {
+    "read_file": READ,
+    **dict.fromkeys(("grep_search", "glob"), SEARCH),
+    **dict.fromkeys(("replace", "write_file"), EDIT),
+    "run_shell_command": COMMAND,
+    "ask_user": QUESTION,
+    "exit_plan_mode": PLAN,
+    **dict.fromkeys(("write_todos", "update_topic", "enter_plan_mode"), CHORE),
+}
+# It puts the files that a prompt names with @ after it, `.env` among them.
+_ATTACHED = "--- Content from referenced files ---"
+_NO_RESPONSE = "[no response text]"
+_ANNOUNCEMENTS = ("I will ", "I'll ", "Let me ", "Now I ", "Now, I ", "Next, I ", "First, I ")
+_FAILURES = ("Exit Code: ", "Signal: ")
+_TRAILERS = (*_FAILURES, "Background PIDs: ", "Process Group PGID: ")
+
+
+class Gemini(Client):
+    name = "gemini"
+    events = _EVENTS
+    tools = _TOOLS
+    chores = ("mcp_branchmem_", "tracker_")
+    advice = "Restart Gemini CLI, and trust the folders that you work in when it asks."
+
+    def hooks(self) -> Hooks:
+        from branchmem.clients.hook_files import JsonHooks
+
+        return JsonHooks(
+            _settings_file(),
+            {event: {"timeout": 10_000} for event in _EVENTS} | {"SessionEnd": {}},
+            # It takes a status above 1 for a refusal, such as the shell's once our Python is gone.
+            ending=" || exit 1",
+            off_switch=(("hooksConfig", "enabled"), False),
+            takes_comments=True,
+        )
+
+    def server(self) -> Server:
+        from branchmem.clients.server_files import JsonServer
+
+        return JsonServer(
+            _settings_file(), {"env": {name: f"${{{name}:-}}" for name in FOR_SERVERS}}
+        )
+
+    def read_hook(self, payload: Payload) -> list[Event]:
+        events = super().read_hook(payload)
+        for event in events:
+            if event.kind == STOP:
+                event.text = _conclusion(text_in(payload, "prompt_response"))
+        return events
+
+    def read_prompt(self, event: Event, prompt: str) -> None:
+        super().read_prompt(event, prompt.partition(_ATTACHED)[0])
+
+    def read_result(self, call: Call, fields: Payload, result: Payload) -> None:
+        call.output = call.output.removeprefix("<untrusted_context>\n")
+        call.output = call.output.removesuffix("\n</untrusted_context>")
+        shown = object_or_empty(result.get("returnDisplay"))
+        if call.action == COMMAND:
+            _read_ending(call)
+        elif call.action == EDIT and call.paths and "newContent" in shown:
+            texts = text_in(shown, "originalContent"), text_in(shown, "newContent")
+            call.changes = [Change(call.paths[0], *texts)]
+        elif call.action == QUESTION:
+            given = object_or_empty(parse_object(call.output).get("answers"))
+            call.answers = [
+                (text_in(question, "question"), answer)
+                for number, question in enumerate(objects_in(fields.get("questions")))
+                if (answer := text_in(given, str(number)))
+            ]
+        elif call.action == PLAN:
+            _read_verdict(call, text_in(result, "returnDisplay"))
+
+
+def _settings_file() -> str:
+    return os.path.join(user_folder("GEMINI_CLI_HOME"), ".gemini", "settings.json")
+
+
+def _read_ending(call: Call) -> None:
+    """Take the status of a command from the lines around its output, and those lines away."""
+    if call.output.startswith(("Command is running in background", "Command moved to background")):
+        call.status = BACKGROUND
+    elif call.output.startswith("Output: "):
+        lines = call.output.removeprefix("Output: ").split("\n")
+        call.status = call.status or SUCCEEDED
+        while lines and lines[-1].startswith(_TRAILERS):
+            if lines.pop().startswith(_FAILURES):
+                call.status = FAILED
+        call.output = "" if lines == ["(empty)"] else "\n".join(lines)
+
+
+def _read_verdict(call: Call, shown: str) -> None:
+    """Fill in an approved plan from its file, or else the person's reason for rejecting it."""
+    if shown.startswith("Plan approved: "):
+        lines = last_lines(shown.removeprefix("Plan approved: "))
+        call.subject = b"\n".join(lines).decode(errors="replace")
+    elif call.status != FAILED:
+        said = call.output.partition("User feedback: ")[2].partition("\n\nThe plan is stored")[0]
+        call.status, call.reason = REJECTED, said
+
+
+def _conclusion(response: str) -> str:
+    """The answer in all that the agent said in a turn, which has a line before each tool call."""
+    *earlier, last = response.removeprefix(_NO_RESPONSE).strip().split("\n")
+    return "\n".join([*(line for line in earlier if not line.startswith(_ANNOUNCEMENTS)), last])
+
+
+CLIENT = Gemini()
