@@ -4,6 +4,19 @@
 """
 
 DAY = 24 * 60 * 60
+MB = 1 << 20
+
+# What is read from git, in bytes unless it says otherwise
+
+READ_AT_ONCE = 8 * MB  # from one process
+LARGEST_FILE = 4 * MB  # a larger file is known by its blob's id alone
+BLOBS_KEPT = 32 * MB  # of contents that are asked for together
+# In a commit with a larger patch, only small files are read. If that is too much as well, or
+# there are too many, all are known by their ids alone.
+LARGEST_PATCH = 2 * MB
+SMALL_FILE = 128 * 1024
+MOST_FILES = 2_000  # files
+PATCHES_KEPT = 4 * MB  # during a survey, to save asking twice
 
 # History
 

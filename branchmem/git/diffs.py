@@ -1,37 +1,35 @@
-"""Diffs many commits in a few git processes: first their paths, and their contents on demand.
-
-`git merge-tree` could tell too, but it writes objects, and touches those that exist already.
-"""
+"""Diffs many commits in a few git processes: first their paths, and their contents on demand."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from branchmem.core import limits
 from branchmem.git import runner
 from branchmem.git.commits import closure, list_commits
 from branchmem.git.fingerprints import Change, FileChange, Patch
 from branchmem.git.objects import read_blobs
 from branchmem.git.repository import Repository
+from branchmem.git.watching import CUT_SHORT
 
 Pair = tuple[str, str]  # a commit and the parent to compare it with
-Part = TypeVar("Part")
 
 # Plumbing, so the user's diff settings do not apply.
-_DIFF = ("diff-tree", "--stdin", "-r", "--no-renames", "--ignore-submodules=none")
-_PATCH = ("--patch", "-U3", "--full-index", "--no-ext-diff", "--no-textconv", "--no-commit-id")
+_DIFF = ("diff-tree", "--stdin", "--always", "-r", "--no-renames", "--ignore-submodules=none")
+_PATHS = (*_DIFF, "--raw", "-z")
+_PATCH = (*_DIFF, "--patch", "-U3", "--full-index", "--no-ext-diff", "--no-textconv")
+_SMALL_FILES_PATCH = ("-c", f"core.bigFileThreshold={limits.SMALL_FILE}", *_PATCH)
 _BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
-_MOST_FILES = 2_000  # a commit with more is known by its blobs alone
 _MOST_FAILURES = 20
 _WORTH_SAVING = 100  # files
-_WORTH_A_PROCESS = 200
 
 
 class Diffs:
-    """Remembers what it has read. A commit that this clone cannot diff is left out of answers."""
+    """The diffs of one survey. A commit that this clone cannot diff is left out of answers."""
 
     def __init__(self, repository: Repository, saved: Iterable[Any] = ()) -> None:
         self._repository = repository
@@ -39,114 +37,115 @@ class Diffs:
             (commit, parent): list(map(FileChange._make, files)) for commit, parent, files in saved
         }
         self._changes: dict[Pair, Change] = {}
-        self._present: set[str] | None = None
+        self._room = limits.PATCHES_KEPT
+        self._present_blobs: set[str] | None = None
         # Git failed on commits that are here and whole, so what was learned may have gaps.
         self.has_failed = False
 
     def files(self, pairs: Iterable[Pair]) -> dict[Pair, list[FileChange]]:
+        """The files that each commit changed, without their contents."""
         wanted = dict.fromkeys(pairs)
         new = [pair for pair in wanted if pair not in self._files]
         self._files |= dict.fromkeys(new)
-        for part in _in_parallel(self._read_files, new):
-            self._files |= part
+        for pair, output in self._run(_PATHS, new):
+            if output:
+                self._files[pair] = _parse_files(runner.decode(output))
         return {pair: files for pair in wanted if (files := self._files[pair]) is not None}
 
     def changes(self, pairs: Iterable[Pair]) -> dict[Pair, Change]:
-        found = self.files(pairs)
-        new = {pair: files for pair, files in found.items() if pair not in self._changes}
-        # A copy of a commit often has the very same files, and so the same patches.
-        distinct = {tuple(files): pair for pair, files in new.items()}
-        readable = [pair for files, pair in distinct.items() if 0 < len(files) <= _MOST_FILES]
-        patches = self._patches(readable) if self._present is None else None
-        if patches is None:
-            # One missing blob, as in a partial clone, makes git give up on all the commits.
-            readable = [pair for pair in readable if self._has_blobs(new[pair])]
-            patches = self._patches(readable)
-        complete = set() if patches is None else set(readable)
-        changes = {}
-        for files, pair in distinct.items():
-            by_path = {
-                file.path: patch
-                for file in files
-                if patches and (patch := patches.get((file.old_blob, file.new_blob)))
-            }
-            changes[files] = Change(files, by_path if pair in complete or not files else None)
-        self._changes |= {pair: changes[tuple(files)] for pair, files in new.items()}
-        return {pair: self._changes[pair] for pair in found}
+        """Each commit's change, all at once."""
+        return dict(self.each_change(pairs))
+
+    def each_change(self, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Change]]:
+        """Each commit's change, a few at a time, so that memory does not follow their number."""
+        files = self.files(pairs)
+        unread = dict.fromkeys(pair for pair in files if pair not in self._changes)
+        yield from ((pair, self._changes[pair]) for pair in files if pair not in unread)
+        readable = [pair for pair in unread if 0 < len(files[pair]) <= limits.MOST_FILES]
+        for pair, patch in self._patches(readable, files):
+            del unread[pair]
+            change = Change(files[pair], _parse_patch(patch, files[pair]))
+            if len(patch) <= self._room:
+                self._room -= len(patch)
+                self._changes[pair] = change
+            yield pair, change
+        yield from ((pair, Change(files[pair], None if files[pair] else {})) for pair in unread)
 
     def to_cache(self, commits: Container[str]) -> list[Any]:
-        """The paths that were read for `commits`, as `saved` takes them."""
+        """The files that were read for `commits`, in the form of `saved`."""
         return [
             (*pair, files)
             for pair, files in self._files.items()
             if pair[0] in commits and files is not None and len(files) <= _WORTH_SAVING
         ]
 
-    def _read_files(self, pairs: Sequence[Pair]) -> dict[Pair, list[FileChange]]:
-        """Git stops at a commit that it cannot read, so we go on from the next."""
-        found: dict[Pair, list[FileChange]] = {}
-        for _ in range(_MOST_FAILURES):
-            output, ok = self._diff(pairs, "--raw", "-z", "--always")
-            records = _parse_raw(runner.decode(output))
-            position = 0
-            for commit, files in records:
-                while pairs[position][0] != commit:  # it passes over a commit that is gone
-                    position += 1
-                found[pairs[position]] = files
-                position += 1
-            if ok or not (pairs := pairs[position + 1 :]):
-                break
-        return found
+    def _patches(
+        self, pairs: list[Pair], files: Mapping[Pair, Sequence[FileChange]]
+    ) -> Iterator[tuple[Pair, bytes]]:
+        """The patches within the limit. One that is over it is read again without large files."""
+        unread = dict.fromkeys(pairs)
+        for command in (_PATCH, _SMALL_FILES_PATCH):
+            for pair, patch in self._run(command, list(unread), files):
+                if patch and len(patch) <= limits.LARGEST_PATCH:
+                    del unread[pair]
+                    yield pair, patch
 
-    def _patches(self, pairs: Sequence[Pair]) -> dict[Pair, Patch] | None:
-        """The text patches, each under its old and new blob. None if git failed."""
-        patches = {}
-        for output, ok in _in_parallel(lambda part: self._diff(part, *_PATCH), pairs):
-            if not ok:
-                return None
-            for section in output.split(b"\ndiff --git "):
-                if b"\nBinary files " not in section and (blobs := _BLOBS.search(section)):
-                    patches[blobs[1].decode(), blobs[2].decode()] = Patch(section)
-        return patches
+    def _run(
+        self,
+        command: Sequence[str],
+        pairs: list[Pair],
+        needed: Mapping[Pair, Sequence[FileChange]] | None = None,
+    ) -> Iterator[tuple[Pair, bytes]]:
+        """Git's output for each pair. Where git fails or prints too much, we go on from the next.
 
-    def _diff(self, pairs: Sequence[Pair], *options: str) -> tuple[bytes, bool]:
-        lines = map(" ".join, pairs)
-        result = runner.attempt(self._repository.folder, *_DIFF, *options, stdin=lines)
-        if result.returncode and b"promisor" not in result.stderr:
-            commits = {sha for pair in pairs for sha in pair}
-            here = list_commits(self._repository, commits, (), "--no-walk")
-            self.has_failed |= len(here) == len(commits)
-        return result.stdout, result.returncode == 0
+        `needed` has the files whose contents the command reads.
+        """
+        end = f"end {os.urandom(8).hex()}"  # git prints back a line that names no commit
+        failures = 0
+        while failures < _MOST_FAILURES:
+            if needed and self._present_blobs is not None:
+                blobs = self._present_blobs
+                pairs = [p for p in pairs if all(blobs.issuperset(f.blobs) for f in needed[p])]
+            if not pairs:
+                return
+            lines = (f"{commit} {parent}\n{end}" for commit, parent in pairs)
+            result = runner.attempt(
+                self._repository.folder, *command, stdin=lines, most_bytes=limits.READ_AT_ONCE
+            )
+            outputs = result.stdout.split(f"{end}\n".encode())[:-1]
+            yield from zip(pairs, outputs, strict=False)
+            pairs = pairs[len(outputs) :]
+            if pairs and result.returncode != CUT_SHORT:
+                failures += 1
+                self._note_failure(pairs.pop(0), result.stderr, of_contents=bool(needed))
+            elif pairs and not outputs:
+                del pairs[0]
 
-    def _has_blobs(self, files: Iterable[FileChange]) -> bool:
-        if self._present is None:
+    def _note_failure(self, pair: Pair, complaint: bytes, *, of_contents: bool) -> None:
+        if b"promisor" not in complaint:
+            self.has_failed |= len(list_commits(self._repository, pair, (), "--no-walk")) == 2
+        # A partial clone lacks many blobs, and each would end another process.
+        if of_contents and self._present_blobs is None:
             listing = ("--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
-            self._present = set(self._repository.git("cat-file", *listing).split())
-        return self._present.issuperset(blob for file in files for blob in file.blobs)
+            self._present_blobs = set(self._repository.git("cat-file", *listing).split())
 
 
-def _parse_raw(output: str) -> list[tuple[str, list[FileChange]]]:
-    records: list[tuple[str, list[FileChange]]] = []
-    fields = iter(output.split("\0")[:-1])
-    for field in fields:
-        if field.startswith(":"):
-            old_mode, new_mode, old_blob, new_blob, _ = field[1:].split(" ")
-            records[-1][1].append(FileChange(next(fields), old_mode, new_mode, old_blob, new_blob))
-        else:
-            records.append((field.strip(), []))
-    return records
+def _parse_files(output: str) -> list[FileChange]:
+    fields = output.split("\0")[1:-1]  # the first is the commit's id
+    return [
+        FileChange(path, *header[1:].split(" ")[:4])
+        for header, path in zip(fields[::2], fields[1::2], strict=True)
+    ]
 
 
-def _in_parallel(work: Callable[[Sequence[Pair]], Part], pairs: Sequence[Pair]) -> list[Part]:
-    workers = min(os.cpu_count() or 1, 4, len(pairs) // _WORTH_A_PROCESS)
-    if workers < 2:
-        return [work(pairs)] if pairs else []
-
-    from concurrent.futures import ThreadPoolExecutor
-
-    size = -(-len(pairs) // workers)
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, (pairs[n : n + size] for n in range(0, len(pairs), size))))
+def _parse_patch(output: bytes, files: Sequence[FileChange]) -> dict[str, Patch]:
+    """The patch of each text file, by path. Blob ids tell which, since git quotes some paths."""
+    by_blobs = {
+        (blobs[1].decode(), blobs[2].decode()): Patch(section)
+        for section in output.split(b"\ndiff --git ")
+        if b"\nBinary files " not in section and (blobs := _BLOBS.search(section))
+    }
+    return {f.path: patch for f in files if (patch := by_blobs.get((f.old_blob, f.new_blob)))}
 
 
 _LARGEST_RENAME = 25  # deleted times added files

@@ -92,18 +92,18 @@ class Change:
 
     def __init__(self, files: Sequence[FileChange], patches: Mapping[str, Patch] | None) -> None:
         self.files = files
-        self._patches = patches
+        self.patches = patches
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
         blobs = sum(map(_blob_term, self.files)) % FINGERPRINT_MODULUS
-        if self._patches is None:
+        if self.patches is None:
             return Fingerprint(blobs, None, None)
         pairs = lines = 0
         for file in self.files:
             path = _hash(file.path.encode())
             pairs += path * (_mode_term(file.new_mode) - _mode_term(file.old_mode))
-            if patch := self._patches.get(file.path):
+            if patch := self.patches.get(file.path):
                 pairs += path * (patch.pair_sum + patch.line_sum)
                 lines += patch.line_sum  # without the path, so that a rename does not change it
             elif file.old_blob != file.new_blob:
@@ -116,7 +116,7 @@ class Change:
         """Each line that it changed, blank ones aside: the path, whether added, and the text."""
         return {
             (path, count > 0, line)
-            for path, patch in (self._patches or {}).items()
+            for path, patch in (self.patches or {}).items()
             for line, count in patch.lines.items()
             if count and line.strip()
         }
@@ -125,7 +125,7 @@ class Change:
     def is_distinctive(self) -> bool:
         """Whether its lines alone, wherever they stand, are enough to recognise it by."""
         net: Counter[bytes] = Counter()
-        for patch in (self._patches or {}).values():
+        for patch in (self.patches or {}).values():
             net.update(patch.lines)
         sizes = [count * len(b"".join(line.split())) for line, count in net.items()]
         # What it removes says where it stands. What it adds could be added anywhere.
@@ -134,7 +134,7 @@ class Change:
 
     @cached_property
     def edits(self) -> dict[str, Edit]:
-        patches = self._patches or {}
+        patches = self.patches or {}
         return {f.path: patches[f.path].edit if f.path in patches else Edit() for f in self.files}
 
 

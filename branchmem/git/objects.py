@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from branchmem.core import limits
 from branchmem.git import runner
 from branchmem.git.repository import Repository
+from branchmem.git.watching import CUT_SHORT
 
 _HEADER = re.compile(rb"([0-9a-f]+) (\w+) (\d+)")
-_AT_ONCE = 1_000  # keeps memory flat when a whole store is listed
+_AT_ONCE = 1_000  # objects
 _NO_OBJECT = "0" * 40
 
 
@@ -22,26 +24,39 @@ class GitObject(NamedTuple):
 
 
 MISSING = GitObject(b"", 0, b"")
+TOO_LARGE = GitObject(b"too large", 0, b"")
 
 
 def read_objects(repository: Repository, names: Sequence[str]) -> Iterator[GitObject]:
-    """The object for each "COMMIT:PATH", or MISSING, for as long as git answers.
+    """The object for each id or "COMMIT:PATH", MISSING or TOO_LARGE, for as long as git answers.
 
-    In a partial clone, git may stop at one that it would have to fetch.
+    In a partial clone, git may stop at an object that it would have to fetch.
     """
-    for first in range(0, len(names), _AT_ONCE):
-        lines = [_as_line(repository, name) for name in names[first : first + _AT_ONCE]]
-        result = runner.attempt(repository.folder, "cat-file", "--batch", "--buffer", stdin=lines)
-        output, start = result.stdout, 0
-        while (end := output.find(b"\n", start)) >= 0:
-            header = _HEADER.fullmatch(output, start, end)
-            start = end + 1 + (int(header[3]) + 1 if header else 0)
-            if not header:
-                yield MISSING
-            elif start <= len(output):
-                yield GitObject(header[2], len(header[1]) // 2, output[end + 1 : start - 1])
-        if result.returncode:
+    done = 0
+    while lines := [_as_line(repository, name) for name in names[done : done + _AT_ONCE]]:
+        asking = ("cat-file", "--batch", "--buffer")
+        result = runner.attempt(
+            repository.folder, *asking, stdin=lines, most_bytes=limits.READ_AT_ONCE
+        )
+        found = list(_parse_objects(result.stdout))
+        yield from found
+        done += len(found)
+        if not found or result.returncode not in (0, CUT_SHORT):
             return
+
+
+def _parse_objects(output: bytes) -> Iterator[GitObject]:
+    """The objects in git's output, less one that is cut off and could be asked for again."""
+    start = 0
+    while (end := output.find(b"\n", start)) >= 0:
+        header = _HEADER.fullmatch(output, start, end)
+        start = end + 1 + (int(header[3]) + 1 if header else 0)
+        if not header:
+            yield MISSING
+        elif int(header[3]) > limits.LARGEST_FILE:
+            yield TOO_LARGE
+        elif start <= len(output):
+            yield GitObject(header[2], len(header[1]) // 2, output[end + 1 : start - 1])
 
 
 def _as_line(repository: Repository, name: str) -> str:
@@ -73,13 +88,17 @@ def full_commit_ids(repository: Repository, ids: Iterable[str]) -> dict[str, str
 
 
 def read_blobs(repository: Repository, names: Iterable[str]) -> dict[str, bytes]:
-    """Each "COMMIT:PATH" with its content, which is empty where there is no such file.
+    """The content for each id or "COMMIT:PATH", which is empty where there is no such file.
 
-    Those that a partial clone cannot read are left out.
+    Files that are too large, alone or together, or that a partial clone lacks, are left out.
     """
-    wanted = list(dict.fromkeys(names))
-    found = zip(wanted, read_objects(repository, wanted), strict=False)
-    return {name: blob.content for name, blob in found}
+    wanted, room = list(dict.fromkeys(names)), limits.BLOBS_KEPT
+    contents = {}
+    for name, blob in zip(wanted, read_objects(repository, wanted), strict=False):
+        if blob is not TOO_LARGE and len(blob.content) <= room:
+            contents[name] = blob.content
+            room -= len(blob.content)
+    return contents
 
 
 ABSENT = b""
@@ -104,7 +123,7 @@ def read_versions(
     for (commit, folder), tree in zip(asked, trees, strict=False):
         if not folder and tree.kind == b"tree":
             present.add(commit)
-        if commit in present:
+        if commit in present and tree is not TOO_LARGE:
             for path in folders[commit][folder]:
                 versions[commit, path] = _entry(tree, path.rpartition("/")[2])
     return versions
