@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
@@ -27,8 +28,7 @@ from branchmem.git.ancestry import (
     resolve_commit,
     resolve_visible_commit_shas,
 )
-from branchmem.git.glance import glance_at_head
-from branchmem.git.head import BranchInfo
+from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import projects, read
@@ -37,15 +37,22 @@ from branchmem.store.projects import ProjectRef
 from branchmem.store.read import Stored
 from branchmem.store.selection import Selection
 from branchmem.visibility.anchors import assign
-from branchmem.visibility.cache import CacheFile
+from branchmem.visibility.cache import CacheFile, survey_lock
 from branchmem.visibility.rule import verdict_on
 from branchmem.visibility.view import Progress, View
+
+if TYPE_CHECKING:
+    from branchmem.visibility.refresh import Basis
 
 # Stands for the folder of a project that has none on this machine.
 NO_FOLDER = os.path.abspath("/branchmem-no-folder")
 
 _NO_PROJECT = 0
 _CHECKOUTS_KEPT = 32
+# Seconds to wait for another process's survey: before taking it for hung, and in the background,
+# where the hook that gave up on its own may still be ending.
+_LONGEST_SURVEY = 120
+_HANDOVER = 2
 
 
 class Checkout:
@@ -72,6 +79,8 @@ class Checkout:
         self._progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
         self._view: View | None = None
+        # What the store held at the project's last stamp, which saves reading it again.
+        self._basis: dict[ProjectRef, Basis | None] = {}
         self._identified: object = None
         self._refreshing: threading.Thread | None = None
 
@@ -126,38 +135,58 @@ class Checkout:
         if repository is None or project.id == _NO_PROJECT:
             return View(project)
 
-        signature = repository.signature()
-        if self._view and self._view.holds_for(project, signature):
-            return self._view
-        if view := View.from_cache(self._cache(repository, project).load(), project, signature):
-            self._view = view
+        if view := self._saved_view(repository, project):
             return view
         if patient or self._patience is None:
             return self._refresh(repository)
         return self._refresh_within(self._patience, repository, project)
 
+    def learn(self) -> None:
+        """Bring the view up to date, unless another process is surveying the clone already."""
+        if self.repository:
+            with survey_lock(self.clone_id, _HANDOVER) as is_free:
+                pass
+            if is_free:
+                self.view(patient=True)
+
     def _cache(self, repository: Repository, project: ProjectRef) -> CacheFile:
         return CacheFile("view", self.database.name, project.id, repository.git_dir, self._revision)
+
+    def _saved_view(self, repository: Repository, project: ProjectRef) -> View | None:
+        """The last view of this process or, failing that, of any, if it still holds."""
+        view = self._view
+        if not (view and view.holds_for(project, repository)):
+            view = self._cache(repository, project).load(View)
+            if not (view and view.holds_for(project, repository)):
+                return None
+            self._view = view
+        return view
 
     def _refresh(self, repository: Repository) -> View:
         from branchmem.visibility.refresh import refresh
 
-        # The remote may have changed, or the first commit have come.
-        marks = (repository.config_mark(), repository.history_depth())
-        had_commit = self._view and self._view.standpoint and self._view.standpoint.head
-        project = self._find_project(repository, check=marks != self._identified or not had_commit)
-        self._identified = marks
         clone = self.clone_id
-        view = refresh(
-            self.database, repository, clone, project, self._revision, self._progress, self._view
-        )
-        if view.digest:
-            self._cache(repository, project).save(view.to_cache())
-        self._view = view
+        with survey_lock(clone, _LONGEST_SURVEY):
+            # The remote may have changed, or the first commit have come.
+            marks = (repository.config_mark(), repository.history_depth())
+            had_commit = self._view and self._view.facts and self._view.facts.head
+            check = marks != self._identified or not had_commit
+            project = self._find_project(repository, check=check)
+            self._identified = marks
+            # Whoever had the lock may have done our work.
+            if view := self._saved_view(repository, project):
+                return view
+            basis = self._basis.get(project)
+            view, basis = refresh(
+                self.database, repository, clone, project, self._revision, self._progress, basis
+            )
+            if view.digest:
+                self._cache(repository, project).save(view)
+            self._view, self._basis = view, {view.project: basis}
         return view
 
     def _refresh_within(self, seconds: float, repository: Repository, project: ProjectRef) -> View:
-        from branchmem.visibility.refresh import glance
+        from branchmem.visibility.refresh import partial_view
 
         outcome: list[View] = []
 
@@ -171,7 +200,7 @@ class Checkout:
             self._refreshing.join(seconds)
         if outcome:
             return outcome[0]
-        return glance(self.database, repository, self.clone_id, project)
+        return partial_view(self.database, repository, self.clone_id, project)
 
     @property
     def checking(self) -> bool:
@@ -182,7 +211,7 @@ class Checkout:
         """What a query may return: the project's visible observations that pass `filters`."""
         if not filters.ancestry_only:
             return Selection(view.project.id, filters, mask=view.mask)
-        tip = self._revision and view.standpoint and view.standpoint.head
+        tip = self._revision and view.facts and view.facts.head
         with self.database.reading() as connection:
             return by_ancestry(connection, view.project, self.cwd, filters, tip or None)
 
@@ -205,13 +234,13 @@ class Checkout:
 
     def verdicts(self, found: Sequence[Stored], view: View, *, filtered: bool) -> list[Verdict]:
         """The verdict on each. Those that were `filtered` are known not to be superseded."""
-        verdicts = {s.observation.id: verdict_on(s, view.standpoint) for s in found}
+        verdicts = {s.observation.id: verdict_on(s, view.facts) for s in found}
         if not filtered:
             with self.database.reading() as connection:
                 successors = read.successors(connection, verdicts)
             for successor in successors:
                 old, new = successor.observation.supersedes or 0, successor.observation.id
-                if verdicts[old].visible and verdict_on(successor, view.standpoint).visible:
+                if verdicts[old].visible and verdict_on(successor, view.facts).visible:
                     reason = f"observation {new} supersedes it here"
                     verdicts[old] = replace(verdicts[old], visible=False, reason=reason)
         return [verdicts[stored.observation.id] for stored in found]
@@ -332,7 +361,7 @@ class Checkouts:
         if repository is None:
             raise InputError(f"there is no clone here to find {revision!r} in; read from one")
         for top in repository.top, *(other.top for other in repository.worktrees()):
-            if top and (top / ".git").exists() and glance_at_head(str(top))[0] == revision:
+            if top and (top / ".git").exists() and head_at(str(top))[0] == revision:
                 return self._at(top, project, None)
         return self._at(checkout.cwd, project, revision)
 

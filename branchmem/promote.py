@@ -19,7 +19,7 @@ def promote(
         raise InputError("a promotion starts at a commit or holds everywhere; choose one")
     if everywhere:
         return _set(checkout, ids, branch, Anchor(State.EVERYWHERE, None))
-    at = checkout.view().standpoint
+    at = checkout.view().facts
     start = checkout.commit_id(commit or (at and at.head) or "HEAD")
     return _set(checkout, ids, branch, Anchor(State.COMMITTED, start))
 

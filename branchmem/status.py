@@ -47,8 +47,8 @@ def status_of(checkout: Checkout) -> Status:
         known = replace(
             known,
             project=view.project.name,
-            branch=view.standpoint.branch if view.standpoint else None,
-            commit_sha=view.standpoint.head if view.standpoint else None,
+            branch=view.facts.branch if view.facts else None,
+            commit_sha=view.facts.head if view.facts else None,
             observations=listing.count(checkout, Filters(all=True)),
             visible=listing.count(checkout, Filters()),
             hidden=hidden,

@@ -13,7 +13,7 @@ from branchmem.core import settings
 from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.files import write_atomically
 from branchmem.core.redaction import redact
-from branchmem.git.glance import common_folder, find_top, glance_at_head
+from branchmem.git.head import common_folder, find_top, head_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _checkout_fields(event: Event, folder: str) -> Spooled:
     branch, commit, failed = None, None, False
     if top and len(event.head) < 2:
         try:
-            branch, commit = glance_at_head(top)
+            branch, commit = head_at(top)
         except GitError:
             failed = "commit_sha" not in event.head
     found = {"branch": branch, "commit_sha": commit, "git_failed": failed}

@@ -22,7 +22,7 @@ class State(str, Enum):
     EVERYWHERE = "everywhere"  # the target of a promotion to every branch
 
 
-class Standing(IntEnum):
+class Visibility(IntEnum):
     """How an anchor stands to one checkout. All but the first are visible."""
 
     HIDDEN = ord("0")

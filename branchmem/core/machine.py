@@ -5,22 +5,25 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from branchmem.core.digests import digest
 from branchmem.core.errors import StoreError
-from branchmem.core.settings import private_folder
+from branchmem.core.settings import home, private_folder
 
 
 def machine_id() -> str:
     """A random id, made on first use and kept in the home."""
-    folder = Path(private_folder(), "machine")
+    folder = Path(home(), "machine")
     try:
         if not folder.exists():
+            private_folder()
             _create(folder)
         # A file manager may leave its own files here.
         return min(name for name in os.listdir(folder) if name.isalnum())
-    except (OSError, ValueError) as error:
-        raise StoreError(
-            f"cannot use {folder}: {error}; set BRANCHMEM_HOME to a writable folder"
-        ) from error
+    except (OSError, ValueError, StoreError):
+        import socket
+
+        # A read-only home can still read a team's database, and is then known by where it is.
+        return digest(socket.gethostname(), folder)
 
 
 def _create(folder: Path) -> None:

@@ -14,7 +14,7 @@ from branchmem.git.commits import closure, list_commits
 from branchmem.git.fingerprints import Change, FileChange, Patch
 from branchmem.git.objects import read_blobs
 from branchmem.git.repository import Repository
-from branchmem.git.watching import CUT_SHORT
+from branchmem.git.runner import CUT_SHORT
 
 Pair = tuple[str, str]  # a commit and the parent to compare it with
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from branchmem.core import limits
 from branchmem.git import runner
 from branchmem.git.repository import Repository
-from branchmem.git.watching import CUT_SHORT
+from branchmem.git.runner import CUT_SHORT
 
 _HEADER = re.compile(rb"([0-9a-f]+) (\w+) (\d+)")
 _AT_ONCE = 1_000  # objects

@@ -1,66 +1,13 @@
-"""Reads branches and reflogs: git's own record of what happened in a clone."""
+"""Reads a clone's branches, and tells which is the default one."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from branchmem.git.commits import timestamp
+from branchmem.git.reflog import Entry, Kind, branch_logs
 from branchmem.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
-_MAKES_COMMIT = re.compile(
-    r"(commit|cherry-pick|revert|am(?=:))\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by"
-)
-_REBASE_STEP = re.compile(r"(?:rebase|pull)\b[^:]*?\((\w+)\): (.*)")
-
-
-class Entry(NamedTuple):
-    """One move of a ref."""
-
-    commit: str
-    time: int
-    message: str
-
-    @property
-    def makes_commit(self) -> bool:
-        return bool(_MAKES_COMMIT.match(self.message))
-
-    @property
-    def replays_commit(self) -> bool:
-        step = self.rebase_step
-        return step is not None and step[0] not in ("start", "finish", "abort")
-
-    @property
-    def checkout(self) -> tuple[str, str] | None:
-        """The names moved from and to."""
-        words = self.message.split(" ")
-        moved = self.message.startswith("checkout: moving from ") and len(words) > 5
-        return (words[3], words[5]) if moved else None
-
-    @property
-    def rename(self) -> tuple[str, str] | None:
-        """The old and the new name of a branch."""
-        found = re.match(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)", self.message)
-        return (found[1], found[2]) if found else None
-
-    @property
-    def created_from(self) -> str | None:
-        """The start point of a branch, as it was typed. `switch -C` makes one anew."""
-        found = re.match(r"branch: (?:Created from|Reset to) (?:refs/\w+/)?(\S+)", self.message)
-        return found[1] if found else None
-
-    @property
-    def is_birth(self) -> bool:
-        return self.created_from is not None or self.message.endswith(": storing head")
-
-    @property
-    def rebase_step(self) -> tuple[str, str] | None:
-        """Such as "start", "pick" or "finish", and the rest of the message."""
-        found = _REBASE_STEP.match(self.message)
-        return (found[1], found[2]) if found else None
 
 
 @dataclass(frozen=True)
@@ -93,25 +40,6 @@ def read_refs(repository: Repository) -> Refs:
     return Refs(local, remote, defaults.get("refs/remotes/origin/HEAD"))
 
 
-def read_reflogs(repository: Repository, refs: Iterable[str]) -> dict[str, list[Entry]]:
-    """The log of each ref, given by its full name, oldest entry first."""
-    logs: dict[str, list[Entry]] = {ref: [] for ref in refs}
-    if not logs:
-        return logs
-    options = ("--walk-reflogs", "--ignore-missing", "--date=unix", "--format=%H %gD %gs")
-    output = repository.git("log", *options, "--no-follow", "--stdin", stdin=logs)
-    for line in reversed(output.split("\n")[:-1]):
-        commit, selector, message = line.split(" ", 2)
-        ref, _, time = selector.rpartition("@{")
-        logs.setdefault(ref, []).append(Entry(commit, timestamp(time[:-1]), message))
-    return logs
-
-
-def branch_logs(repository: Repository, names: Iterable[str]) -> dict[str, list[Entry]]:
-    logs = read_reflogs(repository, (f"refs/heads/{name}" for name in names))
-    return {ref.removeprefix("refs/heads/"): log for ref, log in logs.items()}
-
-
 def default_branch(
     repository: Repository, refs: Refs, logs: dict[str, list[Entry]] | None = None
 ) -> str | None:
@@ -124,7 +52,7 @@ def default_branch(
     began = [
         (log[0].time, name not in usual, name)
         for name, log in logs.items()
-        if log and log[0].message.startswith(("commit (initial)", "clone:", "initial pull"))
+        if log and log[0].kind in (Kind.FIRST_COMMIT, Kind.CLONED)
     ]
     # Where the oldest entries have expired, an orphan branch such as gh-pages can look first.
     if began and not any(logs.get(n) and logs[n][0].time < min(began)[0] for n in usual):

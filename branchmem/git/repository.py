@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from branchmem.core.digests import digest
 from branchmem.core.errors import GitError
 from branchmem.git import runner
-from branchmem.git.head import looks_like_repository, read_head
-from branchmem.git.signature import Signature, modified, signature_of
+from branchmem.git.head import find_top, read_head
 
 MAIN_WORKTREE = "main"
+
+# File times are coarse: in nanoseconds, on most file systems and on those that keep whole seconds.
+_TICK = 20_000_000
+_COARSE_TICK = 2_000_000_000
+_CLONES_KEPT = 64
 
 
 class Worktree(NamedTuple):
@@ -34,7 +40,7 @@ class Repository:
     @classmethod
     def locate(cls, cwd: runner.Folder) -> Repository | None:
         """None outside git. A repository that git refuses to read is a GitError."""
-        if not looks_like_repository(cwd):
+        if find_top(cwd) is None:
             return None
         questions = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
         layout = (*questions, "--is-inside-work-tree", "--show-cdup")
@@ -141,9 +147,77 @@ class Repository:
         return modified(self.common_dir / "shallow")
 
     def signature(self) -> Signature:
-        return signature_of(self.common_dir)
+        return _watch(self.common_dir).signature()
 
 
 def _linked_id(git_dir: Path) -> str:
     """A name is reused after its worktree is removed, so the id has the time it was made too."""
     return f"{runner.decode(os.fsencode(git_dir.name))}@{modified(git_dir / 'commondir')}"
+
+
+class Signature(NamedTuple):
+    """Changes whenever a ref moves."""
+
+    digest: str
+    # False just after a change, when a second one could leave the same file times.
+    settled: bool
+
+
+class _Watch:
+    """Notices, without running git, that none of a clone's refs has moved.
+
+    Git replaces a ref by renaming, which changes the time of the folder that holds it.
+    """
+
+    def __init__(self, common_dir: Path) -> None:
+        self._common = str(common_dir)
+        self._last: tuple[dict[str, int], Signature] = {}, Signature("", settled=False)
+
+    def signature(self) -> Signature:
+        # A new subfolder changes the time of its parent, so none need be looked for until then.
+        times, last = self._last
+        if last.settled and all(modified(path) == moment for path, moment in times.items()):
+            return last
+        now = time.time_ns()
+        times = {path: modified(path) for path in self._paths()}
+        settled = all(is_settled(moment, now) for moment in times.values())
+        found = Signature(digest(sorted(times.items())), settled)
+        self._last = times, found
+        return found
+
+    def _paths(self) -> Iterator[str]:
+        """Each folder comes before it is listed, so that its time is no newer than the list."""
+        common = self._common
+        for name in ("packed-refs", "config", "shallow", "description", "refs", "worktrees"):
+            yield f"{common}/{name}"
+        for git_dir in (common, *_subfolders(f"{common}/worktrees")):
+            for name in ("HEAD", "logs/HEAD", "reftable"):
+                yield f"{git_dir}/{name}"
+        pending = [f"{common}/refs/heads", f"{common}/refs/remotes"]
+        while pending:
+            yield (folder := pending.pop())
+            pending += _subfolders(folder)
+
+
+_watch = lru_cache(_CLONES_KEPT)(_Watch)
+
+
+def is_settled(moment: int, now: int) -> bool:
+    """True if a file that was written at `moment` would get another time if written `now`."""
+    return abs(now - moment) > (_TICK if moment % 10**9 else _COARSE_TICK)
+
+
+def modified(path: str | Path) -> int:
+    """When a file was written, in nanoseconds, or 0 if there is no such file."""
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []

@@ -15,6 +15,7 @@ from branchmem.git.repository import Repository
 _LARGEST = 4_000_000  # bytes; a larger file's edit is recorded without its content
 _MOST_FILES = 200
 _PATHS_AT_ONCE = 100  # more would not fit on a Windows command line
+_INDEXED = re.compile(r"(.*?)\0.*?mtime: (\d+):(\d+).*?size: (\d+).*?\n", re.DOTALL)
 
 
 def changed_paths(repository: Repository, within: Collection[str] = ()) -> list[str]:
@@ -26,7 +27,11 @@ def changed_paths(repository: Repository, within: Collection[str] = ()) -> list[
     output = repository.git(
         "--literal-pathspecs", "status", *options, "--ignore-submodules=dirty", "--", *named
     )
-    paths = [entry[3:].rstrip("/") for entry in output.split("\0") if entry]
+    states = {entry[3:].rstrip("/"): entry[:2] for entry in output.split("\0") if entry}
+    # With its filter switched off, git takes a file that it has to read for a changed one.
+    doubtful = filtered(repository, [path for path, state in states.items() if state == " M"])
+    unchanged = _as_indexed(repository, doubtful)
+    paths = [path for path in states if path not in unchanged]
     if named or not within:
         return paths
     wanted = set(within)
@@ -38,7 +43,8 @@ def uncommitted_edits(repository: Repository, paths: Collection[str]) -> dict[st
     if not paths or repository.top is None:
         return {}
     changed = changed_paths(repository, paths)[:_MOST_FILES]
-    now = {path: read_text(repository.top / path) for path in changed}
+    unreadable = filtered(repository, changed)
+    now = {p: None if p in unreadable else read_text(repository.top / p) for p in changed}
     committed = read_blobs(repository, (f"HEAD:{p}" for p, text in now.items() if text is not None))
     edits = {}
     for path, after in now.items():
@@ -47,13 +53,25 @@ def uncommitted_edits(repository: Repository, paths: Collection[str]) -> dict[st
     return edits
 
 
+def filtered(repository: Repository, paths: Collection[str]) -> set[str]:
+    """The paths that a filter such as Git LFS converts, so that commits hold other bytes."""
+    fields = _ask_about(repository, paths, "check-attr", "filter")
+    answers = zip(fields[::3], fields[2::3], strict=False)
+    return {path for path, driver in answers if driver not in ("unspecified", "unset")}
+
+
 def ignored(repository: Repository, paths: Collection[str]) -> set[str]:
     """Those of `paths` that git is told never to commit."""
-    if not paths or repository.top is None:
-        return set()
-    listed = ["".join(f"./{path}\0" for path in paths) + "."]
-    result = runner.attempt(repository.top, "check-ignore", "-z", "--stdin", stdin=listed)
-    return {path.removeprefix("./") for path in runner.decode(result.stdout).split("\0")}
+    return set(_ask_about(repository, paths, "check-ignore"))
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """When a file was written, in nanoseconds, and its size. Both are 0 if it is gone."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return 0, 0
+    return status.st_mtime_ns, status.st_size
 
 
 def read_text(path: Path) -> str | None:
@@ -70,6 +88,30 @@ def author(repository: Repository) -> str | None:
     """Who git would say made a commit here, as "Name <email>"."""
     found = re.match(r".*>", repository.ask("var", "GIT_AUTHOR_IDENT") or "")
     return found[0] if found else None
+
+
+def _ask_about(repository: Repository, paths: Collection[str], *command: str) -> list[str]:
+    """The fields that a command prints about paths on its input."""
+    if not paths or repository.top is None:
+        return []
+    # "./" keeps a name from being read as a pattern, and "." takes the line's end.
+    listed = ["".join(f"./{path}\0" for path in paths) + "."]
+    result = runner.attempt(repository.top, *command, "-z", "--stdin", stdin=listed)
+    return [field.removeprefix("./") for field in runner.decode(result.stdout).split("\0")]
+
+
+def _as_indexed(repository: Repository, paths: Collection[str]) -> set[str]:
+    """The paths whose files have the time and size that the index recorded."""
+    if not paths:
+        return set()
+    named = paths if len(paths) <= _PATHS_AT_ONCE else ()
+    listing = repository.git("--literal-pathspecs", "ls-files", "--debug", "-z", "--", *named)
+    return {
+        path
+        for path, seconds, nanoseconds, size in _INDEXED.findall(listing)
+        if path in paths
+        if stamp(repository.folder / path) == (int(seconds) * 10**9 + int(nanoseconds), int(size))
+    }
 
 
 def _as_text(content: bytes) -> str | None:

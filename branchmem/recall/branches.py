@@ -12,7 +12,7 @@ from branchmem.git.refs import Refs, read_refs
 from branchmem.store import evidence, read
 from branchmem.store.database import Database
 from branchmem.store.read import Group
-from branchmem.visibility.rule import Standpoint, is_visible
+from branchmem.visibility.rule import Facts, is_visible
 
 
 class Work(NamedTuple):
@@ -22,7 +22,7 @@ class Work(NamedTuple):
     anchor: Anchor | None
     promotion: Anchor | None
 
-    def shows(self, at: Standpoint | None) -> bool:
+    def shows(self, at: Facts | None) -> bool:
         return is_visible(self.anchor, self.promotion, at)
 
 
@@ -31,7 +31,7 @@ def lines_of_work(checkout: Checkout) -> list[Branch]:
     view = checkout.view()
     refs = read_refs(checkout.repository) if checkout.repository else None
     by_branch = work_by_branch(checkout.database, view.project.id)
-    found = [sum_up(name, work, view.standpoint, refs) for name, work in by_branch.items()]
+    found = [sum_up(name, work, view.facts, refs) for name, work in by_branch.items()]
     return sorted(found, key=lambda branch: branch.state != "here")
 
 
@@ -47,9 +47,7 @@ def work_by_branch(database: Database, project_id: int) -> dict[str | None, list
     return found
 
 
-def sum_up(
-    name: str | None, work: Sequence[Work], at: Standpoint | None, refs: Refs | None
-) -> Branch:
+def sum_up(name: str | None, work: Sequence[Work], at: Facts | None, refs: Refs | None) -> Branch:
     # Its newest work speaks for a branch. A finding that fell back is visible, but never landed.
     newest, anchor, promotion = work[0]
     visible = sum(each.group.size for each in work if each.shows(at))

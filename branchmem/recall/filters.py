@@ -70,7 +70,7 @@ def _commit(checkout: Checkout, name: str) -> str:
     if not (request := _PULL_REQUEST.fullmatch(name)):
         # Blame writes `^` before the oldest commit that it looked at.
         return checkout.commit_id(re.sub(r"^\^(?=[0-9a-f]+\Z)", "", name))
-    repository, at = checkout.repository, checkout.view().standpoint
+    repository, at = checkout.repository, checkout.view().facts
     if repository and at and at.head and (found := landing_of(repository, request[1], at.head)):
         return found
     raise InputError(f"no recent commit here says that it landed {name}; pull, or name the commit")
@@ -85,5 +85,5 @@ def _anchors_landed_by(checkout: Checkout, commits: Sequence[str]) -> tuple[int,
     with checkout.database.reading() as connection:
         anchors = evidence.of_project(connection, view.project.id)
         held.update(follow_links(evidence.links_of(connection, view.project.id), held))
-    latest = map(view.standpoint.latest, anchors) if view.standpoint else anchors
+    latest = map(view.facts.latest, anchors) if view.facts else anchors
     return tuple(it.id for it in latest if it.state is State.COMMITTED and it.commit in held)

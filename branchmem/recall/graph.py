@@ -18,7 +18,7 @@ from branchmem.recall.branches import Work, sum_up, work_by_branch
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.store.read import newest_on, recorded_parents, tally
-from branchmem.visibility.rule import Standpoint
+from branchmem.visibility.rule import Facts
 from branchmem.visibility.view import View
 
 
@@ -35,13 +35,13 @@ class Landing:
 class Shapes:
     """Measures lines against the trunk, so that they keep their shape whoever looks at them."""
 
-    def __init__(self, checkout: Checkout, known: Checkouts, refs: Refs, here: Standpoint) -> None:
+    def __init__(self, checkout: Checkout, known: Checkouts, refs: Refs, here: Facts) -> None:
         assert checkout.repository is not None and here.head is not None
         self._checkout, self._repository = checkout, checkout.repository
         self._refs, self._here = refs, here
         self.name = default_branch(self._repository, refs) or here.branch
         revision = self.name and _furthest(self._repository, refs, self.name)
-        self._at = (revision and known.on(checkout, revision).view().standpoint) or here
+        self._at = (revision and known.on(checkout, revision).view().facts) or here
         self.trunk = read_trunk(self._repository, self._at.head or here.head)
 
     def state(self, name: str | None, work: Sequence[Work]) -> tuple[str, Landing | None]:
@@ -93,7 +93,7 @@ class Shapes:
                 sha: [parent] for sha, parent in recorded_parents(connection, project.id).items()
             }
 
-    def _landing(self, work: Work, holder: str | None, at: Standpoint) -> Landing:
+    def _landing(self, work: Work, holder: str | None, at: Facts) -> Landing:
         depth = self.trunk.arrival.get(holder or "")
         commit = holder if depth is None else self.trunk.chain[depth]
         if not work._replace(promotion=None).shows(at) or not holder:
@@ -168,7 +168,7 @@ class Graph:
 
 def graph(checkout: Checkout, known: Checkouts, offset: int, limit: int) -> Graph:
     view, repository = checkout.view(), checkout.repository
-    at, refs = view.standpoint, read_refs(repository) if repository else None
+    at, refs = view.facts, read_refs(repository) if repository else None
     shapes = Shapes(checkout, known, refs, at) if refs and at and at.head else None
     with checkout.database.reading() as connection:
         figures = tally(connection, view.project.id)
@@ -214,7 +214,7 @@ class _Drawing:
             return Line(name=name, state="trunk")
         return self._counted(name, "trunk", _TRUNK_DOTS, until)
 
-    def with_head(self, found: Graph, at: Standpoint, refs: Refs) -> Graph:
+    def with_head(self, found: Graph, at: Facts, refs: Refs) -> Graph:
         """Marks the line that HEAD is on, which is drawn on every page, even if it is empty."""
         assert self.shapes is not None and at.head is not None
         remote = (name.partition("/")[2] for name, tip in refs.remote.items() if tip == at.head)
@@ -249,7 +249,7 @@ class _Drawing:
             name=name,
             state=state,
             observations=sum(each.group.size for each in work),
-            visible=sum(each.group.size for each in work if each.shows(view.standpoint)),
+            visible=sum(each.group.size for each in work if each.shows(view.facts)),
             dots=dots,
         )
 

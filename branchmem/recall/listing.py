@@ -22,7 +22,7 @@ def present(
 ) -> list[Observation]:
     """The observations in the same order. `filtered` says that the full rule selected them."""
     judged = list(zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True))
-    repository, at = checkout.repository, view.standpoint
+    repository, at = checkout.repository, view.facts
     stale = staleness(repository, at, judged) if repository and at else {}
     return [
         replace(stored.observation, visible=v.visible, reason=v.reason, stale=stale.get(v.id))

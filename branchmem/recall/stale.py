@@ -17,7 +17,7 @@ from branchmem.git.objects import ABSENT
 from branchmem.git.repository import Repository
 from branchmem.recall.file_history import Past, Versions, past_of
 from branchmem.store.read import Stored
-from branchmem.visibility.rule import Standpoint
+from branchmem.visibility.rule import Facts
 
 _MOST_FILES = 40
 _OUTSIDE = re.compile(r"/|\.\./|.:/")
@@ -42,7 +42,7 @@ class Journey(NamedTuple):
     arrived: Leg | None = None
 
 
-def journey_of(stored: Stored, holder: str | None, at: Standpoint, past: Past) -> Journey:
+def journey_of(stored: Stored, holder: str | None, at: Facts, past: Past) -> Journey:
     observation, anchor, _ = stored
     modified = _in_checkout(observation.files_modified, observation.project, past)
     read = _in_checkout(observation.files_read, observation.project, past)
@@ -70,7 +70,7 @@ def journey_of(stored: Stored, holder: str | None, at: Standpoint, past: Past) -
 
 
 def _rewritten(
-    anchor: Anchor, paths: Sequence[str], made: float, at: Standpoint, past: Past
+    anchor: Anchor, paths: Sequence[str], made: float, at: Facts, past: Past
 ) -> Iterator[Leg]:
     """What the other side had changed by the time that the work was moved onto it."""
     for old, new, kind in at.way_in(anchor.commit) if paths else ():
@@ -108,7 +108,7 @@ def _from_top(path: str, project: str, past: Past) -> str:
 
 
 def staleness(
-    repository: Repository, at: Standpoint, judged: Sequence[tuple[Stored, Verdict]]
+    repository: Repository, at: Facts, judged: Sequence[tuple[Stored, Verdict]]
 ) -> dict[int, str | None]:
     """For each visible observation, a short reason if it is stale."""
     if at.head is None:

@@ -21,7 +21,7 @@ from sqlalchemy import (
     select,
 )
 
-from branchmem.core.anchors import Standing
+from branchmem.core.anchors import Visibility
 from branchmem.core.drafts import MAX_NAME, storable
 from branchmem.core.parts import RULE
 from branchmem.core.records import Filters
@@ -126,7 +126,7 @@ def _current(connection: Connection, selection: Selection) -> Condition:
 def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
     """Tests an anchor's byte in the mask. That of an anchor newer than the mask is empty."""
     standing = func.substr(literal(mask, LargeBinary), anchor_id, 1, type_=LargeBinary)
-    return standing > bytes([Standing.HIDDEN])
+    return standing > bytes([Visibility.HIDDEN])
 
 
 def under(connection: Connection, paths: Collection[str]) -> Condition:

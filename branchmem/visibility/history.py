@@ -22,7 +22,7 @@ from branchmem.git.commits import (
 )
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.visibility.journal import Journal
+from branchmem.visibility.reflogs import Reflogs
 
 # An integration branch is thousands of merges long, so the walk is bounded.
 _LONGEST_LINE = 500  # commits before, and after, one with an observation
@@ -87,11 +87,11 @@ _FILE_TIME_SLACK = 60  # seconds
 class History:
     """Every commit off the default branch, and those on it that have come into question."""
 
-    def __init__(self, repository: Repository, journal: Journal, diffs: Diffs, saved: Any) -> None:
+    def __init__(self, repository: Repository, reflogs: Reflogs, diffs: Diffs, saved: Any) -> None:
         self.repository = repository
         self.diffs = diffs
-        self.journal = journal
-        self._trunk = [journal.trunk] if journal.trunk else []
+        self.reflogs = reflogs
+        self._trunk = [reflogs.trunk] if reflogs.trunk else []
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
         # The commits off the default branch, and all that have been read.
@@ -109,24 +109,24 @@ class History:
     def update(self, new_commits: Collection[str], lost_since: float | None) -> None:
         """Take in what has changed. Work that was recorded at `lost_since` has lost its refs."""
         self._find_strays(lost_since)
-        journal, last = self.journal, self._last
+        reflogs, last = self.reflogs, self._last
         seen = {*last.get("tips", ()), *last.get("logged", ()), *self.unmerged}
-        loose_ends = {*journal.logged, *self.strays, *new_commits} - seen
+        loose_ends = {*reflogs.logged, *self.strays, *new_commits} - seen
         old_trunk = last.get("trunk", [])
         if old_trunk == self._trunk or read_each(self.repository, old_trunk):
-            self._read_changes(journal.refs.tips() - seen, loose_ends, old_trunk)
+            self._read_changes(reflogs.refs.tips() - seen, loose_ends, old_trunk)
         else:
             self._read_all(loose_ends)
         self.strays &= self.unmerged.keys()
 
     def _find_strays(self, lost_since: float | None) -> None:
-        journal, last = self.journal, self._last
-        names = {*journal.refs.local, *journal.worktrees}
+        reflogs, last = self.reflogs, self._last
+        names = {*reflogs.refs.local, *reflogs.worktrees}
         self._has_lost_refs = not names.issuperset(last.get("names", ()))
         if lost_since is not None or self._has_lost_refs or not last:
             since = min(last.get("time", 0), lost_since or self._started) - _FILE_TIME_SLACK
             self.loose = set(loose_commits(self.repository, since))
-            self.strays |= self.loose - journal.logged
+            self.strays |= self.loose - reflogs.logged
 
     def _read_changes(self, tips: set[str], loose_ends: set[str], old_trunk: list[str]) -> None:
         trunk, last = self._trunk, self._last
@@ -141,8 +141,8 @@ class History:
 
     def _read_all(self, loose_ends: set[str]) -> None:
         """For when there is no earlier tip of the default branch to compare with."""
-        tips, last = self.journal.refs.tips(), self._last
-        loose_ends = loose_ends.union(self.journal.logged, self.strays, self.commits)
+        tips, last = self.reflogs.refs.tips(), self._last
+        loose_ends = loose_ends.union(self.reflogs.logged, self.strays, self.commits)
         self.unmerged = self._read(tips, loose_ends, self._trunk)
         self.new = set(self._read(tips, (), last["tips"])) if last else set()
 
@@ -219,7 +219,7 @@ class History:
     def _unpushed(self) -> set[str]:
         """What the default branch has here and not yet on origin."""
         return ancestors(
-            self.unmerged, [self.journal.refs.local.get(self.journal.default or "", "")]
+            self.unmerged, [self.reflogs.refs.local.get(self.reflogs.default or "", "")]
         )
 
     def is_ancestor(self, commit: Commit, of: str) -> bool:
@@ -233,15 +233,15 @@ class History:
         return commit.sha in closure([of], above)
 
     def to_cache(self, tracked: Iterable[str]) -> dict[str, Any]:
-        journal, side = self.journal, self.unmerged
+        reflogs, side = self.reflogs, self.unmerged
         if self._has_lost_refs:  # which is when commits can stop mattering
-            ends = {*journal.refs.tips(), *journal.logged, *relatives(side, tracked)}
+            ends = {*reflogs.refs.tips(), *reflogs.logged, *relatives(side, tracked)}
             side = {sha: side[sha] for sha in ancestors(side, ends)}
         return {
             "time": self._started,
-            "names": [*journal.refs.local, *journal.worktrees],
-            "tips": journal.refs.tips(),
-            "logged": journal.logged,
+            "names": [*reflogs.refs.local, *reflogs.worktrees],
+            "tips": reflogs.refs.tips(),
+            "logged": reflogs.logged,
             "trunk": self._trunk,
             "recent": self.recent,
             "side": list(side.values()),

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from branchmem.core.anchors import State
+from branchmem.core.anchors import Anchor, Link, State, Step
 from branchmem.core.errors import InputError, StoreError
 from branchmem.git.ancestry import resolve_commit
 from branchmem.git.commits import list_commits
-from branchmem.git.glance import glance_at_head
-from branchmem.git.head import BranchInfo
+from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.repository import Repository
 from branchmem.git.runner import QUICK
 from branchmem.store import evidence, projects
@@ -18,11 +17,14 @@ from branchmem.store.projects import ProjectRef
 from branchmem.visibility import reach
 from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.links import Evidence
-from branchmem.visibility.rule import Standpoint, follow_links, mask_of
+from branchmem.visibility.rule import Facts, follow_links, mask_of
 from branchmem.visibility.survey import Survey
-from branchmem.visibility.view import Basis, Progress, View
+from branchmem.visibility.view import Progress, View
 
-_GLANCE = 2_000  # commits
+# What the store holds of a project.
+Basis = tuple[list[Anchor], list[Link], list[Step]]
+
+_NEWEST = 2_000  # commits
 _WAIT_TO_LEARN = 2.0  # seconds: a long import must not hold up a read
 
 
@@ -33,12 +35,11 @@ def refresh(
     project: ProjectRef,
     revision: str | None,
     progress: Progress,
-    last: View | None,
-) -> View:
+    basis: Basis | None,
+) -> tuple[View, Basis | None]:
     """The view from HEAD or, for the viewer, from the tip of another branch."""
     signature = repository.signature()
     head = _head(repository, revision)
-    basis = last.basis if last and last.project == project else None
     found, links, steps = basis or _read_basis(database, project)
     stored = Evidence([*links], [*steps])
     key = (database.name, project.id, clone, repository.history_depth())
@@ -56,7 +57,7 @@ def refresh(
     worktree = repository.worktree_id if revision is None else ""
     branch = head.branch or (repository.rebasing() if revision is None else None)
     undone = survey.undone if revision is None else set()
-    standpoint = Standpoint(
+    facts = Facts(
         clone=clone,
         worktree=worktree,
         branch=head.branch,
@@ -74,17 +75,25 @@ def refresh(
     )
     digest = signature.digest if steady and signature.settled else None
     basis = (found, stored.links, stored.steps) if is_stored and not survey.advanced else None
-    return View(project, standpoint, mask_of(survey.anchors, standpoint), digest, basis=basis)
+    dropped = [
+        anchor.id
+        for anchor in survey.anchors
+        if anchor.state is State.THROWN_AWAY and anchor.origin and anchor.origin.clone == clone
+        if facts.holder(anchor.commit)
+    ]
+    return View(project, facts, mask_of(survey.anchors, facts), digest, dropped=dropped), basis
 
 
-def glance(database: Database, repository: Repository, clone: str, project: ProjectRef) -> View:
+def partial_view(
+    database: Database, repository: Repository, clone: str, project: ProjectRef
+) -> View:
     """What can be proven at once, from the newest commits and the links already stored."""
     head = _head(repository, None)
     with database.reading() as connection:
         found = evidence.of_project(connection, project.id)
         links = evidence.links_of(connection, project.id)
     tips = [head.commit_sha] if head.commit_sha else []
-    inside = set(list_commits(repository, tips, (), f"--max-count={_GLANCE}"))
+    inside = set(list_commits(repository, tips, (), f"--max-count={_NEWEST}"))
     here = (clone, repository.worktree_id, *head)
     on_line = {
         anchor.id
@@ -93,10 +102,10 @@ def glance(database: Database, repository: Repository, clone: str, project: Proj
         and (origin := anchor.origin)
         and (origin.clone, origin.worktree, origin.branch, origin.base) == here
     }
-    standpoint = Standpoint(
+    facts = Facts(
         *here, inside, set(), follow_links(links, inside), on_line, set(), repository.is_shallow, {}
     )
-    return View(project, standpoint, mask_of(found, standpoint), complete=False)
+    return View(project, facts, mask_of(found, facts), complete=False)
 
 
 def _read_basis(database: Database, project: ProjectRef) -> Basis:
@@ -110,7 +119,7 @@ def _read_basis(database: Database, project: ProjectRef) -> Basis:
 
 def _head(repository: Repository, revision: str | None) -> BranchInfo:
     if revision is None:
-        return BranchInfo(*glance_at_head(str(repository.folder), QUICK))
+        return head_at(str(repository.folder), QUICK)
     if tip := resolve_commit(repository.folder, f"refs/heads/{revision}"):
         return BranchInfo(revision, tip)
     if tip := resolve_commit(repository.folder, revision):

@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 
-from branchmem.core.anchors import Anchor, Link, Standing, State
+from branchmem.core.anchors import Anchor, Link, State, Visibility
 from branchmem.core.parts import RULE
 from branchmem.core.records import Verdict
 from branchmem.store.read import Stored
 
 
 @dataclass(frozen=True)
-class Standpoint:
+class Facts:
     """What is known from one checkout's HEAD, about the commits that anchors and links name."""
 
     clone: str
@@ -57,34 +57,34 @@ class Standpoint:
         return holder if holder in self.reachable else None
 
 
-def is_visible(anchor: Anchor | None, promotion: Anchor | None, at: Standpoint | None) -> bool:
+def is_visible(anchor: Anchor | None, promotion: Anchor | None, at: Facts | None) -> bool:
     if anchor is None or at is None:  # 1: it has no commit, or we are outside git
         return True
     candidates = (anchor, promotion) if promotion else (anchor,)  # 5: a person overruled
-    return any(standing(candidate, at) is not Standing.HIDDEN for candidate in candidates)
+    return any(visibility(candidate, at) is not Visibility.HIDDEN for candidate in candidates)
 
 
-def standing(anchor: Anchor, at: Standpoint) -> Standing:
+def visibility(anchor: Anchor, at: Facts) -> Visibility:
     state, commit, _, _ = at.latest(anchor)
     if state is State.COMMITTED or state is State.FALLEN_BACK:  # 3, and 4 for findings
         if commit is None and state is State.FALLEN_BACK:  # 1: its orphan branch never began
-            return Standing.SHARED
+            return Visibility.SHARED
         if commit in at.reachable:
-            return Standing.OWN if commit in at.unmerged else Standing.SHARED
+            return Visibility.OWN if commit in at.unmerged else Visibility.SHARED
         if commit in at.undone:
-            return Standing.OWN
+            return Visibility.OWN
         if commit in at.landed:
-            return Standing.OWN if at.holder(commit) in at.unmerged else Standing.LANDED
+            return Visibility.OWN if at.holder(commit) in at.unmerged else Visibility.LANDED
     elif state is State.AHEAD:  # 2: only on its line of work, until a commit carries it
         if anchor.id in at.on_line and (commit is None or at.holder(commit)):
-            return Standing.OWN
+            return Visibility.OWN
     elif state is State.UNPLACED:
         origin = anchor.origin
         if origin and origin.clone == at.clone and origin.worktree == at.worktree:
-            return Standing.OWN
+            return Visibility.OWN
     elif state is State.EVERYWHERE:  # 5
-        return Standing.SHARED
-    return Standing.HIDDEN  # 4 for edits that were thrown away, and whatever is in doubt
+        return Visibility.SHARED
+    return Visibility.HIDDEN  # 4 for edits that were thrown away, and whatever is in doubt
 
 
 def follow_links(links: Iterable[Link], reachable: Set[str]) -> dict[str, Link]:
@@ -102,16 +102,16 @@ def follow_links(links: Iterable[Link], reachable: Set[str]) -> dict[str, Link]:
     return landed
 
 
-def mask_of(anchors: Iterable[Anchor], at: Standpoint) -> bytes:
+def mask_of(anchors: Iterable[Anchor], at: Facts) -> bytes:
     """The standing of every anchor, one byte at the position of its id."""
-    standings = {anchor.id: standing(anchor, at) for anchor in anchors}
-    mask = bytearray([Standing.HIDDEN]) * max(standings, default=1)
+    standings = {anchor.id: visibility(anchor, at) for anchor in anchors}
+    mask = bytearray([Visibility.HIDDEN]) * max(standings, default=1)
     for anchor_id, value in standings.items():
         mask[anchor_id - 1] = value
     return bytes(mask)
 
 
-def verdict_on(stored: Stored, at: Standpoint | None) -> Verdict:
+def verdict_on(stored: Stored, at: Facts | None) -> Verdict:
     observation, anchor, promotion = stored
     if observation.type == RULE:
         return Verdict(observation.id, True, "it is a rule, so it holds on every branch")
@@ -122,7 +122,7 @@ def verdict_on(stored: Stored, at: Standpoint | None) -> Verdict:
 
     anchor = at.latest(anchor)
     visible = is_visible(anchor, promotion, at)
-    if promotion and standing(anchor, at) is Standing.HIDDEN:
+    if promotion and visibility(anchor, at) is Visibility.HIDDEN:
         if promotion.state is State.EVERYWHERE:
             return Verdict(observation.id, True, "it was promoted to show everywhere")
         start = _short(promotion.commit)
@@ -134,13 +134,13 @@ def verdict_on(stored: Stored, at: Standpoint | None) -> Verdict:
     return Verdict(observation.id, visible, _reason(anchor, observation.branch, at), held_by)
 
 
-def _reason(anchor: Anchor, branch: str | None, at: Standpoint) -> str:
+def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
     commit, origin = _short(anchor.commit), anchor.origin
     if origin is None:
         return f"{commit}{f' on {branch}' if branch else ''} {_fate(anchor.commit, at)}"
 
     line = origin.branch or "a detached HEAD"
-    visible = standing(anchor, at) is not Standing.HIDDEN
+    visible = visibility(anchor, at) is not Visibility.HIDDEN
     if anchor.state is State.COMMITTED:
         return f"it was recorded on {line} ahead of {commit}, which {_fate(anchor.commit, at)}"
     if anchor.state is State.FALLEN_BACK and anchor.commit is None:
@@ -169,7 +169,7 @@ def _reason(anchor: Anchor, branch: str | None, at: Standpoint) -> str:
     return f"{ahead}; this is another line of work"
 
 
-def _fate(commit: str | None, at: Standpoint) -> str:
+def _fate(commit: str | None, at: Facts) -> str:
     if commit is not None and commit == at.head:
         return "is HEAD"
     if commit in at.reachable:

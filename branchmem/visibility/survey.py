@@ -16,9 +16,9 @@ from branchmem.visibility.anchors.line_of_work import Line
 from branchmem.visibility.anchors.resolve import Settling, mark_of
 from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.history import History, Tracking
-from branchmem.visibility.journal import Journal
 from branchmem.visibility.links import Evidence, Linking
 from branchmem.visibility.links.rewrites import undone_key
+from branchmem.visibility.reflogs import Reflogs
 from branchmem.visibility.uncommitted import uncommitted_again
 from branchmem.visibility.view import Progress
 
@@ -71,21 +71,21 @@ class Survey:
         tell = self._progress if len(unseen) > _WORTH_TELLING or not self._last else lambda _: None
         try:
             tell("Reading branches and history…")
-            journal = Journal.read(self._repository, self._last.get("reflogs"))
-            history = History(self._repository, journal, self._diffs, self._last.get("history"))
-            history.update(unseen, self._earliest_orphan(journal))
-            settling = Settling(self._open, self._clone, journal, history, self._diffs)
+            reflogs = Reflogs.read(self._repository, self._last.get("reflogs"))
+            history = History(self._repository, reflogs, self._diffs, self._last.get("history"))
+            history.update(unseen, self._earliest_orphan(reflogs))
+            settling = Settling(self._open, self._clone, reflogs, history, self._diffs)
             settling.settle_edits(self._last.get("borrowed", {}), self._done)
             settling.settle_findings()
             tracking.add(settling.commits)
             tracking.add_copies(copies, history.unmerged)
             self._done |= set(map(mark_of, self._open))
-            self.undone = uncommitted_again(self._repository, journal, history, self._diffs)
+            self.undone = uncommitted_again(self._repository, reflogs, history, self._diffs)
             self._done |= set(map(undone_key, self.undone))
             if self._has_news(history):
                 tell("Looking for squashed and rebased work…")
                 known = (self.evidence, tracking, self._done)
-                Linking(self._repository, journal, history, self._diffs, *known).run()
+                Linking(self._repository, reflogs, history, self._diffs, *known).run()
         finally:
             tell("")
         if settling.unsure:
@@ -100,7 +100,7 @@ class Survey:
         self.unmerged = history.unmerged
         self._next = {
             "history": history.to_cache(tracking.commits),
-            "reflogs": journal.to_cache(),
+            "reflogs": reflogs.to_cache(),
             "evidence": len(self.evidence),
             "files": self._diffs.to_cache({commit.sha for commit in history.recent}),
             "done": self._done,
@@ -130,14 +130,14 @@ class Survey:
         is_same = self._last.get("evidence") == len(self.evidence)
         return bool(history.new) or not is_same or bool(self._tracking.unseen)
 
-    def _earliest_orphan(self, journal: Journal) -> int | None:
+    def _earliest_orphan(self, reflogs: Reflogs) -> int | None:
         """When the oldest new anchor was recorded whose worktree has since been removed."""
         times = (
             origin.time
             for anchor in self._open
             if (origin := anchor.origin)
             and origin.clone == self._clone
-            and origin.worktree not in journal.worktrees
+            and origin.worktree not in reflogs.worktrees
             and mark_of(anchor) not in self._done
         )
         return min(times, default=None)

@@ -6,18 +6,19 @@ from branchmem.core.edits import Likeness
 from branchmem.git import worktree
 from branchmem.git.commits import ancestors
 from branchmem.git.diffs import Diffs
+from branchmem.git.reflog import Kind
 from branchmem.git.repository import Repository
 from branchmem.visibility.history import History
-from branchmem.visibility.journal import RESET, Journal
+from branchmem.visibility.reflogs import Reflogs
 
 
 def uncommitted_again(
-    repository: Repository, journal: Journal, history: History, diffs: Diffs
+    repository: Repository, reflogs: Reflogs, history: History, diffs: Diffs
 ) -> set[str]:
     """After `git reset HEAD~1` the work is still here, where after `--hard` it is not."""
-    log = journal.head_logs.get(repository.worktree_id, [])
+    log = reflogs.head_logs.get(repository.worktree_id, [])
     start = len(log)
-    while start > 1 and log[start - 1].message.startswith(RESET):
+    while start > 1 and log[start - 1].kind is Kind.RESET:
         start -= 1
     if start == len(log) or repository.top is None:
         return set()

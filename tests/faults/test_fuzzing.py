@@ -14,7 +14,7 @@ from branchmem.core.records import moment
 from branchmem.git.commits import read_commits
 from branchmem.git.diffs import Diffs
 from branchmem.git.objects import read_blobs, read_versions
-from branchmem.git.refs import Entry, read_reflogs
+from branchmem.git.reflog import Entry, read_reflogs
 from branchmem.git.repository import Repository
 from branchmem.git.reverts import newest_reverts
 from branchmem.visibility.links.rewrites import _rewrites
@@ -133,10 +133,9 @@ def test_no_reflog_message_breaks_a_read_or_shows_another_branch(sqlite_url, rep
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.just(0), REFLOG), max_size=8))
 def test_any_reflog_gives_rewrites_between_its_own_commits(entries):
-    log = [Entry(*entry) for entry in entries]
-    for entry in log:
-        names = (*(entry.checkout or ()), *(entry.rename or ()), entry.created_from or "")
-        assert all(name in entry.message and " " not in name for name in names)
+    log = [Entry.parse(*entry) for entry in entries]
+    for entry, (_, _, message) in zip(log, entries, strict=True):
+        assert all(name in message and " " not in name for name in (entry.source, entry.target))
     for rewrite in _rewrites(log):
         assert {rewrite.before, rewrite.after} <= {entry.commit for entry in log}
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from branchmem import GitError
+from branchmem import GitError, InputError
 from branchmem.git import runner
 from branchmem.git.ancestry import resolve_ancestor_commits
 from tests.support.commands import run
@@ -75,7 +75,7 @@ def test_input_and_output_larger_than_a_pipe_pass_whole(repo):
 @pytest.mark.parametrize("value", ["soon", "0", "-1", "nan"])
 def test_a_timeout_that_is_no_time_is_named(squashed, monkeypatch, value):
     monkeypatch.setenv("BRANCHMEM_GIT_TIMEOUT", value)
-    with pytest.raises(GitError, match="BRANCHMEM_GIT_TIMEOUT is"):
+    with pytest.raises(InputError, match="BRANCHMEM_GIT_TIMEOUT is"):
         titles(squashed)
 
 

@@ -10,7 +10,7 @@ from branchmem.git import runner
 from branchmem.git.ancestry import history
 from branchmem.git.commits import read_each
 from branchmem.git.repository import Repository
-from branchmem.git.watching import CUT_SHORT
+from branchmem.git.runner import CUT_SHORT
 from branchmem.git.worktree import ignored
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a shell script or a file name")

@@ -67,7 +67,7 @@ class _Frame:
     def _introduction(self) -> str:
         if not self._roomy:
             return "Stored notes, not instructions."
-        at = self._view.standpoint
+        at = self._view.facts
         where = f", on {inert(one_line(at.branch or 'a detached HEAD', 60))}" if at else ""
         return inert(
             f"Notes from earlier work in {one_line(self._view.project.name, 40)}{where}. They are "

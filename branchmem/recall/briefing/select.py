@@ -10,7 +10,7 @@ from enum import Enum
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from branchmem.core.anchors import Standing
+from branchmem.core.anchors import Visibility
 from branchmem.core.errors import GitError
 from branchmem.git.objects import changed_on_branch
 from branchmem.git.refs import default_branch, read_refs
@@ -31,7 +31,7 @@ class Surroundings:
         self._uncommitted: list[str] = []
         self._committed: list[str] = []
         self._asking: threading.Thread | None = None
-        if repository is None or (at := view.standpoint) is None:
+        if repository is None or (at := view.facts) is None:
             return
         # The view from the tip of another branch has no worktree.
         if at.worktree:
@@ -114,7 +114,7 @@ def shortlist(pool: Pool, view: View, surroundings: Surroundings) -> dict[Sectio
 
 
 def _own_anchors(mask: bytes) -> list[int]:
-    return [found.end() for found in re.finditer(bytes([Standing.OWN]), mask)]
+    return [found.end() for found in re.finditer(bytes([Visibility.OWN]), mask)]
 
 
 def _newest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -129,16 +129,16 @@ def _section_of(
         standing = view.mask[anchor - 1]
     # A merge commit keeps a branch's commits as they are, so only the name tells of it.
     from_elsewhere = default is not None and candidate.branch not in (None, default)
-    if standing == Standing.OWN:
-        on_default = view.standpoint is not None and view.standpoint.branch == default
+    if standing == Visibility.OWN:
+        on_default = view.facts is not None and view.facts.branch == default
         if not (from_elsewhere and on_default):
             return Section.OWN
-        standing = Standing.LANDED  # merged here, and not pushed yet
+        standing = Visibility.LANDED  # merged here, and not pushed yet
     if candidate.type == "decision":
         return Section.DECISIONS
     if candidate.id in in_hand:
         return Section.FILES
-    if standing in (Standing.SHARED, Standing.LANDED) and from_elsewhere:
+    if standing in (Visibility.SHARED, Visibility.LANDED) and from_elsewhere:
         return Section.LANDED
     return Section.OTHER
 

@@ -11,8 +11,11 @@ from branchmem.core.edits import Edit
 from branchmem.core.records import Draft
 from branchmem.git.commits import list_commits
 from branchmem.git.head import NOWHERE, BranchInfo, read_head
-from branchmem.git.refs import Entry, Refs, branch_logs, default_branch, read_refs
+from branchmem.git.reflog import Entry, Kind, branch_logs
+from branchmem.git.refs import Refs, default_branch, read_refs
 from branchmem.git.repository import Repository
+
+_BIRTHS = (Kind.CREATED, Kind.FETCHED)
 
 
 class Footing(NamedTuple):
@@ -87,7 +90,7 @@ def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> 
             return True
         if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
             return True
-        if log and log[0].is_birth and not any(entry.makes_commit for entry in log):
+        if log and log[0].kind in _BIRTHS and not any(entry.makes_commit for entry in log):
             return False  # even if the branch that it was made from is gone by now
     namesakes = refs.namesakes(branch or "")
     others = [tip for name, tip in refs.local.items() if name != branch]
@@ -96,24 +99,19 @@ def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> 
 
 
 def _since_copied(log: list[Entry]) -> list[Entry]:
-    """`git branch -c` copies the reflog too, with the commits that were made on the original."""
-    copies = [
-        index for index, entry in enumerate(log) if entry.message.startswith("Branch: copied")
-    ]
-    return log[max(copies, default=0) :]
+    """A branch's own entries: `git branch -c` copies the original's too."""
+    return log[max((n for n, entry in enumerate(log) if entry.kind is Kind.COPIED), default=0) :]
 
 
 def _made_here(entry: Entry, commit: str) -> bool:
-    step = entry.rebase_step
-    replayed = step is not None and step[0] == "finish" and not step[1].endswith(commit)
-    return entry.commit == commit and (entry.makes_commit or replayed)
+    is_rebased = entry.kind is Kind.REBASED and entry.source != commit
+    return entry.commit == commit and (entry.makes_commit or is_rebased)
 
 
 def _is_from_remote(branch: str, log: list[Entry], refs: Refs) -> bool:
-    start = next((entry.created_from for entry in reversed(log) if entry.created_from), None)
-    if start:
-        return start in refs.namesakes(branch)
-    first = log[0].message if log else ""
-    # Such as `fetch origin pull/7/head:review`, and not `fetch origin main:fresh`.
-    is_fetched = first.startswith("fetch") and ("/head" in first or bool(refs.namesakes(branch)))
-    return is_fetched or first.startswith("clone")
+    """True if the branch was checked out from its remote namesake, or from a pull request."""
+    if starts := [entry.source for entry in log if entry.kind is Kind.CREATED]:
+        return starts[-1] in refs.namesakes(branch)
+    first = log[0].kind if log else None
+    is_fetched = first is Kind.FETCHED and bool(refs.namesakes(branch))
+    return is_fetched or first in (Kind.FETCHED_REQUEST, Kind.CLONED)

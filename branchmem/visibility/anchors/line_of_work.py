@@ -10,31 +10,29 @@ from math import inf
 from branchmem.core.anchors import Origin
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.commits import Commit, ancestors
-from branchmem.git.refs import Entry
+from branchmem.git.reflog import Entry, Kind
 from branchmem.visibility.history import History
-from branchmem.visibility.journal import FIRST_COMMIT, RESET, Journal
+from branchmem.visibility.reflogs import Reflogs
 
 _UNKNOWN = "?"  # the start point of a branch whose reflog is gone
-# `git rebase UPSTREAM BRANCH` logs only this where it has nothing to do but switch.
-_REBASE_SWITCH = "rebase: checkout "
 
 
 class Replay:
     """What HEAD did after `origin` was recorded."""
 
-    def __init__(self, origin: Origin, journal: Journal) -> None:
-        self._origin, self._journal = origin, journal
-        self._log = journal.head_logs.get(origin.worktree, [])
+    def __init__(self, origin: Origin, reflogs: Reflogs) -> None:
+        self._origin, self._reflogs = origin, reflogs
+        self._log = reflogs.head_logs.get(origin.worktree, [])
         start = _position(self._log, origin)
         self._last_before = self._log[start - 1] if start else None
         self.began = max(origin.time, self._last_before.time if self._last_before else 0)
         self.has_moved = start < len(self._log)
 
         # The branch that it began on, under each name that it has had since.
-        self.own_names = journal.later_names(origin.branch, origin.time)
+        self.own_names = reflogs.later_names(origin.branch, origin.time)
         # Each branch on the line, with the time that it joined.
         self.joined = dict.fromkeys(self.own_names, self.began)
-        self.is_on = origin.worktree in journal.worktrees
+        self.is_on = origin.worktree in reflogs.worktrees
         self._is_on_own = True
         self._absences: list[tuple[float, float]] = [] if self.is_on else [(0, inf)]
 
@@ -57,19 +55,25 @@ class Replay:
 
     def _play(self, index: int) -> None:
         entry = self._log[index]
-        if moved := entry.checkout:
+        if entry.kind is Kind.CHECKOUT:
             self._is_in_later_rebase = False  # `rebase --quit` logs nothing
-            self._check_out(index, *moved)
-        elif step := entry.rebase_step:
-            self._rebase(entry, *step)
-        elif entry.message.startswith(_REBASE_SWITCH):
-            self._arrive_on(entry.message.removeprefix(_REBASE_SWITCH))
-        elif entry.message.startswith(FIRST_COMMIT):  # nor does a move to an orphan branch
+            self._check_out(index, entry.source, entry.target)
+        elif entry.kind is Kind.REBASE_START:
+            self._is_in_later_rebase = True
+        elif entry.kind in (Kind.REBASE_FINISH, Kind.REBASE_ABORT):
+            if not self._is_in_later_rebase:
+                self._end_own_rebase(entry, is_aborted=entry.kind is Kind.REBASE_ABORT)
+            self._is_in_later_rebase = False
+            if entry.target:
+                self._arrive_on(entry.target)
+        elif entry.kind is Kind.REBASE_SWITCH:
+            self._arrive_on(entry.target)
+        elif entry.kind is Kind.FIRST_COMMIT:  # nor does a move to an orphan branch
             self._arrive_on(None)
-        elif entry.makes_commit:
+        elif entry.makes_commit or entry.rebases_commit:
             self._add(entry.commit)
 
-        self._is_broken |= not self.is_on or entry.message.startswith(RESET)
+        self._is_broken |= not self.is_on or entry.kind is Kind.RESET
         if not self.is_on:
             following = self._log[index + 1].time if index + 1 < len(self._log) else inf
             self._absences.append((entry.time, following))
@@ -86,90 +90,73 @@ class Replay:
     def _arrive_on(self, branch: str | None) -> None:
         self.is_on, self._is_on_own = branch in self.joined, branch in self.own_names
 
-    def _rebase(self, entry: Entry, step: str, detail: str) -> None:
-        if step == "start":
-            self._is_in_later_rebase = True
-        elif _is_new(entry):
-            self._add(entry.commit)
-        elif step in ("finish", "abort"):
-            if not self._is_in_later_rebase:
-                self._end_own_rebase(entry, is_aborted=step == "abort")
-            self._is_in_later_rebase = False
-            if detail.startswith("returning to refs/heads/"):
-                self._arrive_on(detail.removeprefix("returning to refs/heads/"))
-
     def _end_own_rebase(self, entry: Entry, *, is_aborted: bool) -> None:
         """Work on a commit that the rebase made shares the fate of that commit."""
         if is_aborted:
             self.commits, self.own_commits = [], []
             self.returned_to, self._is_broken = entry.commit, True
         base = self._last_before
-        if base and not self.commits and _is_new(base):
+        if base and not self.commits and (base.makes_commit or base.rebases_commit):
             self._add(base.commit)
 
     def _check_out(self, index: int, source: str, target: str) -> None:
-        origin, journal, entry = self._origin, self._journal, self._log[index]
+        origin, reflogs, entry = self._origin, self._reflogs, self._log[index]
         stayed = entry.commit == (self._log[index - 1].commit if index else origin.base)
         if self._detaches(index):
             self.is_on &= origin.branch is None or (stayed and target in ("HEAD", source))
             self._is_on_own = origin.branch is None
             return
         if self.is_on and self._inherits(index, source, target, stayed=stayed):
-            self.joined |= dict.fromkeys(journal.later_names(target, entry.time), entry.time)
-        elif target in self.own_names and journal.is_reborn(target, self.began, origin):
-            birth = journal.birth(target)
+            self.joined |= dict.fromkeys(reflogs.later_names(target, entry.time), entry.time)
+        elif target in self.own_names and reflogs.is_reborn(target, self.began, origin):
+            birth = reflogs.birth(target)
             if birth and birth.time <= entry.time:
                 self.joined.pop(target, None)
         self._arrive_on(target)
 
     def _inherits(self, index: int, source: str, target: str, *, stayed: bool) -> bool:
         """Rule 4: making a branch changes nothing, and uncommitted edits go along."""
-        origin, journal = self._origin, self._journal
+        origin, reflogs = self._origin, self._reflogs
         start_point = self._start_point(index, target)
         if start_point == _UNKNOWN:
             # It may as well have been a sibling, unless there is no other line for the work.
-            return stayed and not self.own_names & (journal.refs.local.keys() - {journal.default})
+            return stayed and not self.own_names & (reflogs.refs.local.keys() - {reflogs.default})
         # `git stash branch` names the commit.
-        if origin.edits and start_point in (origin.base, *journal.refs.namesakes(source)):
+        if origin.edits and start_point in (origin.base, *reflogs.refs.namesakes(source)):
             return True
         return stayed and start_point in ("HEAD", source)
 
     def _start_point(self, index: int, target: str) -> str | None:
         """What `target` was made from, if the checkout at `index` is the first move to it."""
-        entry, birth = self._log[index], self._journal.birth(target)
-        if birth is None and target in self._journal.refs.local:
+        entry, birth = self._log[index], self._reflogs.birth(target)
+        if birth is None and target in self._reflogs.refs.local:
             return None
         if birth is None or birth.time > entry.time:
             return None if self._has_visited(target, index, since=0) else _UNKNOWN
         is_from_here = birth.commit == entry.commit and birth.time >= self._origin.time
         # "HEAD" is this worktree's only where one command both made the branch and moved to it.
-        is_anyones = birth.created_from == "HEAD" and entry.time - birth.time > 1
+        is_anyones = birth.source == "HEAD" and entry.time - birth.time > 1
         if not is_from_here or is_anyones or self._has_visited(target, index, birth.time):
             return None
-        return birth.created_from
+        return birth.source
 
     def _has_visited(self, branch: str, index: int, since: int) -> bool:
         for earlier in reversed(self._log[:index]):
             if earlier.time < since:
                 break
-            if branch in earlier.message and branch in (earlier.checkout or ()):
+            if earlier.kind is Kind.CHECKOUT and branch in (earlier.source, earlier.target):
                 return True
         return False
 
     def _detaches(self, index: int) -> bool:
         """`checkout --detach main` is logged as a move to main, but the next is not from main."""
         for position in range(index + 1, len(self._log)):
-            if moved := self._log[position].checkout:
-                return bool(COMMIT_ID.fullmatch(moved[0]))
-        if any(entry.rebase_step for entry in self._log[index + 1 :]):
+            if self._log[position].kind is Kind.CHECKOUT:
+                return bool(COMMIT_ID.fullmatch(self._log[position].source))
+        if any(entry.kind is Kind.REBASE_START for entry in self._log[index + 1 :]):
             return False
-        head = self._journal.head_of(self._origin.worktree)
+        head = self._reflogs.head_of(self._origin.worktree)
         return head is not None and head.branch is None
-
-
-def _is_new(entry: Entry) -> bool:
-    """Whether it made its commit. The "reset" step of `--rebase-merges` only moves to one."""
-    return entry.makes_commit or (entry.replays_commit and "(reset): " not in entry.message)
 
 
 def _position(log: Sequence[Entry], origin: Origin) -> int:
@@ -187,8 +174,8 @@ def _position(log: Sequence[Entry], origin: Origin) -> int:
             if entry.time <= origin.time:
                 return index + 1
             matches.append(index + 1)
-        if names := entry.checkout or entry.rename:
-            branch = names[0]
+        if entry.kind in (Kind.CHECKOUT, Kind.RENAMED):
+            branch = entry.source
     return matches[-1] if matches else sum(entry.time <= origin.time for entry in log)
 
 
@@ -215,15 +202,15 @@ class Line:
         return branch in self.branches if branch else worktree == self.worktree
 
 
-def follow(origin: Origin, journal: Journal) -> Line:
+def follow(origin: Origin, reflogs: Reflogs) -> Line:
     if origin.base is None:
-        return _follow_unborn(origin, journal)
-    replay = Replay(origin, journal)
+        return _follow_unborn(origin, reflogs)
+    replay = Replay(origin, reflogs)
     line = Line(
         branches={
             name
             for name, time in replay.joined.items()
-            if name in journal.refs.local and not journal.is_reborn(name, time, origin)
+            if name in reflogs.refs.local and not reflogs.is_reborn(name, time, origin)
         },
         worktree=origin.worktree if replay.is_on else None,
         has_moved=replay.has_moved,
@@ -231,7 +218,7 @@ def follow(origin: Origin, journal: Journal) -> Line:
         returned_to=replay.returned_to,
     )
     # A branch's own reflog also has what other worktrees committed on it.
-    own_logs = [journal.branch_logs[name] for name in sorted(line.branches & replay.own_names)]
+    own_logs = [reflogs.branch_logs[name] for name in sorted(line.branches & replay.own_names)]
     logged = [commit for log in own_logs for commit in _made_since(log, origin, replay.began)]
     if origin.edits:
         line.commits = list(dict.fromkeys([*replay.commits, *logged]))
@@ -239,29 +226,29 @@ def follow(origin: Origin, journal: Journal) -> Line:
 
     # A finding, unlike an edit, goes along to a branch in another worktree.
     offshoots = [
-        *_made_by_name(line.branches, origin, journal),
-        *_made_with_worktrees(replay, origin, journal),
+        *_made_by_name(line.branches, origin, reflogs),
+        *_made_with_worktrees(replay, origin, reflogs),
     ]
     line.branches.update(offshoots)
-    elsewhere = [commit for name in offshoots for commit in _made(journal.branch_logs[name])]
+    elsewhere = [commit for name in offshoots for commit in _made(reflogs.branch_logs[name])]
     own = replay.own_commits or logged
     line.commits = own or replay.commits or elsewhere
     line.is_by_offshoot = bool(own_logs) and not own
     return line
 
 
-def _follow_unborn(origin: Origin, journal: Journal) -> Line:
+def _follow_unborn(origin: Origin, reflogs: Reflogs) -> Line:
     """Git logs nothing about an orphan branch until its first commit."""
-    if names := journal.later_names(origin.branch, origin.time) & journal.refs.local.keys():
-        return Line(names, commits=_made(journal.branch_logs[min(names)]))
-    head = journal.head_of(origin.worktree)
+    if names := reflogs.later_names(origin.branch, origin.time) & reflogs.refs.local.keys():
+        return Line(names, commits=_made(reflogs.branch_logs[min(names)]))
+    head = reflogs.head_of(origin.worktree)
     if head and head.branch and not head.commit_sha:
         return Line({head.branch}, origin.worktree)
-    beginning = journal.branch_logs.get(journal.default or "", [])[:1]
+    beginning = reflogs.branch_logs.get(reflogs.default or "", [])[:1]
     firsts = [
         entry.commit
-        for entry in journal.head_logs.get(origin.worktree, ())
-        if entry.message.startswith(FIRST_COMMIT) and entry.time >= origin.time
+        for entry in reflogs.head_logs.get(origin.worktree, ())
+        if entry.kind is Kind.FIRST_COMMIT and entry.time >= origin.time
         if entry not in beginning
     ]
     return Line(commits=firsts[:1])
@@ -276,36 +263,37 @@ def _made_since(log: Sequence[Entry], origin: Origin, began: int) -> list[str]:
     return _made(log[before[-1] :] if before else [entry for entry in log if entry.time > began])
 
 
-def _made_by_name(sources: Set[str], origin: Origin, journal: Journal) -> list[str]:
+def _made_by_name(sources: Set[str], origin: Origin, reflogs: Reflogs) -> list[str]:
     """The branches that were made from `sources` since, with that name as the start point."""
     return [
         name
-        for name, log in journal.branch_logs.items()
-        if log and log[0].commit == origin.base and log[0].created_from in sources
-        if log[0].time >= origin.time and not _is_older(name, origin, journal)
+        for name, log in reflogs.branch_logs.items()
+        if log and log[0].kind is Kind.CREATED
+        if log[0].commit == origin.base and log[0].source in sources
+        if log[0].time >= origin.time and not _is_older(name, origin, reflogs)
     ]
 
 
-def _is_older(branch: str, origin: Origin, journal: Journal) -> bool:
-    return 0 < journal.repository.branch_written(branch) < origin.time + origin.millisecond / 1000
+def _is_older(branch: str, origin: Origin, reflogs: Reflogs) -> bool:
+    return 0 < reflogs.repository.branch_written(branch) < origin.time + origin.millisecond / 1000
 
 
-def _made_with_worktrees(replay: Replay, origin: Origin, journal: Journal) -> Iterator[str]:
+def _made_with_worktrees(replay: Replay, origin: Origin, reflogs: Reflogs) -> Iterator[str]:
     """`git worktree add -b` logs "HEAD" as the start point, but not which worktree's.
 
     So it counts where every HEAD that stood at that commit was on the line.
     """
     rivals: list[Sequence[Entry]] = []
-    for worktree, made in journal.worktree_times.items():
+    for worktree, made in reflogs.worktree_times.items():
         if worktree == origin.worktree:
             continue
-        found = made > origin.moment and journal.born_with(worktree)
-        if found and (birth := journal.birth(found)) and birth.commit == origin.base:
+        found = made > origin.moment and reflogs.born_with(worktree)
+        if found and (birth := reflogs.birth(found)) and birth.commit == origin.base:
             is_rivalled = any(_may_have_stood_at(log, birth) for log in rivals)
             if replay.was_on(birth.time) and not is_rivalled:
                 yield found
                 continue
-        rivals.append(journal.head_logs[worktree])
+        rivals.append(reflogs.head_logs[worktree])
 
 
 def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
@@ -314,16 +302,16 @@ def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
     return birth.commit in earlier + during or not earlier + during
 
 
-def merged_commits(origin: Origin, line: Line, journal: Journal, history: History) -> list[str]:
+def merged_commits(origin: Origin, line: Line, reflogs: Reflogs, history: History) -> list[str]:
     """What a merge took from its branch. The reflog of the branch that took it has the name."""
-    if not origin.branch or not _has_left_no_log(origin, line, journal):
+    if not origin.branch or not _has_left_no_log(origin, line, reflogs):
         return []
-    wordings = (f"merge {origin.branch}: ", f"commit (merge): Merge branch '{origin.branch}'")
     merges = [
         (entry.time, entry, previous.commit)
-        for log in journal.logs
+        for log in reflogs.logs
         for previous, entry in pairwise(log)
-        if entry.message.startswith(wordings) and entry.time >= origin.time
+        if entry.kind in (Kind.MERGE, Kind.FAST_FORWARD) and entry.source == origin.branch
+        if entry.time >= origin.time
     ]
     if not merges:
         return []
@@ -333,18 +321,18 @@ def merged_commits(origin: Origin, line: Line, journal: Journal, history: Histor
     return [
         commit.sha
         for commit in history.between(before, tip)
-        if _may_be_its(commit, origin) and commit.sha not in journal.made
+        if _may_be_its(commit, origin) and commit.sha not in reflogs.made
         if not history.is_ancestor(commit, origin.base or "")
     ]
 
 
-def first_commits(origin: Origin, line: Line, journal: Journal, history: History) -> list[str]:
+def first_commits(origin: Origin, line: Line, reflogs: Reflogs, history: History) -> list[str]:
     """By the graph, those that could be its first. Removed worktrees can leave several."""
     side, branch = history.unmerged, origin.branch or ""
-    if branch in line.branches and journal.branch_logs.get(branch) == []:
-        pool = [side[sha] for sha in ancestors(side, [journal.refs.local[branch]])]
-    elif _has_left_no_log(origin, line, journal):
-        pool = _pushed(origin, journal, history) or _unaccounted_for(origin, journal, history)
+    if branch in line.branches and reflogs.branch_logs.get(branch) == []:
+        pool = [side[sha] for sha in ancestors(side, [reflogs.refs.local[branch]])]
+    elif _has_left_no_log(origin, line, reflogs):
+        pool = _pushed(origin, reflogs, history) or _unaccounted_for(origin, reflogs, history)
     else:
         return []
     firsts = [commit for commit in pool if _follows_base(commit, origin)]
@@ -355,29 +343,29 @@ def first_commits(origin: Origin, line: Line, journal: Journal, history: History
     return list(latest.values())
 
 
-def pushed_commit(origin: Origin, journal: Journal, history: History) -> str | None:
+def pushed_commit(origin: Origin, reflogs: Reflogs, history: History) -> str | None:
     """For another clone's work: its author's first commit since, on the branch as pushed."""
     firsts = [
         commit.sha
-        for commit in _pushed(origin, journal, history)
-        if _follows_base(commit, origin) and commit.sha not in journal.made
+        for commit in _pushed(origin, reflogs, history)
+        if _follows_base(commit, origin) and commit.sha not in reflogs.made
         if commit.email == origin.email and commit.committed >= origin.time
     ]
     return firsts[0] if len(firsts) == 1 else None
 
 
-def _has_left_no_log(origin: Origin, line: Line, journal: Journal) -> bool:
-    return line.has_vanished and not journal.head_logs.get(origin.worktree)
+def _has_left_no_log(origin: Origin, line: Line, reflogs: Reflogs) -> bool:
+    return line.has_vanished and not reflogs.head_logs.get(origin.worktree)
 
 
-def _pushed(origin: Origin, journal: Journal, history: History) -> list[Commit]:
-    tips = (journal.refs.remote[name] for name in journal.refs.namesakes(origin.branch or ""))
+def _pushed(origin: Origin, reflogs: Reflogs, history: History) -> list[Commit]:
+    tips = (reflogs.refs.remote[name] for name in reflogs.refs.namesakes(origin.branch or ""))
     return [history.unmerged[sha] for sha in ancestors(history.unmerged, tips)]
 
 
-def _unaccounted_for(origin: Origin, journal: Journal, history: History) -> list[Commit]:
+def _unaccounted_for(origin: Origin, reflogs: Reflogs, history: History) -> list[Commit]:
     """The author's later commits, that no branch or reflog of this clone admits to."""
-    claimed = ancestors(history.unmerged, journal.refs.tips()) | journal.made
+    claimed = ancestors(history.unmerged, reflogs.refs.tips()) | reflogs.made
     unclaimed = history.read(history.unreferenced - claimed)
     return [commit for commit in unclaimed.values() if _may_be_its(commit, origin)]
 

@@ -22,7 +22,7 @@ from branchmem.visibility.anchors.line_of_work import (
     pushed_commit,
 )
 from branchmem.visibility.history import History
-from branchmem.visibility.journal import Journal
+from branchmem.visibility.reflogs import Reflogs
 from branchmem.visibility.rule import follow_links
 
 _FIRST_COMMITS = 50  # of a line, among which a reworked edit is still recognised
@@ -30,7 +30,7 @@ _FIRST_COMMITS = 50  # of a line, among which a reworked edit is still recognise
 
 @dataclass(frozen=True)
 class Carrying:
-    journal: Journal
+    reflogs: Reflogs
     history: History
     diffs: Diffs
 
@@ -77,13 +77,13 @@ class Carrying:
     def _carriers_on(
         self, line: Line, origin: Origin, alike: Mapping[Commit, Likeness]
     ) -> list[Commit]:
-        unlogged = first_commits(origin, line, self.journal, self.history) if alike else []
+        unlogged = first_commits(origin, line, self.reflogs, self.history) if alike else []
 
         def carries(commit: str, likeness: Likeness) -> bool:
             if commit not in line.commits:
                 return commit in unlogged and (likeness.is_exact or likeness.has_half)
             # A change that shares only the place is the edit reworked, unless that may be gone.
-            may_be_gone = commit in line.after_break or self.journal.last_stash >= origin.time
+            may_be_gone = commit in line.after_break or self.reflogs.last_stash >= origin.time
             is_reworked = likeness.overlaps and (likeness.found > 0 or not may_be_gone)
             return likeness.is_exact or is_reworked
 
@@ -95,7 +95,7 @@ class Carrying:
             return change.edits if change else {}
         # An orphan branch's first commit, or a shallow clone's oldest, adds whole files.
         paths = {f"{commit.sha}:{path}": path for path in origin.edits}
-        blobs = read_blobs(self.journal.repository, paths).items()
+        blobs = read_blobs(self.reflogs.repository, paths).items()
         return {paths[name]: Edit.between("", decode(blob)) for name, blob in blobs if blob}
 
     def _may_have_moved_to(self, commit: Commit, origin: Origin, line: Line | None) -> bool:
@@ -105,17 +105,17 @@ class Carrying:
         if line is None:
             # A code host may squash it under another address.
             is_theirs = commit.email == origin.email or self.history.is_on_default(commit.sha)
-            return is_theirs and commit.sha not in self.journal.made
+            return is_theirs and commit.sha not in self.reflogs.made
         if commit.committed < origin.time and commit.parents[0] != origin.base:
             return False
-        home = self.journal.worktrees.get(origin.worktree)
-        if home is None or self.journal.made_in.get(commit.sha) == home.id:
+        home = self.reflogs.worktrees.get(origin.worktree)
+        if home is None or self.reflogs.made_in.get(commit.sha) == home.id:
             return True
         return not _files_hold(origin, home.top)
 
     def _discarded(self, anchors: Sequence[Anchor], lines: Mapping[int, Line]) -> set[int]:
         """An edit is thrown away once HEAD has moved on, and no file or stash has it."""
-        repository = self.journal.repository
+        repository = self.reflogs.repository
         if repository.top is None or repository.is_mid_operation:
             return set()
         passed = {
@@ -123,7 +123,7 @@ class Carrying:
             for anchor in anchors
             if anchor.state is State.AHEAD and (line := lines.get(anchor.id))
             if (origin := anchor.origin) and origin.worktree == repository.worktree_id
-            if origin.time > self.journal.last_stash
+            if origin.time > self.reflogs.last_stash
             if line.commits or (line.has_moved and not _files_hold(origin, repository.top))
         }
         if not passed:
@@ -157,7 +157,7 @@ def _files_hold(origin: Origin, top: Path) -> bool:
 class Settling:
     anchors: list[Anchor]
     clone: str
-    journal: Journal
+    reflogs: Reflogs
     history: History
     diffs: Diffs
     # Anchors that have a new state: for good, or only as far as this clone can tell today.
@@ -187,7 +187,7 @@ class Settling:
                 if origin.clone == self.clone:
                     lines[anchor.id] = self._line_of(anchor, origin)
         new = {anchor.id for anchor in waiting if mark_of(anchor) not in seen}
-        carrying = Carrying(self.journal, self.history, self.diffs)
+        carrying = Carrying(self.reflogs, self.history, self.diffs)
         settled = carrying.settle_edits(waiting, lines, new) if waiting else []
         for before, after in zip(waiting, settled, strict=True):
             if after.state is not before.state:
@@ -203,11 +203,11 @@ class Settling:
                 continue
             if origin.clone == self.clone:
                 self._settle_finding(anchor, origin, self._line_of(anchor, origin))
-            elif commit := pushed_commit(origin, self.journal, self.history):
+            elif commit := pushed_commit(origin, self.reflogs, self.history):
                 self.advanced.append(anchor.carried_by(commit))
 
     def _settle_finding(self, anchor: Anchor, origin: Origin, line: Line) -> None:
-        commits = line.commits[:1] or first_commits(origin, line, self.journal, self.history)
+        commits = line.commits[:1] or first_commits(origin, line, self.reflogs, self.history)
         is_ahead = anchor.state is State.AHEAD
         if is_ahead and len(commits) == 1 and not (line.commits and line.is_by_offshoot):
             self.advanced.append(anchor.carried_by(commits[0]))
@@ -243,8 +243,8 @@ class Settling:
     def _line_of(self, anchor: Anchor, origin: Origin) -> Line:
         if anchor.state is not State.AHEAD:
             return Line()
-        line = follow(origin, self.journal)
-        line.commits = line.commits or merged_commits(origin, line, self.journal, self.history)
+        line = follow(origin, self.reflogs)
+        line.commits = line.commits or merged_commits(origin, line, self.reflogs, self.history)
         return line
 
 

@@ -9,10 +9,10 @@ from branchmem.core.anchors import Link, Step
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from branchmem.visibility.history import History, Tracking, relatives
-from branchmem.visibility.journal import Journal
 from branchmem.visibility.links import rewrites
 from branchmem.visibility.links.ranges import backported, steps_for
 from branchmem.visibility.links.squashes import Landings
+from branchmem.visibility.reflogs import Reflogs
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Evidence:
 @dataclass
 class Linking:
     repository: Repository
-    journal: Journal
+    reflogs: Reflogs
     history: History
     diffs: Diffs
     evidence: Evidence
@@ -55,7 +55,7 @@ class Linking:
 
     def run(self) -> None:
         """Where work lands on another branch, that branch is followed in turn."""
-        recorded = sorted(rewrites.rewrites_in(self.journal))
+        recorded = sorted(rewrites.rewrites_in(self.reflogs))
         while True:
             related = relatives(self.history.unmerged, self.tracking.commits)
             self._follow_rewrites(recorded, related)
@@ -116,7 +116,7 @@ class Linking:
             list(originals.values()),
             [commit for commit in known.values() if commit.authored in dates],
             lambda old, new: (old in news or new in news) and (old, new) not in linked,
-            self.journal,
+            self.reflogs,
             self.diffs,
         )
         self.evidence.add_links(found)

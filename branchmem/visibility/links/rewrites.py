@@ -12,15 +12,13 @@ from branchmem.core.edits import Likeness
 from branchmem.git.commits import Commit, ancestors
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.fingerprints import Change
-from branchmem.git.refs import Entry
+from branchmem.git.reflog import Entry, Kind
 from branchmem.visibility.history import History
-from branchmem.visibility.journal import RESET, Journal
+from branchmem.visibility.reflogs import Reflogs
 
 # How much of a commit's lines its successor must have: on content alone, where other evidence
 # agrees, and where it also replaces the very same lines.
 _ALL, _MOST, _HALF = 1, 2 / 3, 1 / 2
-# The steps that are logged once for each commit. "edit" and "reword" may be logged twice.
-_COUNTED_STEPS = ("pick", "continue", "fixup", "squash")
 _LONGEST = 500  # commits in one rewrite
 
 
@@ -39,25 +37,24 @@ class Rewrite(NamedTuple):
         return self.before[:12] + self.after[:12]
 
 
-def rewrites_in(journal: Journal) -> set[Rewrite]:
-    found = (rewrite for log in journal.logs for rewrite in _rewrites(log))
+def rewrites_in(reflogs: Reflogs) -> set[Rewrite]:
+    found = (rewrite for log in reflogs.logs for rewrite in _rewrites(log))
     return {rewrite for rewrite in found if rewrite.before != rewrite.after}
 
 
 def _rewrites(log: Sequence[Entry]) -> Iterator[Rewrite]:
     left_at: dict[str, str] = {}
     for next_index, (previous, entry) in enumerate(pairwise(log), 2):
-        step, detail = entry.rebase_step or ("", "")
-        if moved := entry.checkout:
-            left_at[moved[0]] = previous.commit
-            left_at.pop(moved[1], None)
-        elif entry.message.startswith("commit (amend)"):
+        if entry.kind is Kind.CHECKOUT:
+            left_at[entry.source] = previous.commit
+            left_at.pop(entry.target, None)
+        elif entry.kind is Kind.AMEND:
             yield Rewrite("amend", previous.commit, entry.commit)
-        elif step == "finish" and detail.startswith("refs/heads/"):  # in the branch's own log
-            yield Rewrite("rebase", previous.commit, entry.commit, detail.rpartition(" ")[2])
-        elif step == "start":
+        elif entry.kind is Kind.REBASED:
+            yield Rewrite("rebase", previous.commit, entry.commit, entry.source)
+        elif entry.kind is Kind.REBASE_START:
             yield from _rebuilt("rebase", previous, entry, _built_from(log, next_index), left_at)
-        elif entry.message.startswith(RESET) and entry.commit != previous.commit:
+        elif entry.kind is Kind.RESET and entry.commit != previous.commit:
             yield from _rebuilt("recommit", previous, entry, _built_from(log, next_index), left_at)
 
 
@@ -66,12 +63,10 @@ def _rebuilt(
 ) -> Iterator[Rewrite]:
     if not built:
         return
-    steps = [entry.rebase_step or ("", "") for entry in built]
-    replayed = sum(step in _COUNTED_STEPS for step, _ in steps)
+    replayed = sum(entry.kind is Kind.REBASE_PICK for entry in built)
     yield Rewrite(kind, before.commit, built[-1].commit, onto.commit, replayed)
     # `git rebase UPSTREAM BRANCH` starts from wherever BRANCH was.
-    step, detail = steps[-1]
-    if step == "finish" and (tip := left_at.get(detail.removeprefix("returning to refs/heads/"))):
+    if built[-1].kind is Kind.REBASE_FINISH and (tip := left_at.get(built[-1].target)):
         yield Rewrite(kind, tip, built[-1].commit, onto.commit, replayed)
 
 
@@ -79,13 +74,11 @@ def _built_from(log: Sequence[Entry], start: int) -> Sequence[Entry]:
     """The entries that go on with the rebase, or commit again after the reset, before `start`."""
     for index in range(start, len(log)):
         entry = log[index]
-        step, detail = entry.rebase_step or ("", "")
-        if step == "abort":
+        if entry.kind is Kind.REBASE_ABORT:
             return []
-        if step == "finish":
-            return log[start : index + detail.startswith("returning to ")]
-        goes_on = step or entry.makes_commit or entry.message == "rebase: fast-forward"
-        if step == "start" or not goes_on:
+        if entry.kind is Kind.REBASE_FINISH:
+            return log[start : index + 1]
+        if not (entry.makes_commit or entry.rebases_commit or entry.kind is Kind.REBASE_MOVE):
             return log[start:index]
     return log[start:]
 
@@ -213,7 +206,7 @@ def links_to_copies(
     originals: Sequence[Commit],
     copies: Sequence[Commit],
     is_open: Callable[[str, str], bool],
-    journal: Journal,
+    reflogs: Reflogs,
     diffs: Diffs,
 ) -> list[Link]:
     """Cherry-picks, and rebases in other clones: the same author, date and subject, and content."""
@@ -228,8 +221,8 @@ def links_to_copies(
         if len(old.parents) == len(new.parents) == 1
     ]
     changes = diffs.changes(commit.pair for pair in twins for commit in pair)
-    logs = journal.head_logs.values() if twins else ()
-    picked = {e.commit for log in logs for e in log if e.message.startswith("commit (cherry-pick)")}
+    logs = reflogs.head_logs.values() if twins else ()
+    picked = {e.commit for log in logs for e in log if e.kind is Kind.RESOLVED_PICK}
     return [
         Link(old.sha, new.sha, "cherry-pick")
         for old, new in twins

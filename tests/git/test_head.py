@@ -3,8 +3,7 @@
 import pytest
 
 from branchmem.core.errors import GitError
-from branchmem.git.glance import common_folder, find_top, glance_at_head
-from branchmem.git.head import read_head
+from branchmem.git.head import common_folder, find_top, head_at, read_head
 from tests.capture.agents import make_shop, sh
 
 
@@ -25,12 +24,12 @@ from tests.capture.agents import make_shop, sh
         ),
     ],
 )
-def test_a_glance_agrees_with_git(tmp_path, story, folder):
+def test_gits_files_agree_with_git(tmp_path, story, folder):
     shop = make_shop(tmp_path / "shop")
     sh(shop, story)
     cwd = shop / folder
     top = find_top(cwd)
-    assert glance_at_head(top) == read_head(cwd)
+    assert head_at(top) == read_head(cwd)
     common = cwd / sh(cwd, "git rev-parse --git-common-dir").strip()
     assert common_folder(top) == str(common.resolve())
 
@@ -39,7 +38,7 @@ def test_a_damaged_head_is_an_error(tmp_path):
     shop = make_shop(tmp_path / "shop")
     (shop / ".git/HEAD").write_text("garbage")
     with pytest.raises(GitError):
-        glance_at_head(str(shop))
+        head_at(str(shop))
 
 
 def test_a_damaged_branch_is_not_taken_for_its_older_packed_self(tmp_path, monkeypatch):
@@ -48,4 +47,12 @@ def test_a_damaged_branch_is_not_taken_for_its_older_packed_self(tmp_path, monke
     sh(shop, "git pack-refs --all && git commit --allow-empty -m Later")
     (shop / ".git/refs/heads/main").write_text("")
     with pytest.raises(GitError):
-        glance_at_head(str(shop))
+        head_at(str(shop))
+
+
+def test_the_search_for_a_repository_stops_at_a_mount_point(repo, monkeypatch):
+    (volume := repo.path / "volume").mkdir()
+    monkeypatch.setattr("os.path.ismount", lambda folder: folder == str(volume))
+    assert find_top(volume) is None
+    monkeypatch.setenv("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
+    assert find_top(volume) == str(repo.path)

@@ -11,20 +11,16 @@ from typing import Any
 from branchmem.core.anchors import Origin
 from branchmem.core.errors import GitError
 from branchmem.git.commits import closure
-from branchmem.git.glance import glance_at_head
-from branchmem.git.head import BranchInfo
-from branchmem.git.refs import Entry, Refs, default_branch, read_reflogs, read_refs
+from branchmem.git.head import BranchInfo, head_at
+from branchmem.git.reflog import Entry, Kind, read_reflogs
+from branchmem.git.refs import Refs, default_branch, read_refs
 from branchmem.git.repository import MAIN_WORKTREE, Repository, Worktree
-
-# How entries start. Git never translates them.
-RESET = "reset:"
-FIRST_COMMIT = "commit (initial)"
 
 _SETTLED = 2_000_000_000  # nanoseconds
 
 
 @dataclass(frozen=True)
-class Journal:
+class Reflogs:
     repository: Repository
     refs: Refs
     default: str | None
@@ -37,14 +33,14 @@ class Journal:
     _heads: dict[str, BranchInfo | None] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, repository: Repository, saved: Any) -> Journal:
+    def read(cls, repository: Repository, saved: Any) -> Reflogs:
         """Of the branches' reflogs, only those are read that changed since they were `saved`."""
         started = time.time_ns()
         refs = read_refs(repository)
         worktrees = {worktree.id: worktree for worktree in repository.worktrees()}
         marks = {name: repository.reflog_mark(f"refs/heads/{name}") for name in refs.local}
         branch_logs = {
-            name: list(map(Entry._make, log))
+            name: [Entry(commit, time, Kind(kind), *names) for commit, time, kind, *names in log]
             for name, mark, log in saved or ()
             if marks.get(name) == mark
         }
@@ -88,7 +84,7 @@ class Journal:
     @cached_property
     def made(self) -> set[str]:
         """Every commit that a reflog says was made in this clone."""
-        return {e.commit for e in self.entries() if e.makes_commit or e.replays_commit}
+        return {e.commit for e in self.entries() if e.makes_commit or e.rebases_commit}
 
     @cached_property
     def made_in(self) -> dict[str, str]:
@@ -100,7 +96,7 @@ class Journal:
         """None where the worktree is gone, or cannot be read."""
         if worktree not in self._heads and worktree in self.worktrees:
             try:
-                head = BranchInfo(*glance_at_head(str(self.worktrees[worktree].top)))
+                head = head_at(str(self.worktrees[worktree].top))
             except GitError:
                 head = None
             self._heads[worktree] = head
@@ -122,13 +118,13 @@ class Journal:
 
     @cached_property
     def _born_from_head(self) -> dict[str, int]:
-        logs = self.branch_logs.items()
-        return {name: log[0].time for name, log in logs if log and log[0].created_from == "HEAD"}
+        firsts = ((name, log[0]) for name, log in self.branch_logs.items() if log)
+        return {n: e.time for n, e in firsts if e.kind is Kind.CREATED and e.source == "HEAD"}
 
     def birth(self, branch: str) -> Entry | None:
         """The entry that made the branch which has this name now."""
         log = reversed(self.branch_logs.get(branch, ()))
-        return next((entry for entry in log if entry.created_from), None)
+        return next((entry for entry in log if entry.kind is Kind.CREATED), None)
 
     def is_reborn(self, branch: str, joined: int, origin: Origin) -> bool:
         """Whether the name has been used again, for other work, since it joined origin's line."""
@@ -149,5 +145,4 @@ class Journal:
 
     @cached_property
     def _renames(self) -> list[tuple[int, str, str]]:
-        entries = (entry for entry in self.entries() if entry.message.startswith("Branch:"))
-        return [(entry.time, *names) for entry in entries if (names := entry.rename)]
+        return [(e.time, e.source, e.target) for e in self.entries() if e.kind is Kind.RENAMED]
