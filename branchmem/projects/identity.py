@@ -1,35 +1,41 @@
-"""Decides which project a checkout belongs to.
+"""Decides which project a clone, a plain folder or an exported project belongs to.
 
-Clones that share a root commit are one project, forks included, until someone splits them.
+A known clone keeps its project. A new one joins a project when they share their history and a
+remote, or share their history and one of them has no remote. History alone is not enough: every
+product that was made from one template has the same first commit.
 """
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from branchmem.core.digests import digest
 from branchmem.core.drafts import storable
-from branchmem.core.errors import StoreError
+from branchmem.core.errors import GitError, StoreError
 from branchmem.core.machine import machine_id
 from branchmem.git import origins
 from branchmem.git.commits import list_commits
 from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects
 from branchmem.store.database import Database
-from branchmem.store.projects import Clone, ProjectRef
+from branchmem.store.projects import NO_PROJECT, Clone, ProjectRef
 
-_WITNESSES = 2_000  # commits of a shallow clone that are looked for among the anchors
+_RECENT_COMMITS = 2_000  # of a new clone, which are looked for among the anchors
 
 
-def of_folder(database: Database, folder: Path) -> ProjectRef:
-    """The project of a folder outside git."""
+def of_folder(database: Database, folder: Path, *, create: bool = True) -> ProjectRef:
+    """The project of a folder outside git. Without `create`, its id may be NO_PROJECT."""
     key = _folder_key(folder)
     with database.reading() as connection:
         if found := projects.with_key(connection, key):
             return found
+        if not create:
+            return _not_created(connection, folder)
     with database.writing() as connection:
         projects.lock_all(connection)
         found = projects.with_key(connection, key) or projects.create(connection, _name_for(folder))
@@ -37,152 +43,230 @@ def of_folder(database: Database, folder: Path) -> ProjectRef:
         return found
 
 
-def of_repository(database: Database, repository: Repository) -> ProjectRef:
-    """The clone's project, with what is on record about the clone brought up to date."""
-    machine = machine_id()
-    clone_id = repository.clone_id(machine)
+def of_repository(database: Database, repository: Repository, *, create: bool = True) -> ProjectRef:
+    """The project of a clone, whose record is brought up to date. `create` is as above."""
     with database.reading() as connection:
-        known = on_record = projects.find_clone(connection, clone_id)
-        project = known and projects.with_id(connection, known.project_id)
-    if known and _is_another_clone(repository, known):
-        known = None
-
-    root = known.root if known else None
-    if not root and not repository.is_shallow:
-        root = origins.root_commit(repository)
-    remote = origins.remote_address(repository, machine)
-    path = storable(str(repository.clone_folder))
-    clone = Clone(clone_id, known.project_id if known else 0, machine, path, root, remote)
-    if project and clone == known:
-        return project
-
+        clone = _describe(connection, repository, find_root=create)
+        project = projects.with_id(connection, clone.project_id)
+        if project and clone == projects.find_clone(connection, clone.id):
+            return project
+        project = projects.with_id(connection, _choose(connection, repository, clone)[0])
+        if not project and not create:
+            return _not_created(connection, repository.clone_folder)
     try:
         with database.writing() as connection:
             projects.lock_all(connection)
-            if (latest := projects.find_clone(connection, clone_id)) != on_record:
-                known = latest  # another process has just met it
-            return _enroll(connection, repository, clone, known)
+            return _enroll(connection, repository, clone)
     except StoreError:
-        # A reader that may not write still finds the project, and looks for it again next time.
-        with database.reading() as connection:
-            if found := _choose(connection, repository, clone, known).project:
-                return found
+        if project:  # a reader that may not write looks for it again next time
+            return project
         raise
 
 
-def split(database: Database, repository: Repository, name: str) -> ProjectRef:
-    """Put this clone, and new clones of the same remote, in the project `name` from now on."""
-    of_repository(database, repository)
+def split(database: Database, repository: Repository, name: str) -> None:
+    """Put this clone, and new clones of its origin, in the project `name` from now on."""
     with database.writing() as connection:
+        projects.lock_all(connection)
         project = projects.ensure(connection, name)
+        clone = _describe(connection, repository, find_root=True)._replace(project_id=project.id)
+        _record(connection, repository, clone)
+        projects.release_key(connection, _split_key(clone))
+        projects.claim_key(connection, _split_key(clone), project.id)
+
+
+def merge_advice(database: Database, repository: Repository, own: ProjectRef) -> str | None:
+    """What to run if an older project with this clone's history is the same product."""
+    with database.reading() as connection:
         clone = projects.find_clone(connection, repository.clone_id(machine_id()))
-        assert clone is not None
-        projects.save_clone(connection, clone._replace(project_id=project.id))
-        if clone.remote:
-            projects.release_key(connection, _key("split", clone.remote))
-            projects.claim_key(connection, _key("split", clone.remote), project.id)
-        return project
+        if own.id == NO_PROJECT:
+            clone = _describe(connection, repository, find_root=False)
+        if not (clone and clone.root) or projects.with_key(connection, _split_key(clone)):
+            return None
+        oldest = projects.oldest_with_root(connection, clone.root)
+    if oldest is None or oldest.id == own.id:
+        return None
+    return (
+        f"this repository shares its history with the project {oldest.name}, but no remote; if "
+        f"they are one product, run `{_command('merge', own.name, oldest.name)}`, and if not, "
+        f"`{_command('split', own.name)}`"
+    )
 
 
-def _is_another_clone(repository: Repository, known: Clone) -> bool:
-    """Without a birthmark, a new clone can have the id of one that was deleted."""
-    if repository.has_birthmark or not known.root:
-        return False
-    return not list_commits(repository, [known.root], (), "--no-walk")
+def of_export(
+    connection: Connection, clones: Sequence[Clone], keys: Sequence[str], others: Collection[int]
+) -> int:
+    """The id of the project that an exported one is, or NO_PROJECT.
+
+    `others` came from the same file as separate projects, so a missing remote does not join them.
+    """
+
+    def owner(kinds: tuple[str, ...]) -> int:
+        found = (projects.with_key(connection, key) for key in keys if key.startswith(kinds))
+        return next((project.id for project in found if project), NO_PROJECT)
+
+    # A project that was split off shares all else with the one that it left.
+    if any(key.startswith("split:") for key in keys):
+        return owner(("split:",))
+    known = projects.clones_by_project(connection)
+    ids = {clone.id for clone in clones}
+    for project_id, theirs in known.items():
+        if any(clone.id in ids for clone in theirs):
+            return project_id
+    related = [id_ for id_, theirs in known.items() if _roots(theirs) & _roots(clones)]
+    joinable = [id_ for id_ in related if id_ not in others]
+    found = _sharing_a_remote(known, clones, related) or _lacking_a_remote(known, clones, joinable)
+    return found[0] if found else owner(("folder:", projects.WAITING))
 
 
-class _Choice(NamedTuple):
-    project: ProjectRef | None
-    # The one that it had as an empty repository, or a plain folder, before it got this history.
-    outgrown: ProjectRef | None = None
+def _describe(connection: Connection, repository: Repository, *, find_root: bool) -> Clone:
+    """The clone as it is now, with the project that it is known in, or NO_PROJECT.
 
-
-def _choose(
-    connection: Connection, repository: Repository, clone: Clone, known: Clone | None
-) -> _Choice:
-    relative = _relative(connection, repository, clone)
-    if known:
-        mine = projects.with_id(connection, known.project_id)
-    else:
-        mine = projects.with_key(connection, _folder_key(repository.clone_folder))
-    if (
-        mine
-        and relative
-        and mine.id != relative.id
-        and not _is_established(connection, mine, known)
+    Finding the root walks the whole history. Without `find_root` that is done only if it could
+    lead to a project.
+    """
+    machine = machine_id()
+    clone_id = repository.clone_id(machine)
+    known = projects.find_clone(connection, clone_id)
+    # Without a stable id, a new clone can have the id of one that was deleted.
+    if known and known.root and not repository.has_birthmark:
+        known = known if _present(repository, [known.root]) else None
+    root = known and known.root
+    if not (root or repository.is_shallow) and (
+        known or find_root or _present(repository, projects.roots(connection))
     ):
-        return _Choice(relative, outgrown=mine)
-    return _Choice(mine or relative)
+        root = origins.root_commit(repository)
+    path = storable(str(repository.clone_folder))
+    project_id = known.project_id if known else NO_PROJECT
+    return Clone(clone_id, project_id, machine, path, root, *origins.remotes(repository))
 
 
-def _enroll(
-    connection: Connection, repository: Repository, clone: Clone, known: Clone | None
-) -> ProjectRef:
-    chosen, outgrown = _choose(connection, repository, clone, known)
-    project = chosen or projects.create(connection, _name_for(repository.clone_folder))
+def _choose(connection: Connection, repository: Repository, clone: Clone) -> tuple[int, int]:
+    """The id of the clone's project, and of one to merge into it. Either may be NO_PROJECT.
+
+    The second is the project that it had as a plain folder or an empty repository.
+    """
+    known = projects.clones_by_project(connection)
+    as_folder = projects.with_key(connection, _folder_key(repository.clone_folder))
+    own = clone.project_id or (as_folder.id if as_folder else NO_PROJECT)
+    if _roots(known.pop(own, ())) or own in projects.keys_of_kind(connection, "split").values():
+        return own, NO_PROJECT
+    joined = _project_to_join(connection, repository, clone, known)
+    return (joined, own) if joined else (own, NO_PROJECT)
+
+
+def _project_to_join(
+    connection: Connection, repository: Repository, clone: Clone, known: dict[int, list[Clone]]
+) -> int:
+    if split_off := projects.with_key(connection, _split_key(clone)):
+        return split_off.id
+    related = {id_ for id_, theirs in known.items() if clone.root in _roots(theirs)}
+    # Where one of two clones is shallow, their oldest commits differ.
+    shallow = projects.keys_of_kind(connection, "shallow")
+    related.update(shallow[commit] for commit in _present(repository, shallow))
+    if repository.is_shallow:
+        related.update(_by_anchors(connection, repository))
+    related &= known.keys()
+    known |= {id_: list(map(_with_current_remotes, known[id_])) for id_ in related}
+
+    found = _sharing_a_remote(known, [clone], related) or _lacking_a_remote(known, [clone], related)
+    if len(found) > 1:
+        found = [id_ for id_ in _by_anchors(connection, repository) if id_ in found] or found
+    return found[0] if found else NO_PROJECT
+
+
+def _sharing_a_remote(
+    known: dict[int, list[Clone]], ours: Sequence[Clone], related: Collection[int]
+) -> list[int]:
+    """The ids of the projects with a remote in common, and with no other history than ours.
+
+    Those with the same origin come alone, since a fork and its upstream may be two projects.
+    """
+    remotes, origin = _remotes(ours), {clone.origin for clone in ours} - {None}
+    found = [
+        id_
+        for id_, theirs in known.items()
+        if (id_ in related or not (_roots(ours) and _roots(theirs)))
+        and (remotes & (_remotes(theirs) | _paths(theirs)) or _paths(ours) & _remotes(theirs))
+    ]
+    return [id_ for id_ in found if any(c.origin in origin for c in known[id_])] or found
+
+
+def _lacking_a_remote(
+    known: dict[int, list[Clone]], ours: Sequence[Clone], related: Collection[int]
+) -> list[int]:
+    """The ids of the related projects that no remote tells apart from ours."""
+    return [id_ for id_ in sorted(related) if not (_remotes(ours) and _remotes(known[id_]))]
+
+
+def _by_anchors(connection: Connection, repository: Repository) -> list[int]:
+    """The ids of the projects with an anchor at a recent commit, newest commit first."""
+    commits = repository.git("rev-list", "--all", f"--max-count={_RECENT_COMMITS}").split()
+    return evidence.projects_anchored_at(connection, commits)
+
+
+def _with_current_remotes(clone: Clone) -> Clone:
+    """A known clone's record, less out of date: it may have a new remote since we last ran."""
+    with suppress(GitError, OSError):
+        here = clone.machine == machine_id() and Path(clone.path).is_dir()
+        repository = Repository.locate(clone.path) if here else None
+        if repository and repository.clone_id(clone.machine) == clone.id:
+            remote, others = origins.remotes(repository)
+            return clone._replace(remote=remote, other_remotes=others)
+    return clone
+
+
+def _enroll(connection: Connection, repository: Repository, clone: Clone) -> ProjectRef:
+    latest = projects.find_clone(connection, clone.id)
+    if not (clone.root or repository.is_shallow) or (latest and not clone.project_id):
+        # Another process may have just met it.
+        clone = _describe(connection, repository, find_root=True)
+    chosen, outgrown = _choose(connection, repository, clone)
+    project = projects.with_id(connection, chosen)
+    project = project or projects.create(connection, _name_for(repository.clone_folder))
     if outgrown:
-        projects.merge(connection, outgrown.id, project.id)
+        projects.merge(connection, outgrown, project.id)
     _record(connection, repository, clone._replace(project_id=project.id))
     return project
-
-
-def _is_established(connection: Connection, project: ProjectRef, known: Clone | None) -> bool:
-    rooted = project.id in projects.keys_of_kind(connection, "root").values()
-    split_off = project.id in projects.keys_of_kind(connection, "split").values()
-    return rooted or split_off or bool(known and known.root)
-
-
-def _relative(connection: Connection, repository: Repository, clone: Clone) -> ProjectRef | None:
-    """The project of the other clones of this repository."""
-    if clone.remote and (found := projects.with_key(connection, _key("split", clone.remote))):
-        return found
-    if clone.root and (found := projects.with_key(connection, f"root:{clone.root}")):
-        return found
-    if not clone.root and not repository.is_shallow:
-        return None
-    return _relative_by_depth(connection, repository, clone)
-
-
-def _relative_by_depth(
-    connection: Connection, repository: Repository, clone: Clone
-) -> ProjectRef | None:
-    """Where one of two clones is shallow, their oldest commits differ."""
-    depths = projects.keys_of_kind(connection, "shallow")
-    if shared := list_commits(repository, depths, (), "--no-walk"):
-        return projects.with_id(connection, depths[shared[0]])
-    found = projects.with_key(connection, _key("remote", clone.remote)) if clone.remote else None
-    if not repository.is_shallow:
-        rooted = projects.keys_of_kind(connection, "root").values()
-        return found if found and found.id not in rooted else None
-    if found:
-        return found
-    witnesses = repository.git("rev-list", "--all", f"--max-count={_WITNESSES}").split()
-    holder = evidence.project_anchored_at(connection, witnesses)
-    return projects.with_id(connection, holder) if holder else None
 
 
 def _record(connection: Connection, repository: Repository, clone: Clone) -> None:
     projects.save_clone(connection, clone)
     projects.release_key(connection, _folder_key(repository.clone_folder))
-    # A shallow clone made straight from this folder has the folder as its remote.
-    addresses = [clone.remote, origins.local_address(repository.clone_folder, clone.machine)]
-    for address in filter(None, addresses):
-        key = _key("remote", address.removesuffix(".git"))
-        projects.release_key(connection, key)
-        projects.claim_key(connection, key, clone.project_id)
-    if clone.root:
-        projects.claim_key(connection, f"root:{clone.root}", clone.project_id)
-    elif oldest := origins.root_commit(repository):
+    if not clone.root and (oldest := origins.root_commit(repository)):
         projects.claim_key(connection, f"shallow:{oldest}", clone.project_id)
 
 
+def _not_created(connection: Connection, folder: Path) -> ProjectRef:
+    return ProjectRef(NO_PROJECT, projects.free_name(connection, _name_for(folder)), "")
+
+
+def _present(repository: Repository, commits: Collection[str]) -> list[str]:
+    return list_commits(repository, commits, (), "--no-walk")
+
+
+def _roots(clones: Iterable[Clone]) -> set[str]:
+    return {clone.root for clone in clones if clone.root}
+
+
+def _remotes(clones: Iterable[Clone]) -> set[str]:
+    return {address for c in clones for address in (c.origin, *c.other_remotes) if address}
+
+
+def _paths(clones: Iterable[Clone]) -> set[str]:
+    return {origins.address_of(Path(clone.path).as_posix()) for clone in clones}
+
+
+def _split_key(clone: Clone) -> str:
+    return f"split:{digest(clone.remote or clone.id)}"
+
+
 def _folder_key(folder: Path) -> str:
-    return _key("folder", origins.local_address(folder, machine_id()))
-
-
-def _key(kind: str, value: str) -> str:
-    return f"{kind}:{digest(value)}"
+    return f"folder:{digest(f'{machine_id()}/{folder.resolve().as_posix()}')}"
 
 
 def _name_for(folder: Path) -> str:
     return storable(folder.name).removesuffix(".git").strip() or "project"
+
+
+def _command(*words: str) -> str:
+    return shlex.join(["branchmem", "projects", *words])

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection, bindparam, case, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, insert, select, update
 
 from branchmem.core.anchors import Anchor, Fingerprint, Link, Origin, State, Step
 from branchmem.core.digests import digest
@@ -55,13 +55,12 @@ def of_project(connection: Connection, project_id: int) -> list[Anchor]:
     return [from_columns(*row) for row in rows]
 
 
-def project_anchored_at(connection: Connection, commits: Collection[str]) -> int | None:
-    """The oldest project with an anchor at one of `commits`."""
-    query = select(func.min(anchors.c.project_id))
-    found: int | None = connection.scalar(
-        query.where(one_of(connection, anchors.c.commit_sha, commits))
-    )
-    return found
+def projects_anchored_at(connection: Connection, commits: Sequence[str]) -> list[int]:
+    """The ids of the projects with an anchor at one of `commits`, in the order of those."""
+    query = select(anchors.c.commit_sha, anchors.c.project_id).distinct()
+    rows = connection.execute(query.where(one_of(connection, anchors.c.commit_sha, commits)))
+    order = {commit: place for place, commit in enumerate(commits)}
+    return list(dict.fromkeys(id_ for _, id_ in sorted((order[c], id_) for c, id_ in rows)))
 
 
 def advance(connection: Connection, changed: Iterable[Anchor]) -> None:

@@ -56,7 +56,7 @@ projects = Table(
     Column("stamp", Text, nullable=False, server_default=""),
 )
 
-# What a new checkout can recognise its project by, such as the root commit.
+# What else leads to a project, such as a plain folder. Each key is "kind:value".
 project_keys = Table(
     "project_keys",
     metadata,
@@ -72,7 +72,8 @@ clones = Table(
     Column("machine", Text, nullable=False),
     Column("path", Text, nullable=False),
     Column("root", Text),
-    Column("remote", Text),
+    Column("remote", Text),  # origin
+    Column("other_remotes", JSON, nullable=False, server_default="[]"),
 )
 
 sessions = Table(

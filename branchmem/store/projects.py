@@ -6,11 +6,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Row,
     Table,
     bindparam,
     delete,
@@ -34,6 +35,11 @@ from branchmem.store.models import (
     sessions,
 )
 
+# The id of a project that is not stored, because nothing was written to it yet.
+NO_PROJECT = 0
+# Starts the key of a project that was imported by its folder name, and awaits its checkout.
+WAITING = "waiting:"
+
 
 class ProjectRef(NamedTuple):
     id: int
@@ -46,8 +52,14 @@ class Clone(NamedTuple):
     project_id: int
     machine: str
     path: str
-    root: str | None
+    root: str | None  # None while it is shallow or empty
     remote: str | None
+    other_remotes: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> str | None:
+        """The address of `origin`. Release 0.2 put the machine's id before a path."""
+        return self.remote and self.remote.removeprefix(f"{self.machine}/")
 
 
 def _find(connection: Connection, condition: ColumnElement[bool]) -> ProjectRef | None:
@@ -90,8 +102,15 @@ def ensure(connection: Connection, name: str) -> ProjectRef:
 
 def create(connection: Connection, wanted_name: str) -> ProjectRef:
     """A new project, called `wanted_name` or, where that is taken, such as "api-2"."""
-    names = (wanted_name if number == 1 else f"{wanted_name}-{number}" for number in count(1))
-    return next(filter(None, (_create(connection, name) for name in names)))
+    while not (project := _create(connection, free_name(connection, wanted_name))):
+        pass  # another process took the name first
+    return project
+
+
+def free_name(connection: Connection, wanted: str) -> str:
+    """`wanted`, or the first of `wanted`-2, -3 and so on that no project has."""
+    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    return next(name for name in names if not named(connection, name))
 
 
 def _create(connection: Connection, name: str) -> ProjectRef | None:
@@ -141,9 +160,39 @@ def keys_of_kind(connection: Connection, kind: str) -> dict[str, int]:
     return {key.partition(":")[2]: project_id for key, project_id in rows}
 
 
+def is_placed(connection: Connection, project_id: int, *, but: str | None = None) -> bool:
+    """Whether a clone or a key leads to the project. Keys that start with `but` do not count."""
+    keys = exists().where(project_keys.c.project_id == project_id)
+    keys = keys.where(~project_keys.c.key.startswith(but)) if but else keys
+    return bool(connection.scalar(select(keys | exists().where(clones.c.project_id == project_id))))
+
+
 def find_clone(connection: Connection, clone_id: str) -> Clone | None:
     row = connection.execute(select(clones).where(clones.c.id == clone_id)).first()
-    return Clone._make(row) if row else None
+    return _to_clone(row) if row else None
+
+
+def clones_by_project(connection: Connection) -> dict[int, list[Clone]]:
+    """Every known clone, by its project's id, oldest project first."""
+    found: dict[int, list[Clone]] = {}
+    for row in connection.execute(select(clones).order_by(clones.c.project_id, clones.c.id)):
+        found.setdefault(row.project_id, []).append(_to_clone(row))
+    return found
+
+
+def _to_clone(row: Row[Any]) -> Clone:
+    return Clone._make([*row[:-1], tuple(row.other_remotes)])
+
+
+def roots(connection: Connection) -> list[str]:
+    """The root commits of all known clones."""
+    root = clones.c.root
+    return list(connection.scalars(select(root).distinct().where(root.is_not(None))))
+
+
+def oldest_with_root(connection: Connection, root: str) -> ProjectRef | None:
+    first = select(func.min(clones.c.project_id)).where(clones.c.root == root)
+    return _find(connection, projects.c.id == first.scalar_subquery())
 
 
 def save_clone(connection: Connection, clone: Clone) -> None:
@@ -189,14 +238,13 @@ def merge(connection: Connection, source: int, target: int) -> None:
             update(observations).where(observations.c.session_id == old).values(session_id=new)
         )
         connection.execute(delete(sessions).where(sessions.c.id == old))
-    connection.execute(
-        update(observations).where(_in_both(observations, ["uid"], source, target)).values(uid=None)
-    )
-    for table in (models.links, models.fingerprints):
-        key = [column.name for column in table.primary_key if column.name != "project_id"]
-        connection.execute(delete(table).where(_in_both(table, key, source, target)))
+    clashing = update(observations).where(_in_both(observations, ["uid"], source, target))
+    connection.execute(clashing.values(uid=observations.c.uid + f"+{_new_stamp()}"))
 
     for table in models.metadata.sorted_tables:
+        if "project_id" in table.primary_key.columns:
+            key = [column.name for column in table.primary_key if column.name != "project_id"]
+            connection.execute(delete(table).where(_in_both(table, key, source, target)))
         if "project_id" in table.c:
             moved = update(table).where(table.c.project_id == source)
             connection.execute(moved.values(project_id=target))
@@ -209,7 +257,6 @@ def _in_both(table: Table, key: Iterable[str], source: int, target: int) -> Colu
     return (table.c.project_id == source) & exists().where(twin.c.project_id == target, *alike)
 
 
-MARK = "waiting:"
 # A range of letters, because collations disagree about punctuation.
 _MARKED = select(project_keys).where(project_keys.c.key > "waiting", project_keys.c.key < "waitinh")
 
@@ -220,12 +267,12 @@ class Waiting(NamedTuple):
 
     @property
     def mark(self) -> str:
-        return MARK + self.folder
+        return WAITING + self.folder
 
 
 def marked(connection: Connection) -> list[Waiting]:
     return sorted(
-        Waiting(key.removeprefix(MARK), project)
+        Waiting(key.removeprefix(WAITING), project)
         for key, project_id in connection.execute(_MARKED).all()
         if (project := with_id(connection, project_id))
     )

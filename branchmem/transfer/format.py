@@ -181,7 +181,8 @@ def _key(key: str) -> str:
 def _load_clone(fields: Fields) -> Clone:
     root, remote = fields["root"], fields["remote"]
     identity = (_name(fields["id"]), 0, _name(fields["machine"]), storable(fields["path"]))
-    return Clone(*identity, _commit(root) if root else None, storable(remote) if remote else None)
+    others = tuple(map(storable, fields.get("other_remotes", ())))
+    return Clone(*identity, _commit(root) if root else None, remote and storable(remote), others)
 
 
 def _dump_step(step: Step) -> dict[str, Any]:

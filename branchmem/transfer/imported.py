@@ -18,8 +18,8 @@ from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.commits import list_commits
 from branchmem.git.repository import Repository
-from branchmem.store import projects, transfer
-from branchmem.store.projects import MARK, ProjectRef, Waiting
+from branchmem.store import projects
+from branchmem.store.projects import WAITING, ProjectRef, Waiting
 from branchmem.visibility.cache import CacheFile
 
 _SAMPLE = 1_000  # of the newest commits, and of the newest paths
@@ -108,9 +108,8 @@ def _attach(checkout: Checkout, candidates: Sequence[Waiting], folders: dict[str
 
 def still_waits(connection: Connection, candidate: Waiting) -> bool:
     """A mark follows its project through a merge or a rename, which is a person's decision."""
-    keys = transfer.keys_of(connection, candidate.project.id)
-    only_marks = all(key.startswith(MARK) for key in keys)
-    return only_marks and candidate.project.name.startswith(candidate.folder)
+    placed = projects.is_placed(connection, candidate.project.id, but=WAITING)
+    return not placed and candidate.project.name.startswith(candidate.folder)
 
 
 def _hand_over_name(connection: Connection, name: str, own_id: int) -> None:

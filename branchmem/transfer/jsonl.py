@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NoReturn
@@ -18,9 +18,10 @@ from branchmem.core.records import COMMIT_ID
 from branchmem.core.text import one_line
 from branchmem.git.objects import full_commit_ids
 from branchmem.git.repository import Repository
+from branchmem.projects import identity
 from branchmem.store import evidence, projects, transfer
 from branchmem.store.dialect import MAX_ID
-from branchmem.store.projects import MARK, ProjectRef
+from branchmem.store.projects import WAITING, ProjectRef
 from branchmem.store.transfer import ProjectDump
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.format import KNOWN_FIELDS, Entry, parse_line
@@ -69,13 +70,17 @@ class Supersessions:
             self.join(project_id)
 
 
-def restore_project(connection: Connection, dump: ProjectDump, first_uid: str | None) -> ProjectRef:
+def restore_project(
+    connection: Connection, dump: ProjectDump, first_uid: str | None, others: Collection[int]
+) -> ProjectRef:
     """The same repository's project, or a new one, with the keys and evidence of `dump` added."""
-    waits = _has(dump.keys, MARK)
+    waits = _has(dump.keys, WAITING)
     if waits and first_uid and (holder := transfer.holders(connection, [first_uid]).get(first_uid)):
         project, keys = projects.with_id(connection, holder), []  # it may have been attached since
     else:
-        project, keys = _by_keys(connection, dump) or _by_name(connection, dump), list(dump.keys)
+        found = identity.of_export(connection, dump.clones, dump.keys, others)
+        project = projects.with_id(connection, found) or _by_name(connection, dump)
+        keys = list(dump.keys)
     project = (
         _take_name(connection, project, dump) if project else projects.create(connection, dump.name)
     )
@@ -91,24 +96,14 @@ def restore_project(connection: Connection, dump: ProjectDump, first_uid: str | 
     return project
 
 
-def _by_keys(connection: Connection, dump: ProjectDump) -> ProjectRef | None:
-    # A project that was split off shares its other keys with the one that it left.
-    proofs = [key for key in dump.keys if key.startswith("split:")]
-    if proofs:
-        return _owner(connection, proofs)
-    if found := _owner(connection, (key for key in dump.keys if key.startswith("root:"))):
-        return found
-    found = _owner(connection, dump.keys)
-    # A folder or an address can be reused by another repository; a root commit cannot.
-    if found and _has(dump.keys, "root:") and _has(transfer.keys_of(connection, found.id), "root:"):
-        return None
-    return found
-
-
 def _by_name(connection: Connection, dump: ProjectDump) -> ProjectRef | None:
     """Where both have keys and share none, they are two projects with one name."""
     found = projects.named(connection, dump.name)
-    return None if found and dump.keys and transfer.keys_of(connection, found.id) else found
+    return (
+        None
+        if found and (dump.keys or dump.clones) and projects.is_placed(connection, found.id)
+        else found
+    )
 
 
 def _take_name(connection: Connection, project: ProjectRef, dump: ProjectDump) -> ProjectRef:
@@ -117,10 +112,6 @@ def _take_name(connection: Connection, project: ProjectRef, dump: ProjectDump) -
         return project
     projects.rename(connection, project.id, dump.name)
     return project._replace(name=dump.name)
-
-
-def _owner(connection: Connection, keys: Iterable[str]) -> ProjectRef | None:
-    return next(filter(None, (projects.with_key(connection, key) for key in keys)), None)
 
 
 def _has(keys: Iterable[str], kind: str) -> bool:
@@ -172,7 +163,9 @@ class LinesImport:
     def _project_of(self, entry: Entry) -> int:
         for dump in entry.extras.projects:
             first_uid = entry.extras.uid if dump.name == entry.project else None
-            project_id = restore_project(self._connection, dump, first_uid).id
+            project_id = restore_project(
+                self._connection, dump, first_uid, self._project_ids.values()
+            ).id
             self._project_ids[dump.name] = project_id
             # Where two exports were joined, the second starts here, with ids of its own.
             self.batches.flush()

@@ -10,9 +10,11 @@ down_revision = "0006"
 def upgrade() -> None:
     add_forgotten()
     add_sharing()
+    add_remotes()
 
 
 def downgrade() -> None:
+    drop_remotes()
     drop_sharing()
     drop_forgotten()
 
@@ -50,3 +52,19 @@ def drop_sharing() -> None:
     op.drop_table("writers")
     for name in ("edited_at", "changed_at", "writer"):
         op.drop_column("observations", name)
+
+
+def add_remotes() -> None:
+    op.add_column(
+        "clones", sa.Column("other_remotes", sa.JSON, nullable=False, server_default="[]")
+    )
+
+
+def drop_remotes() -> None:
+    op.drop_column("clones", "other_remotes")
+    # The earlier program finds a new clone's project by this key.
+    op.execute(
+        "INSERT INTO project_keys (key, project_id)"
+        " SELECT 'root:' || root, min(project_id) FROM clones"
+        " WHERE 'root:' || root NOT IN (SELECT key FROM project_keys) GROUP BY root"
+    )

@@ -203,7 +203,7 @@ class ClaudeMemImport:
                     return candidate.project.id
                 projects.release_key(connection, candidate.mark)
         project = projects.create(connection, free_name(connection, folder))
-        projects.claim_key(connection, projects.MARK + folder, project.id)
+        projects.claim_key(connection, projects.WAITING + folder, project.id)
         return project.id
 
     def _leave_out(self, entry: Entry, _error: InputError) -> None:
