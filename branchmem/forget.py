@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
 
-from branchmem.capture.drain import folders_of
-from branchmem.capture.turns import EventFilter, erase_events
+from branchmem.capture import spool, turns
+from branchmem.capture.switch import folders_of
 from branchmem.checkout import Checkout
 from branchmem.core.errors import InputError, NotFoundError, StoreError
-from branchmem.core.records import Filters
+from branchmem.core.records import Filters, in_utc
 from branchmem.store import erase, projects
 from branchmem.store.database import Database
 from branchmem.store.engine import sqlite_path
 from branchmem.store.erase import Doomed
 from branchmem.store.projects import ProjectRef
+
+if TYPE_CHECKING:
+    from branchmem.capture.spool import Event
 
 _POSTGRESQL_RETAINS = (
     "PostgreSQL keeps deleted rows on disk until `VACUUM FULL`, and in its WAL, replicas and "
@@ -68,10 +74,9 @@ def forget(
         projects.require(reading, project.name)
 
     # The spool goes first, so that no drain brings back what is erased below.
-    spooled = EventFilter(project=project.name, folders=folders_of(checkout, project.name))
     events = 0
     if not dry_run and not ids:
-        events = erase_events(replace(spooled, session=session, branch=branch, before=before))
+        events = _erase_events(checkout, project.name, session, branch, before)
     with database.reading() as reading:
         doomed = erase.choose(reading, project.id, ids, filters)
         if not doomed and not events and not dry_run:
@@ -79,8 +84,7 @@ def forget(
     found = tuple(each.id for each in doomed)
     if dry_run:
         return Forgotten(project.name, found)
-    if ids:
-        events = _erase_sources(spooled, doomed)
+    _erase_copies(doomed)
     if not doomed and not whole_project:
         return Forgotten(project.name, found, events)
     retained = _erase(database, doomed, project.id if whole_project else None)
@@ -101,14 +105,49 @@ def _check_names(checkout: Checkout, project: ProjectRef, filters: Filters) -> N
                 )
 
 
-def _erase_sources(spooled: EventFilter, doomed: Sequence[Doomed]) -> int:
-    """A turn that was stored half-way keeps its prompt in the spool, for the rest of it."""
-    by_time = sorted(doomed, key=lambda each: each.created_at)
-    ends = {each.session: each.created_at for each in by_time if each.session}
-    return sum(
-        erase_events(replace(spooled, session=session, before=end + timedelta(milliseconds=1)))
-        for session, end in ends.items()
-    )
+def _erase_events(
+    checkout: Checkout,
+    project: str,
+    session: str | None,
+    branch: str | None,
+    before: datetime | None,
+) -> int:
+    """Erase the project's waiting and set-aside events that meet every condition given."""
+    folders = folders_of(checkout, project)
+    until = in_utc(before).timestamp() if before else float("inf")
+
+    def is_in_project(event: Event) -> bool:
+        if event.get("project"):
+            return bool(event["project"] == project)
+        return (event.get("repository") or event["cwd"]) in folders
+
+    # What these did in a repository that is gone would be stored with the rest of their turn.
+    sessions = {e["contentSessionId"] for e in turns.waiting_events() if is_in_project(e)}
+
+    def is_chosen(event: Event) -> bool:
+        name, repository = event["contentSessionId"], event.get("repository")
+        is_gone = repository and not event.get("project") and not os.path.isdir(repository)
+        return (
+            session in (None, name)
+            and branch in (None, event.get("branch"))
+            and event["time"] < until
+            and (is_in_project(event) or bool(is_gone and (name in sessions or name == session)))
+        )
+
+    def may_be_chosen(path: str) -> bool:
+        """A damaged file would never be stored, so when in doubt it goes."""
+        return (session is None or spool.key(session) in path) and os.path.getmtime(path) < until
+
+    return turns.erase(is_chosen, may_be_chosen)
+
+
+def _erase_copies(doomed: Sequence[Doomed]) -> None:
+    """A stored turn is kept in the home for a while, in case it goes on."""
+    times = defaultdict(list)
+    for each in doomed:
+        times[each.session].append(each.created_at.timestamp())
+    for session in filter(None, times):
+        turns.erase_copies(session, times[session])
 
 
 def _erase(database: Database, doomed: Sequence[Doomed], whole: int | None) -> str | None:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
     from typing_extensions import Unpack
 
+    from branchmem.capture.drain import Drained
     from branchmem.forget import Forgotten
     from branchmem.recall.graph import Graph
     from branchmem.recall.listing import Page
@@ -57,6 +58,7 @@ class Memory:
         self.checkout = checkout
         self._checkouts = checkouts
         self._has_adopted = False
+        self._patience: float | None = None
 
     @classmethod
     def open(
@@ -74,7 +76,9 @@ class Memory:
         `progress` is told of slow work, such as the first look at a large repository.
         """
         database = Database.open(url)
-        return cls(Checkout(database, cwd, project, patience=patience, progress=progress))
+        memory = cls(Checkout(database, cwd, project, patience=patience, progress=progress))
+        memory._patience = patience
+        return memory
 
     def at(
         self,
@@ -326,8 +330,10 @@ class Memory:
 
     def rename_project(self, name: str, new_name: str) -> None:
         from branchmem import projects
+        from branchmem.capture import switch
 
         projects.rename(self.checkout.database, name, new_name)
+        switch.rename(name, new_name.strip())
 
     def merge_projects(self, source: str, target: str) -> None:
         """Move all that `source` holds, its clones included, into `target`."""
@@ -340,6 +346,24 @@ class Memory:
         from branchmem import projects
 
         projects.split(self.checkout.database, self.checkout.repository, name)
+
+    def capture(self, on: bool) -> str:
+        """Switch capture on or off for this project, in all its clones. Returns its name."""
+        from branchmem.capture.switch import switch
+
+        return switch(self.checkout, on=on)
+
+    def drain(
+        self, *, unfinished: bool = False, retry: bool = False, adopt: bool = False
+    ) -> Drained:
+        """Store the turns that agents have finished, as any read does, but wait for other writers.
+
+        The options add turns still under way, set aside, or captured for another database.
+        """
+        from branchmem.capture.drain import drain
+
+        database = self.checkout.database
+        return drain(database, wait=120, unfinished=unfinished, retry=retry, adopt=adopt)
 
     def status(self) -> Status:
         """The state of the store and this checkout, and any problem with its cure."""
@@ -378,7 +402,7 @@ class Memory:
         if has_finished_turns():
             from branchmem.capture.drain import drain
 
-            drain(Database(self.checkout.database.engine, wait=_DRAIN_WAIT))
+            drain(Database(self.checkout.database.engine, _DRAIN_WAIT), timeout=self._patience)
         return self._in(project)
 
     def _read(self, options: ReadOptions) -> tuple[Checkout, Filters]:

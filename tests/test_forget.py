@@ -1,5 +1,6 @@
 """Forgetting: what is chosen, what is mended, and that no file keeps a byte of it."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta, timezone
@@ -210,10 +211,43 @@ def test_a_turn_stored_half_way_loses_its_prompt_in_the_spool(sqlite_url, repo, 
 
     with Memory.open(cwd=repo.path) as memory:
         [stored] = memory.list()
-        assert any(name.endswith(".json") for name in holders(home))
+        assert spool.names(spool.LAST_TURNS)
         memory.forget(stored.id)
 
     assert holders(home) == []
+
+
+def test_set_aside_events_go_too_even_in_a_repository_that_is_gone(memory, repo, home, tmp_path):
+    scratch = repo.started(tmp_path / "scratch")
+    memory.store("Kept")
+    Agent(scratch.path).asked(f"What is {SECRET}?").says(f"It seems {SECRET} is a name.")
+    Agent(repo.path, "s2").asked("Reproduce it").writes(scratch.path / "crash.py", SECRET)
+    shutil.rmtree(scratch.path)
+    assert memory.drain().set_aside == 1
+    assert memory.forget(session="s1").events == 2
+    assert memory.forget(whole_project=True).events == 2
+    assert holders(home) == []
+
+
+def test_waiting_events_go_by_branch_and_age_and_no_others(memory, repo, tmp_path):
+    other = repo.started(tmp_path / "shop" / "nested")
+    other.branch("tax")
+    memory.store("Kept")
+    Agent(other.path, "s2").asked("kept elsewhere")
+    agent = Agent(repo.path).asked("old")
+    cut = datetime.now(timezone.utc)
+    agent.ran("make", "kept on main").runs("git switch -c tax").ran("make", "")
+    assert memory.forget(branch="tax").events == 2
+    assert memory.forget(older_than=cut).events == 1
+    assert [entry.kind for entry in spool.entries()] == [spool.PROMPT, spool.TOOL]
+
+
+def test_a_plain_folder_is_forgotten_without_the_repositories_in_it(memory, repo, tmp_path):
+    Agent(repo.path).asked("Where is the total computed?").reads("app.py")
+    above = memory.at(tmp_path)
+    above.store("A note on the folder")
+    assert above.forget(whole_project=True).events == 0
+    assert len(spool.entries()) == 2
 
 
 def test_it_says_so_while_a_reader_holds_the_old_pages(sqlite_url, repo, home, monkeypatch):

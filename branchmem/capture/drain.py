@@ -4,85 +4,226 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from branchmem import projects
-from branchmem.capture import log, spool
-from branchmem.capture import turns as sealing
+from filelock import Timeout
+
+from branchmem.capture import log, spool, switch, turns
 from branchmem.capture.distil import Distilled, distil
-from branchmem.capture.events import project_folder, switch, switched_off, top_of
-from branchmem.capture.turns import SpoolLock
+from branchmem.capture.events import pause_turns, project_folder, top_of
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.errors import BranchmemError, GitError, NotFoundError, StoreError
 from branchmem.core.settings import home, setting
 from branchmem.projects import identity
 from branchmem.store.engine import resolve_url, shown
-from branchmem.store.write import write_observations
+from branchmem.store.turns import drop_others, is_outage, save
 
 if TYPE_CHECKING:
     from branchmem.capture.compression import Batch
-    from branchmem.capture.distil import Distilled
     from branchmem.capture.spool import Event
-    from branchmem.checkout import Checkout
     from branchmem.core.records import Draft
     from branchmem.store.database import Database
 
+# In seconds: how long a read waits for another drain, and a turn for git to work again.
+_WAIT = 5.0
+_GIT_OUTAGE = 7 * 24 * 60 * 60
 _GONE = "gone"
-# By the monotonic clock, when a drain on this thread is to begin no further turn.
 drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
+_PLACE = ("cwd", "project", "worktree", "repository", "branch", "commit_sha", "git_failed")
 
 
-def checkout_of(event: Event, database: Database, patience: float | None = None) -> Checkout:
-    """The checkout that an event was made in, as near as it can be found now."""
-    folder, project = _where_made(event), event.get("project")
+@dataclass
+class Drained:
+    """What a drain did."""
+
+    turns: int = 0
+    observations: int = 0
+    set_aside: int = 0
+    # Why finished turns are still waiting, if any are.
+    problem: str | None = None
+
+
+def drain(
+    database: Database,
+    *,
+    wait: float = _WAIT,
+    timeout: float | None = None,
+    unfinished: bool = False,
+    retry: bool = False,
+    adopt: bool = False,
+) -> Drained:
+    """Store every finished turn. What goes wrong is logged and reported, never raised.
+
+    It waits `wait` seconds for another drain, and begins no turn after `timeout` seconds.
+    """
+    if database.name != shown(resolve_url(None)):
+        # A store that a program opened for its own ends must not swallow the agents' turns.
+        return Drained(problem="turns are stored only in the configured database")
+    run = Drain(database, timeout)
+    try:
+        with turns.lock().acquire(wait if timeout is None else min(wait, timeout), 0.01):
+            if retry:
+                turns.restore()
+            if adopt:
+                turns.adopt()
+            if unfinished:
+                pause_turns()
+            before = len(spool.names(spool.SET_ASIDE))
+            run.store(turns.finished())
+            run.result.set_aside = len(spool.names(spool.SET_ASIDE)) - before
+    except Timeout:
+        run.result.problem = "another drain is still running; try again in a moment"
+    except (StoreError, OSError) as error:
+        run.leave_waiting(error)
+    run.finish()
+    return run.result
+
+
+class Drain:
+    """One pass over sealed turns: `store` under the spool's lock, then `finish` outside it."""
+
+    def __init__(self, database: Database, timeout: float | None = None) -> None:
+        self.result = Drained()
+        self._database = database
+        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._compression = _compression()
+        # Each place's checkout, or why it has none. Git is not asked twice where it has failed.
+        self._checkouts: dict[tuple[str | None, ...], Checkout | BranchmemError] = {}
+        # The checkouts that were stored in, each with an event that was made there.
+        self._stored_in: dict[Checkout, Event] = {}
+
+    def store(self, sealed: Iterable[spool.SpoolFile]) -> None:
+        for number, file in enumerate(sealed):
+            if number and self._seconds_left() == 0:
+                self.result.problem = "there was no time for all turns"
+                return
+            try:
+                self._store_turn(turns.read(file))
+            except Exception as error:
+                if is_outage(error):
+                    self.leave_waiting(error)
+                    return
+                if isinstance(error, GitError) and time.time() - file.time < _GIT_OUTAGE:
+                    self.leave_waiting(error)
+                else:
+                    turns.set_aside(file, error)
+        turns.sweep()
+
+    def finish(self) -> None:
+        """Learn about the new observations' commits while git has them, and start the model.
+
+        The observations are safe already. If git fails, the next read says so and tries again.
+        """
+        for place in self._stored_in.values():
+            with suppress(BranchmemError, OSError):
+                _open_checkout(place, self._database, self._seconds_left()).view()
+        if self._compression:
+            self._compression.hand_over()
+
+    def leave_waiting(self, error: Exception) -> None:
+        if self.result.problem != log.describe(error):
+            self.result.problem = log.describe(error)
+            log.failure("drain", error)
+
+    def _store_turn(self, turn: turns.Turn) -> None:
+        stored: list[tuple[Distilled, Checkout, int, str]] = []
+        errors: list[Exception] = []
+        for number, piece in enumerate(distil(self._within_reach(turn.events))):
+            try:
+                checkout, uid = self._checkout_of(piece.place), f"{turn.uid}{number}"
+                if id_ := self._store_piece(piece, checkout, uid):
+                    stored.append((piece, checkout, id_, uid))
+            except Exception as error:
+                if is_outage(error):
+                    raise
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        if turn.went_on:
+            session, ids = turn.events[0]["contentSessionId"], [each[2] for each in stored]
+            with self._database.writing() as connection:
+                drop_others(connection, session, turn.uid, ids)
+        spool.remove(turn.file.name)
+        self.result.turns += 1
+        # Only now that no drain can take the turn again, so that a model is asked once.
+        if self._compression:
+            for each in stored:
+                self._compression.add(*each)
+
+    def _store_piece(self, piece: Distilled, checkout: Checkout, uid: str) -> int | None:
+        project = checkout.project()
+        # The hook cannot know a clone that was made since its project was switched off.
+        if switch.is_off(checkout, project.name):
+            return None
+        draft = replace(_anchored(piece, checkout), uid=uid)
+        with self._database.writing() as connection:
+            id_ = save(connection, project.id, draft)
+        self._stored_in[checkout] = piece.place
+        self.result.observations += id_ is not None
+        return id_
+
+    def _within_reach(self, events: list[Event]) -> list[Event]:
+        """The events, with any in a repository that is gone or unreadable moved to their neighbour.
+
+        A scratch repository must not take the turn with it. If none is left, nothing is moved.
+        """
+        if len({event.get("repository") for event in events}) == 1:
+            return events
+        usable = [self._is_usable(event) for event in events]
+        if not any(usable):
+            return events
+        neighbour, moved = events[usable.index(True)], []
+        for event, is_usable in zip(events, usable, strict=True):
+            neighbour = event if is_usable else neighbour
+            place = {name: neighbour.get(name) for name in _PLACE}
+            nothing: Event = {"edits": {}, "read": [], "commits": []}
+            moved.append(event if is_usable else event | place | nothing)
+        return moved
+
+    def _is_usable(self, event: Event) -> bool:
+        with suppress(GitError, NotFoundError):
+            return bool(self._checkout_of(event))
+        return False
+
+    def _checkout_of(self, event: Event) -> Checkout:
+        key = (event.get("project"), event.get("repository"), top_of(event))
+        known = self._checkouts.get(key)
+        # A worktree may be removed while a drain runs.
+        if not known or (isinstance(known, Checkout) and key[1] and not known.cwd.is_dir()):
+            try:
+                known = _open_checkout(event, self._database)
+                _ = known.repository  # which fails if git cannot read it
+            except (GitError, NotFoundError) as error:
+                known = error
+            self._checkouts[key] = known
+        if isinstance(known, BranchmemError):
+            raise known
+        return known
+
+    def _seconds_left(self) -> float | None:
+        return None if self._deadline is None else max(0, self._deadline - time.monotonic())
+
+
+def _open_checkout(event: Event, database: Database, timeout: float | None = None) -> Checkout:
+    """The checkout that an event was made in or, if that worktree is gone, its clone."""
+    folder, project = _folder_of(event), event.get("project")
     if not project and not os.path.isdir(folder):
         if event.get("repository"):
             raise NotFoundError(f"{folder} is gone; put it back, and run `branchmem drain --retry`")
         project = identity.of_folder(database, Path(folder)).name
-    checkout = Checkout(database, folder, patience=patience)
+    checkout = Checkout(database, folder, patience=timeout)
     # BRANCHMEM_PROJECT counts where the event was captured, and not where it is drained.
     checkout.project_name = project
     return checkout
 
 
-def placed(piece: Distilled, checkout: Checkout) -> Draft:
-    """A piece's plain draft, with its anchor."""
-    draft = checkout.anchor_captured(
-        piece.draft, piece.edits, git_failed=bool(piece.place.get("git_failed"))
-    )
-    anchor = draft.anchor
-    if not anchor or not anchor.origin or _worktree_remains(piece.place):
-        return draft
-    if piece.closing_commit and anchor.state is State.AHEAD:
-        # The reflog that would lead to the commit went with the worktree.
-        return replace(draft, anchor=Anchor(State.COMMITTED, piece.closing_commit))
-    # The clone's main worktree only stands in for it, and must not take the work for its own.
-    return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))
-
-
-def switch_project(checkout: Checkout, *, on: bool) -> str:
-    """Switch capture for a checkout's project, and give its name."""
-    name = checkout.project_name or checkout.project().name
-    switch(name, folders_of(checkout, name), on=on)
-    return name
-
-
-def folders_of(checkout: Checkout, project: str) -> set[str]:
-    """The project folders by which the hook knows a checkout's project, on this machine."""
-    known = projects.summaries(checkout.database)
-    clones = [path for each in known if each.name == project for path in each.paths]
-    here = [] if checkout.project_name else [str(checkout.cwd)]
-    return {project_folder(folder) for folder in (*clones, *here)}
-
-
-def _where_made(event: Event) -> str:
-    """Where an event was made or, if that worktree is gone, the clone that it belonged to."""
+def _folder_of(event: Event) -> str:
     repository: str | None = event.get("repository")
     if not repository:
         # A sender on another machine may name no folder, or one that means nothing here.
@@ -99,128 +240,18 @@ def _worktree_remains(event: Event) -> bool:
     return os.path.isdir(worktree) and project_folder(worktree) == event["repository"]
 
 
-# Seconds that a read waits for another process's drain, and that a turn waits for git to mend.
-BRIEFLY = 5.0
-_GIT_OUTAGE = 7 * 24 * 60 * 60
-
-
-@dataclass
-class Drained:
-    """What a drain did."""
-
-    turns: int = 0
-    observations: int = 0
-    set_aside: int = 0
-    # Why finished turns are still waiting, if any are.
-    problem: str | None = None
-
-
-def drain(database: Database, *, wait: float = BRIEFLY) -> Drained:
-    """Store every finished turn. What goes wrong is logged and reported, never raised.
-
-    `wait` is how long to wait for another drain. In a start hook there is less time for both.
-    """
-    if database.name != shown(resolve_url(None)):
-        # A store that a program opened for its own ends must not swallow the agents' turns.
-        return Drained(problem="turns are stored only in the configured database")
-    run, patience = _Drain(database), _seconds_left()
-    try:
-        with SpoolLock(wait if patience is None else min(wait, patience)) as locked:
-            if locked:
-                run.store_all()
-            else:
-                run.result.problem = "another drain is still running; try again in a moment"
-    except (StoreError, OSError) as error:
-        run.leave_waiting(error)
-    run.learn()
-    if run.compression:
-        run.compression.hand_over()
-    return run.result
-
-
-class _Drain:
-    def __init__(self, database: Database) -> None:
-        self.result = Drained()
-        self.compression = _compression()
-        self._database = database
-        # Folders where git has failed, which is not asked again in this drain.
-        self._unreadable: set[str] = set()
-        self._checkouts: dict[tuple[str | None, ...], Checkout] = {}
-        # Those that were stored in, each with an event that leads there.
-        self._stored_in: dict[Checkout, Event] = {}
-
-    def store_all(self) -> None:
-        set_aside = len(spool.names(spool.SET_ASIDE))
-        try:
-            for turn in _turns():
-                self._take(turn)
-                if _seconds_left() == 0:
-                    if spool.has_finished_turns():
-                        self.result.problem = "there was no time for all turns"
-                    return
-            sealing.sweep()
-        finally:
-            self.result.set_aside = len(spool.names(spool.SET_ASIDE)) - set_aside
-
-    def learn(self) -> None:
-        """Learn about the new observations' commits while git has them, once for each checkout.
-
-        They are safe already. If this fails, the next read says so and tries again.
-        """
-        for place in self._stored_in.values():
-            with suppress(BranchmemError, OSError):
-                checkout_of(place, self._database, _seconds_left()).view()
-
-    def leave_waiting(self, error: Exception) -> None:
-        self.result.problem = log.describe(error)
-        log.failure("drain", error)
-
-    def _take(self, turn: spool.Entry) -> None:
-        try:
-            pieces = distil(sealing.events_in(spool.read(turn.name)))
-            if any(piece.place["cwd"] in self._unreadable for piece in pieces):
-                return
-            stored = []
-            for number, piece in enumerate(pieces):
-                stored += self._store(piece, f"turn:{turn.stamp}:{number}")
-        except StoreError:
-            raise  # every other turn would meet the same
-        except GitError as error:
-            self._unreadable.add(piece.place["cwd"])
-            if time.time() - turn.time < _GIT_OUTAGE:
-                self.leave_waiting(error)
-            else:
-                sealing.set_aside(turn, error)
-        except Exception as error:
-            sealing.set_aside(turn, error)
-        else:
-            spool.remove(turn.name)
-            self.result.turns += 1
-            # Only now that no drain can take the turn again, so that a model is asked once.
-            if self.compression:
-                for each in stored:
-                    self.compression.add(*each)
-
-    def _store(self, piece: Distilled, uid: str) -> list[tuple[Distilled, Checkout, int, str]]:
-        checkout = self._checkout_of(piece.place)
-        project = checkout.project()
-        # The hook cannot know a clone that was made since its project was switched off.
-        if project.name in switched_off():
-            return []
-        draft = replace(placed(piece, checkout), uid=uid)
-        with self._database.writing() as connection:
-            [id] = write_observations(connection, project.id, [draft]).ids
-        self._stored_in[checkout] = piece.place
-        self.result.observations += 1
-        return [(piece, checkout, id, uid)]
-
-    def _checkout_of(self, place: Event) -> Checkout:
-        key = (place.get("project"), place.get("repository"), top_of(place))
-        known = self._checkouts.get(key)
-        # A worktree may be removed while a drain runs.
-        if not known or (place.get("repository") and not known.cwd.is_dir()):
-            self._checkouts[key] = checkout_of(place, self._database)
-        return self._checkouts[key]
+def _anchored(piece: Distilled, checkout: Checkout) -> Draft:
+    """A piece's draft, with its anchor."""
+    failed = bool(piece.place.get("git_failed"))
+    draft = checkout.anchor_captured(piece.draft, piece.edits, git_failed=failed)
+    anchor = draft.anchor
+    if not anchor or not anchor.origin or _worktree_remains(piece.place):
+        return draft
+    if piece.closing_commit and anchor.state is State.AHEAD:
+        # The reflog that would lead to the commit went with the worktree.
+        return replace(draft, anchor=Anchor(State.COMMITTED, piece.closing_commit))
+    # The clone's main worktree only stands in for it, and must not take the work for its own.
+    return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))
 
 
 def _compression() -> Batch | None:
@@ -229,25 +260,3 @@ def _compression() -> Batch | None:
     from branchmem.capture.compression import Batch
 
     return Batch()
-
-
-def _seconds_left() -> float | None:
-    deadline = drain_deadline.get()
-    return None if deadline is None else max(0, deadline - time.monotonic())
-
-
-def _turns() -> Iterator[spool.Entry]:
-    """Each turn that is due, sealed."""
-    yield from sealing.sealed_turns()
-    # Later events are left to a later drain, or busy senders could keep this one for ever.
-    present = set(spool.names())
-    while True:
-        # One turn of a session at a time, since sealing it may leave something for the next.
-        firsts: dict[str, list[spool.Entry]] = {}
-        for sources in spool.split_turns(spool.entries())[0]:
-            if any(source.name in present for source in sources):
-                firsts.setdefault(sources[0].session, sources)
-        if not firsts:
-            return
-        for sources in firsts.values():
-            yield sealing.seal(sources)

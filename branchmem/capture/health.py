@@ -49,9 +49,9 @@ def _count(folder: str) -> int:
     return sum(_events_in(entry, folder) for entry in spool.entries(folder))
 
 
-def _events_in(entry: spool.Entry, folder: str) -> int:
+def _events_in(entry: spool.SpoolFile, folder: str) -> int:
     if entry.kind != spool.TURN:
-        return entry.kind not in (spool.EARLIER, spool.PAUSE)
+        return entry.kind not in ("earlier", spool.PAUSE)
     try:
         events = turns.events_in(spool.read(entry.name, folder))
     except FileNotFoundError:

@@ -1,6 +1,6 @@
 """The private folder where events wait for the drain, one to a file.
 
-A file is named STAMP.SESSION.KIND.json, so one listing tells which turns are over.
+A file is named TIME-RANDOM-STORE.SESSION.KIND.json, so one listing tells which turns are over.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import zlib
 
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
-from branchmem.core.settings import home, private_folder
+from branchmem.core.settings import database_url, home, private_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,15 +21,17 @@ if TYPE_CHECKING:
 
     Event = dict[str, Any]
 
+# Folders of the home.
 SPOOL = "spool"
 SET_ASIDE = "set-aside"
+LAST_TURNS = "last-turns"  # each session's last turn, in case it goes on
+EXCLUDED = "excluded"  # an empty file for each session that capture was off for
 
 PROMPT = "prompt"
 TOOL = "tool"
 POSTED = "posted"  # a tool call from a sender that may never end its turn
 STOP = "stop"
 PAUSE = "pause"  # the turn is to be stored as far as it got, and may yet go on
-EARLIER = "earlier"  # what the rest of a paused turn needs to know of its start
 TURN = "turn"  # the events of one turn, sealed together by a drain
 CALLS = (TOOL, POSTED)
 
@@ -41,24 +43,45 @@ POSTED_WAIT = 5
 # A longer turn is stored in parts, which keeps a drain's memory flat.
 TURN_EVENTS = 1000
 
+# The options of a URL that choose a database. The others only say how to reach it.
+_ADDRESS = ("host=", "hostaddr=", "port=", "dbname=", "service=", "options=")
+
 _own_stamp = 0
 
 
-class Entry:
+class SpoolFile:
     """A file in the spool, and what its name says."""
 
-    __slots__ = ("kind", "name", "session", "stamp", "time")
+    __slots__ = ("kind", "name", "session", "stamp", "store", "time")
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.stamp, self.session, self.kind, _ = name.split(".")
-        self.time = int(self.stamp.partition("-")[0]) / 1e9
+        nanoseconds, *rest = self.stamp.split("-")
+        self.time = int(nanoseconds) / 1e9
+        # A file without one goes to whichever store is configured.
+        self.store = rest[1] if rest[1:] else None
 
 
-def session_key(session: str) -> str:
-    """Stands for a session in file names, which its own id may be unfit for."""
-    data = session.encode(errors="replace")
+def key(text: str) -> str:
+    """A short hash that stands for a session or a store in file names."""
+    data = text.encode(errors="replace")
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+session_key = key
+
+
+def store_key() -> str:
+    """The key of the configured store. A new password, user or driver does not change it."""
+    url = database_url() or f"sqlite:///{os.path.join(home(), 'branchmem.db')}"
+    if url.startswith("sqlite"):
+        path = os.path.realpath(url.partition(":///")[2].partition("?")[0])
+        # The home may be moved, with its store and its spool.
+        return key(path.removeprefix(os.path.realpath(home())))
+    address, _, query = url.partition("://")[2].rpartition("@")[2].partition("?")
+    options = sorted(option for option in query.split("&") if option.startswith(_ADDRESS))
+    return key("&".join([address.replace(":5432/", "/"), *options]))
 
 
 def add(kind: str, event: Event) -> None:
@@ -67,14 +90,20 @@ def add(kind: str, event: Event) -> None:
     if kind != POSTED and (last := last_stamp(session)):
         # A clock that is set back must not put the end of a turn before its start.
         now = max(now, last + 1000)
-    name = f"{now:020}-{os.urandom(6).hex()}.{session_key(session)}.{kind}.json"
+    name = f"{now:020}-{os.urandom(6).hex()}-{store_key()}.{key(session)}.{kind}.json"
     write(name, {**event, "kind": kind, "time": now / 1e9})
+
+
+def exclude(session: str) -> None:
+    """Record that capture was off for a session, so that no backfill stores it after all."""
+    path = os.path.join(private_folder(EXCLUDED), key(session))
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
 
 
 def last_stamp(session: str) -> int | None:
     """The time of a session's newest waiting event, in nanoseconds."""
-    key = session_key(session)
-    own = [name[:20] for name in names() if key in name and name[:20].isdecimal()]
+    wanted = key(session)
+    own = [name[:20] for name in names() if wanted in name and name[:20].isdecimal()]
     return int(own[-1]) if own else None
 
 
@@ -119,50 +148,50 @@ def names(folder: str = SPOOL) -> list[str]:
         ) from error
 
 
-def entries(folder: str = SPOOL) -> list[Entry]:
+def files(folder: str = SPOOL) -> list[SpoolFile]:
     """The files that are whole, and ours."""
     return [
-        Entry(name)
+        SpoolFile(name)
         for name in names(folder)
         if name.endswith(".json") and name.count(".") == 3 and name[:20].isdecimal()
     ]
 
 
+def entries(folder: str = SPOOL) -> list[SpoolFile]:
+    """The files that are meant for the configured store."""
+    found = files(folder)
+    ours = (None, store_key()) if found else ()
+    return [file for file in found if file.store in ours]
+
+
 def has_finished_turns() -> bool:
-    """Whether a drain would find something to store."""
+    """True if a drain would find something to store, and may write in the spool."""
     waiting = entries()
-    return any(entry.kind == TURN for entry in waiting) or bool(split_turns(waiting)[0])
+    found = any(file.kind == TURN for file in waiting) or bool(split_turns(waiting)[0])
+    return found and os.access(path_of(""), os.W_OK)
 
 
-def split_turns(waiting: Iterable[Entry]) -> tuple[list[list[Entry]], list[list[Entry]]]:
-    """The turns that are due to be stored, and those still under way."""
-    due: list[list[Entry]] = []
-    current: dict[str, list[Entry]] = {}
-    for entry in waiting:
-        if entry.kind == TURN:
-            continue
-        if entry.kind == PROMPT and entry.session in current:
-            due.append(current.pop(entry.session))
-        turn = current.setdefault(entry.session, [])
-        turn.append(entry)
-        if entry.kind == STOP or len(turn) >= TURN_EVENTS:
-            due.append(current.pop(entry.session))
+def split_turns(
+    waiting: Iterable[SpoolFile],
+) -> tuple[list[list[SpoolFile]], list[list[SpoolFile]]]:
+    """Each session's events that are due to be stored, and those of its turn under way."""
+    due: dict[str, list[SpoolFile]] = {}
+    current: dict[str, list[SpoolFile]] = {}
+    for file in waiting:
+        if file.kind != TURN:
+            turn = current.setdefault(file.session, [])
+            turn.append(file)
+            if file.kind in (STOP, PAUSE) or len(turn) >= TURN_EVENTS:
+                due.setdefault(file.session, []).extend(current.pop(file.session))
+    for session in [session for session, turn in current.items() if _has_lapsed(turn)]:
+        due.setdefault(session, []).extend(current.pop(session))
+    return list(due.values()), list(current.values())
+
+
+def _has_lapsed(turn: list[SpoolFile]) -> bool:
     now = time.time()
-    under_way: list[list[Entry]] = []
-    for turn in current.values():
-        (due if _has_lapsed(turn, now) else under_way).append(turn)
-    return due, under_way
-
-
-def has_work(turn: Iterable[Entry]) -> bool:
-    return any(entry.kind in CALLS for entry in turn)
-
-
-def _has_lapsed(turn: list[Entry], now: float) -> bool:
-    if turn[-1].kind == PAUSE:
-        return True
     # An event from the future must not wait for a clock that was set back to catch up.
     silence = abs(now - turn[-1].time)
-    if posted := [entry for entry in turn if entry.kind == POSTED]:
-        return silence >= POSTED_IDLE or now - posted[0].time >= POSTED_WAIT
-    return has_work(turn) and silence >= ABANDONED
+    if posted := next((file for file in turn if file.kind == POSTED), None):
+        return silence >= POSTED_IDLE or now - posted.time >= POSTED_WAIT
+    return silence >= ABANDONED

@@ -1,240 +1,287 @@
-"""Seals, sets aside and erases spooled turns, under the spool's lock.
+"""Gathers spooled events into turns, and seals, sets aside and erases them under the lock.
 
-From then on the turn has one id and fixed contents. A drain that starts over makes the same
-observations under the same uids, and the store takes each uid once. Callers hold the lock.
+A sealed turn is one file with a fixed uid. A drain that starts over makes the same observations
+from it, and the store takes each once. A turn that goes on is sealed again under the same uid.
 """
 
 from __future__ import annotations
 
 import os
-import sys
 import time
-from collections.abc import Collection
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from branchmem.capture import log, spool
-from branchmem.capture.events import is_within
+from branchmem.capture.events import upgrade
 from branchmem.capture.sessions import SESSIONS
-from branchmem.capture.spool import EARLIER, PROMPT, SET_ASIDE, SPOOL, STOP, TURN, Entry
+from branchmem.capture.spool import (
+    LAST_TURNS,
+    PAUSE,
+    POSTED,
+    PROMPT,
+    SET_ASIDE,
+    SPOOL,
+    STOP,
+    TURN,
+    SpoolFile,
+)
 from branchmem.core.errors import StoreError
-from branchmem.core.records import in_utc
 from branchmem.core.settings import private_folder
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-
-class SpoolLock:
-    """A context manager that says whether it got the lock within `wait` seconds.
-
-    The system lets go of it when its holder dies, so a killed drain leaves nothing to clear.
-    """
-
-    def __init__(self, wait: float) -> None:
-        self._wait = wait
-
-    def __enter__(self) -> bool:
-        path = os.path.join(private_folder(), "spool.lock")
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        deadline = time.monotonic() + self._wait
-        while True:
-            try:
-                _lock(self._descriptor)
-            except (BlockingIOError, PermissionError):
-                if time.monotonic() >= deadline:
-                    return False
-                time.sleep(0.01)
-            else:
-                return True
-
-    def __exit__(self, *exception: object) -> None:
-        os.close(self._descriptor)
-
-
-def _lock(descriptor: int) -> None:
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-    else:
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
 _DAY = 24 * 60 * 60
-# Calls of a paused turn that are kept for the rest of it.
-_REMEMBERED = 200
+_ERASE_WAIT = 60.0  # seconds
+# Edits of an overlong turn that its next part is anchored with too.
+_CARRIED = 200
 _UNREADABLE = (ValueError, PermissionError, IsADirectoryError)
+_REQUIRED = {"kind": str, "time": float, "contentSessionId": str, "cwd": str}
 
 
-def seal(sources: list[Entry]) -> Entry:
-    """Gather a turn's files into one. Those that cannot be read are set aside."""
-    events: list[Event] = []
-    for source in sources:
+@dataclass
+class Turn:
+    """One piece of work: a request, all that was typed and done until it ended, and the answers."""
+
+    file: SpoolFile
+    events: list[Event]
+    # The spool's files that it was last sealed from.
+    sources: list[str] = field(default_factory=list)
+    # Whether an earlier state of it may be in the store.
+    went_on: bool = False
+
+    @property
+    def uid(self) -> str:
+        """The start of the uids of its observations."""
+        return f"turn:{'-'.join(self.file.stamp.split('-')[:2])}:"
+
+
+def lock(name: str = "spool") -> BaseFileLock:
+    """A lock in the home. The system releases it when its holder dies."""
+    return FileLock(os.path.join(private_folder(), f"{name}.lock"), mode=0o600)
+
+
+def begins_turn(before: list[Event], event: Event) -> bool:
+    """True if `event` is no part of the turn whose events came `before` it in its session."""
+    if not before or len(before) >= spool.TURN_EVENTS:
+        return True
+    # A subagent may work on in the background after the turn has ended.
+    last = next((each for each in reversed(before) if not each.get("agentId")), before[-1])
+    is_over, is_posted = bool(last["kind"] == STOP), bool(last["kind"] == POSTED)
+    is_late = event["time"] - before[-1]["time"] >= spool.ABANDONED
+    if is_request(event):
+        # Over HTTP no turn need end, so there a prompt cannot be taken for one typed midway.
+        has_moved = event.get("branch") != last.get("branch")
+        return is_over or is_late or has_moved or is_posted
+    if event["kind"] == PROMPT or event.get("continued") or any(map(is_request, before)):
+        return False
+    return is_over or (is_late and is_posted)
+
+
+def is_request(event: Event) -> bool:
+    """True for a prompt that the person wrote, and not the client."""
+    return event["kind"] == PROMPT and not event.get("injected")
+
+
+def finished() -> list[SpoolFile]:
+    """The sealed file of each turn that is due, oldest first in a session. Hold the lock."""
+    for file in _sealed():
         try:
-            events += events_in(spool.read(source.name))
+            _release(read(file))  # in case a drain was killed while sealing it
         except _UNREADABLE as error:
-            set_aside(source, error)
-    events.sort(key=lambda event: event["time"])
-    last = sources[-1]
-    turn = Entry(f"{last.stamp[:20]}-{os.urandom(6).hex()}.{last.session}.{TURN}.json")
-    content = {"sources": [source.name for source in sources], "events": events}
-    spool.write(turn.name, content)
-    _release(turn, content)
-    return turn
+            set_aside(file, error)
+    for sources in spool.split_turns(spool.entries())[0]:
+        _seal_session(sources)
+    return _sealed()
 
 
-def sealed_turns() -> list[Entry]:
-    """The turns that earlier drains left, with any sealing that was cut short completed."""
-    turns = []
-    for entry in spool.entries():
-        if entry.kind == TURN:
-            try:
-                content = spool.read(entry.name)
-                events_in(content)
-            except _UNREADABLE as error:
-                set_aside(entry, error)
-            else:
-                _release(entry, content)
-                turns.append(entry)
-    return turns
+def _sealed() -> list[SpoolFile]:
+    return [file for file in spool.entries() if file.kind == TURN]
+
+
+def read(file: SpoolFile, folder: str = SPOOL) -> Turn:
+    """The turn in a sealed file. A ValueError if that is damaged."""
+    content = spool.read(file.name, folder)
+    return Turn(file, events_in(content), content.get("sources", []), bool(content.get("went_on")))
 
 
 def events_in(content: object) -> list[Event]:
     """The events in a file's JSON: itself, or those gathered in it."""
     events = content.get("events", [content]) if isinstance(content, dict) else None
-    if not isinstance(events, list) or not all(map(_is_event, events)):
+    if not events or not isinstance(events, list) or not all(map(_is_event, events)):
         raise ValueError("this is not an event")
-    return events
+    return list(map(upgrade, events))
 
 
-def set_aside(entry: Entry, error: Exception) -> None:
-    os.replace(spool.path_of(entry.name), os.path.join(private_folder(SET_ASIDE), entry.name))
-    log.failure(f"set aside {entry.name}", error)
+def _is_event(event: object) -> bool:
+    return isinstance(event, dict) and all(
+        isinstance(event.get(name), kind) for name, kind in _REQUIRED.items()
+    )
+
+
+def _seal_session(sources: list[SpoolFile]) -> None:
+    turn = _last_turn(sources[0])
+    for source in sources:
+        if source.kind == PAUSE:
+            continue
+        try:
+            events = events_in(spool.read(source.name))
+        except _UNREADABLE as error:
+            set_aside(source, error)
+            continue
+        if turn is None or begins_turn(turn.events, events[0]):
+            if turn and turn.sources:
+                _seal(turn)
+            carried = _carried(turn.events) if turn and not is_request(events[0]) else []
+            turn = Turn(SpoolFile(f"{source.stamp}.{source.session}.{TURN}.json"), carried)
+        turn.events += events
+        turn.sources.append(source.name)
+    if turn and turn.sources:
+        _seal(turn)
+    for source in sources:
+        if source.kind == PAUSE:
+            spool.remove(source.name)
+
+
+def _carried(events: list[Event]) -> list[Event]:
+    """The request and last edits of an overlong turn, which its answer must stay with."""
+    requests = list(filter(is_request, events))[:1]
+    return requests and requests + [event for event in events if event.get("edits")][-_CARRIED:]
+
+
+def _seal(turn: Turn) -> None:
+    content = {"sources": turn.sources, "events": turn.events, "went_on": turn.went_on}
+    spool.write(turn.file.name, content)
+    _release(turn)
+
+
+def _release(turn: Turn) -> None:
+    """Keep a sealed turn as its session's last, and remove the files that it was made from."""
+    if left := [name for name in turn.sources if os.path.exists(spool.path_of(name))]:
+        content = {"file": turn.file.name, "events": turn.events}
+        spool.write(_last_turn_name(turn.file), content, LAST_TURNS)
+        spool.remove(turn.file.name, SET_ASIDE)
+        for name in left:
+            spool.remove(name)
+
+
+def _last_turn(file: SpoolFile) -> Turn | None:
+    """The last sealed turn of a file's session."""
+    with suppress(OSError, ValueError, LookupError):
+        content = spool.read(_last_turn_name(file), LAST_TURNS)
+        return Turn(SpoolFile(content["file"]), events_in(content), went_on=True)
+    return None
+
+
+def _last_turn_name(file: SpoolFile) -> str:
+    return f"{spool.store_key()}.{file.session}"
+
+
+def set_aside(file: SpoolFile, error: Exception) -> None:
+    os.replace(spool.path_of(file.name), os.path.join(private_folder(SET_ASIDE), file.name))
+    log.failure(f"set aside {file.name}", error)
 
 
 def restore() -> None:
     """Put back all that was set aside, for another try."""
-    for entry in spool.entries(SET_ASIDE):
-        target = os.path.join(private_folder(SPOOL), entry.name)
-        os.replace(spool.path_of(entry.name, SET_ASIDE), target)
+    for file in spool.entries(SET_ASIDE):
+        target = os.path.join(private_folder(SPOOL), file.name)
+        os.replace(spool.path_of(file.name, SET_ASIDE), target)
+
+
+def adopt() -> None:
+    """Give the configured store the events that were captured for any other."""
+    ours = spool.store_key()
+    for file in spool.files():
+        if file.store:
+            name = file.name.replace(f"-{file.store}.", f"-{ours}.")
+            os.replace(spool.path_of(file.name), spool.path_of(name))
 
 
 def sweep() -> None:
-    """Clear away half-written files, and what is kept for sessions that never came back."""
-    now = time.time()
-    for turn in spool.split_turns(spool.entries())[1]:
-        if now - turn[-1].time > _DAY and not spool.has_work(turn):
-            for entry in turn:
-                spool.remove(entry.name)
-    for folder, suffix, age in (SPOOL, ".tmp", 600), (SESSIONS, "", 30 * _DAY):
-        for name in spool.names(folder):
-            try:
-                stale = name.endswith(suffix) and (
-                    now - os.path.getmtime(spool.path_of(name, folder)) > age
-                )
-            except FileNotFoundError:
-                continue
-            if stale:
-                spool.remove(name, folder)
+    """Remove half-written files, and what was kept for sessions that never came back."""
+    kept = (SPOOL, ".tmp", 600), (LAST_TURNS, "", _DAY), (SESSIONS, "", 30 * _DAY)
+    for folder, suffix, seconds in kept:
+        for name in (name for name in spool.names(folder) if name.endswith(suffix)):
+            with suppress(FileNotFoundError):
+                if time.time() - os.path.getmtime(spool.path_of(name, folder)) > seconds:
+                    spool.remove(name, folder)
 
 
-def _release(turn: Entry, content: Event) -> None:
-    """Remove the files that a sealed turn was made from."""
-    left = [name for name in content.get("sources", ()) if os.path.exists(spool.path_of(name))]
-    events = content.get("events", ())
-    if left and not any(event["kind"] == STOP for event in events):
-        # The turn may go on. Its conclusion must then be anchored with the work it speaks of.
-        asked = [event for event in events if event["kind"] == PROMPT]
-        work = [event for event in events if event.get("edits") or event.get("command")]
-        earlier = [{**event, "stored": True} for event in (*asked, *work[-_REMEMBERED:])]
-        if earlier and not _has_new_prompt(turn):
-            spool.write(f"{turn.stamp}.{turn.session}.{EARLIER}.json", {"events": earlier})
-    for name in left:
-        spool.remove(name)
-
-
-def _has_new_prompt(turn: Entry) -> bool:
-    """Whether the session's next turn has begun, so that this one cannot go on."""
-    later = (e for e in spool.entries() if e.session == turn.session and e.time > turn.time)
-    return any(entry.kind == PROMPT for entry in later)
-
-
-def _is_event(event: object) -> bool:
-    shape = {"kind": str, "time": float, "contentSessionId": str, "cwd": str}
-    return isinstance(event, dict) and all(
-        isinstance(event.get(name), kind) for name, kind in shape.items()
-    )
-
-
-_WAIT = 60.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class EventFilter:
-    """The events of a project that meet every condition given."""
-
-    project: str
-    # Most events know their project only by where they were made: these are its project folders.
-    folders: Collection[str]
-    session: str | None = None
-    branch: str | None = None
-    before: datetime | None = None
-
-    def holds(self, event: Event) -> bool:
-        return (
-            self.session in (None, event["contentSessionId"])
-            and self.branch in (None, event.get("branch"))
-            and self._is_old(event["time"])
-            and self._is_in_project(event)
+def erase(chosen: Callable[[Event], bool], damaged: Callable[[str], bool]) -> int:
+    """Erase the chosen events, and the damaged files whose path is chosen. Returns their number."""
+    with _locked():
+        count = sum(
+            _erase_in(name, folder, chosen, damaged)
+            for folder in (SPOOL, SET_ASIDE)
+            for name in _own_names(folder)
         )
-
-    def may_hold(self, path: str) -> bool:
-        """For a file that cannot be read, and would never be stored: when in doubt, erase."""
-        named = self.session is None or spool.session_key(self.session) in path
-        return named and self._is_old(os.path.getmtime(path))
-
-    def _is_old(self, time: float) -> bool:
-        return self.before is None or time < in_utc(self.before).timestamp()
-
-    def _is_in_project(self, event: Event) -> bool:
-        if event.get("project"):
-            return bool(event["project"] == self.project)
-        return is_within(event, self.folders)
+        for folder in LAST_TURNS, SESSIONS:
+            for name in spool.names(folder):
+                # Half of a turn, if it went on, would be stored over the whole.
+                if _erase_in(name, folder, chosen, damaged):
+                    spool.remove(name, folder)
+        return count
 
 
-def erase_events(doomed: EventFilter) -> int:
-    """Erase the events that a filter holds, and say how many there were."""
-    with SpoolLock(_WAIT) as locked:
-        if not locked:
-            raise StoreError("a drain is still running; try again when it has finished")
-        sealed_turns()
-        for name in spool.names(SESSIONS):
-            _erase_in(name, SESSIONS, doomed)
-        return sum(
-            _erase_in(name, folder, doomed)
-            for folder in (spool.SPOOL, spool.SET_ASIDE)
-            for name in spool.names(folder)
-        )
+def erase_copies(session: str, times: Collection[float]) -> None:
+    """Erase what is kept of a session's turns that were under way at any of these times."""
+    with _locked():
+        for folder in SPOOL, SET_ASIDE, LAST_TURNS:
+            for name in (name for name in _own_names(folder) if spool.key(session) in name):
+                with suppress(FileNotFoundError, ValueError):
+                    events = events_in(spool.read(name, folder))
+                    start, end = events[0]["time"] - 0.001, events[-1]["time"] + 0.001
+                    if any(start <= each <= end for each in times):
+                        spool.remove(name, folder)
 
 
-def _erase_in(name: str, folder: str, doomed: EventFilter) -> int:
+def waiting_events() -> Iterator[Event]:
+    """Every readable event that the home keeps for the configured store."""
+    for folder in SPOOL, SET_ASIDE, LAST_TURNS:
+        for name in _own_names(folder):
+            with suppress(OSError, ValueError):
+                yield from events_in(spool.read(name, folder))
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    try:
+        held = lock().acquire(_ERASE_WAIT)
+    except Timeout:
+        raise StoreError("a drain is still running; try again when it has finished") from None
+    with held:
+        finished()  # so that no event is both in its own file and in a sealed one
+        yield
+
+
+def _own_names(folder: str) -> set[str]:
+    """The files in a folder, but for those that wait for another store."""
+    ours = (None, spool.store_key())
+    others = (file.name for file in spool.files(folder) if file.store not in ours)
+    return set(spool.names(folder)).difference(others)
+
+
+def _erase_in(
+    name: str, folder: str, chosen: Callable[[Event], bool], damaged: Callable[[str], bool]
+) -> int:
     try:
         try:
-            events = events_in(spool.read(name, folder))
+            content = spool.read(name, folder)
+            events = events_in(content)
         except ValueError:
-            if not doomed.may_hold(spool.path_of(name, folder)):
-                return 0
-            spool.remove(name, folder)
-            return 1
+            if is_chosen := damaged(spool.path_of(name, folder)):
+                spool.remove(name, folder)
+            return is_chosen
     except FileNotFoundError:
         return 0  # a hook has just renamed it
-    kept = [event for event in events if not doomed.holds(event)]
+    kept = [event for event in events if not chosen(event)]
     if not kept:
         spool.remove(name, folder)
     elif len(kept) < len(events):
-        spool.write(name, {"events": kept}, folder)
+        spool.write(name, content | {"events": kept}, folder)
     return len(events) - len(kept)

@@ -6,12 +6,9 @@ import click
 
 from branchmem.cli import render
 from branchmem.cli.options import json_option, open_memory, project_option
-from branchmem.core.errors import BranchmemError, StoreError
+from branchmem.core.errors import StoreError
 from branchmem.core.settings import home
 from branchmem.core.text import counted, one_line
-
-# Seconds to wait for another drain. This one may be the only one to come for the turn just ended.
-_WAIT = 120.0
 
 
 @click.command()
@@ -27,18 +24,17 @@ def capture(state: str, project: str | None) -> None:
     Example:
       branchmem capture off
     """
-    from branchmem.capture.drain import switch_project
-
-    name = switch_project(open_memory(project).checkout, on=state == "on")
+    name = open_memory(project).capture(state == "on")
     click.echo(one_line(f"Capture is {state} for {name}."))
 
 
 @click.command()
 @click.option("--unfinished", is_flag=True, help="Also store turns that are still under way.")
 @click.option("--retry", is_flag=True, help="Also try again what was set aside.")
+@click.option("--adopt", is_flag=True, help="Also take turns captured for another database.")
 @click.option("--refresh", "folder", hidden=True)
 @json_option
-def drain(unfinished: bool, retry: bool, folder: str | None, as_json: bool) -> None:
+def drain(unfinished: bool, retry: bool, adopt: bool, folder: str | None, as_json: bool) -> None:
     """Store the turns that agents have finished.
 
     This happens by itself when a turn ends, and before any read.
@@ -47,23 +43,12 @@ def drain(unfinished: bool, retry: bool, folder: str | None, as_json: bool) -> N
     Example:
       branchmem drain --unfinished
     """
-    from branchmem.capture import drain as draining
-    from branchmem.capture import events, log
-    from branchmem.capture import turns as sealing
     from branchmem.memory import Memory
 
-    try:
-        if retry:
-            sealing.restore()
-        if unfinished:
-            events.pause_turns()
-        with Memory.open(cwd=folder or home()) as memory:
-            result = draining.drain(memory.checkout.database, wait=_WAIT)
-            if folder:
-                memory.refresh()
-    except BranchmemError as error:
-        log.failure("drain", error)  # when a hook started this, no one sees what it prints
-        raise
+    with Memory.open(cwd=folder or home()) as memory:
+        result = memory.drain(unfinished=unfinished, retry=retry, adopt=adopt)
+        if folder:
+            memory.refresh()
     if as_json:
         render.print_json(result)
     else:

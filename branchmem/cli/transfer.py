@@ -10,7 +10,7 @@ import click
 
 from branchmem.cli import render
 from branchmem.cli.options import json_option, open_memory
-from branchmem.core.garbage import keep_collecting
+from branchmem.core.process import keep_collecting
 from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:

@@ -1,12 +1,15 @@
-"""Starts the short-lived processes that finish what a hook or a drain has no time for."""
+"""Starts detached processes, and sets the garbage collector's pace in those that run long."""
 
 from __future__ import annotations
 
+import gc
 import os
 import site
 import subprocess
 import sys
 import threading
+
+from branchmem.core.settings import database_url, home
 
 TYPE_CHECKING = False  # as in typing, which the capture hook has no time to import
 if TYPE_CHECKING:
@@ -27,6 +30,9 @@ def detach(program: str, *arguments: str, stdin: IO[bytes] | None = None) -> Non
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     process = subprocess.Popen(
         [*python(program), *arguments],
+        # Windows cannot remove a worktree that is some process's folder, nor Linux unmount it.
+        cwd=os.path.abspath(os.sep),
+        env=os.environ | {"BRANCHMEM_HOME": home(), "BRANCHMEM_DATABASE_URL": database_url() or ""},
         stdin=stdin or subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -47,3 +53,12 @@ def python(program: str) -> list[str]:
     if os.path.normcase(__file__).startswith(os.path.normcase(user_site + os.sep)):
         program = f"import site; site.addsitedir({user_site!r}); {program}"
     return [sys.executable, "-I", "-c", program]
+
+
+def keep_collecting() -> None:
+    """Call this after the imports, for which the command line all but stops the collector.
+
+    Every SQL statement leaves cycles behind, which would pile up with the values that they hold.
+    """
+    gc.freeze()
+    gc.set_threshold(5_000)

@@ -10,7 +10,7 @@ from mcp import stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
 from branchmem.core.errors import BranchmemError
-from branchmem.core.garbage import keep_collecting
+from branchmem.core.process import keep_collecting
 from branchmem.core.text import inert, one_line
 from branchmem.mcp import roots, tools
 from branchmem.mcp.access import Access

@@ -63,7 +63,7 @@ def erase(connection: Connection, doomed: Collection[Doomed], whole: int | None)
     connection.execute(delete(observations).where(chosen))
     if linked:
         _mend_chains(connection, {row.id: row.supersedes_id for row in linked})
-        _drop_unused_anchors(connection, {id_ for row in linked for id_ in row[2:] if id_})
+        drop_unused_anchors(connection, {id_ for row in linked for id_ in row[2:] if id_})
     emptied = one_of(connection, sessions.c.id, {row.session_id for row in rows} - {None})
     unused = ~exists().where(_columns.session_id == sessions.c.id)
     connection.execute(delete(sessions).where(emptied, unused))
@@ -89,7 +89,7 @@ def _mend_chains(connection: Connection, erased: Mapping[int, int | None]) -> No
         connection.execute(statement.values(supersedes_id=bindparam("older")), mended)
 
 
-def _drop_unused_anchors(connection: Connection, ids: set[int]) -> None:
+def drop_unused_anchors(connection: Connection, ids: set[int]) -> None:
     for column in (_columns.anchor_id, _columns.promotion_id):
         ids -= set(
             connection.scalars(select(column).distinct().where(one_of(connection, column, ids)))

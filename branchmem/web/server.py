@@ -11,7 +11,7 @@ from urllib.parse import quote
 import uvicorn
 
 from branchmem.core.errors import InputError
-from branchmem.core.garbage import keep_collecting
+from branchmem.core.process import keep_collecting
 from branchmem.memory import Memory
 from branchmem.web.app import create_app
 from branchmem.web.draining import draining

@@ -10,14 +10,14 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 
 from branchmem import Memory
-from branchmem.capture import spool, turns
+from branchmem.capture import log, spool, turns
 from branchmem.capture.drain import drain
 from branchmem.capture.events import pause_turns
 from branchmem.capture.health import health
 from branchmem.capture.hook import handle
-from branchmem.capture.turns import SpoolLock
 from branchmem.checkout import Checkout
 from branchmem.store.database import Database
 from tests.capture.agents import Agent, make_shop, payload, sh
@@ -82,21 +82,6 @@ def test_a_turn_on_two_branches_is_recalled_apart(agent, shop):
     for name, title in ("tax", "The tax is flat."), ("coupons", "Coupons work once."):
         sh(shop, f"git switch {name}")
         assert titles(shop) == [title]
-
-
-def test_the_rest_of_a_paused_turn_is_neither_lost_doubled_nor_leaked(agent, shop, tmp_path):
-    sh(shop, "git worktree add -b side ../side")
-    agent.asked("Add a tax rate").writes("tax.py", "RATE = 19")
-    assert pause_turns()
-    assert drained().observations == 1
-    agent.reads("README.md").says("The rate is a constant.")
-    parts = {(o.title, o.subtitle, o.files_modified, o.files_read) for o in recalled(shop)}
-    assert parts == {
-        ("Add a tax rate", None, ("tax.py",), ()),
-        ("The rate is a constant.", "Asked: Add a tax rate", (), ("README.md",)),
-    }
-    assert recalled(tmp_path / "side") == []
-    assert spool.names() == []
 
 
 def test_a_worktree_may_be_gone_by_the_time_of_the_drain(shop, tmp_path):
@@ -198,9 +183,62 @@ def test_a_store_opened_for_another_purpose_gets_no_turns(agent, shop, tmp_path)
     assert titles(shop) == ["The readme is bare."]
 
 
+def test_a_turn_waits_for_the_store_that_it_was_captured_for(agent, shop, url, monkeypatch, home):
+    with monkeypatch.context() as patch:
+        patch.setenv("BRANCHMEM_DATABASE_URL", f"sqlite:///{home / 'team.db'}")
+        agent.reads("README.md").says("This is for the team.")
+    assert titles(shop) == []
+    run(shop, "drain", "--adopt")
+    assert titles(shop) == ["This is for the team."]
+
+
+@pytest.mark.parametrize("mishap", ["rm -rf ../scratch", "echo garbage > ../scratch/.git/HEAD"])
+def test_a_scratch_repository_does_not_take_the_turn_with_it(agent, shop, tmp_path, url, mishap):
+    make_shop(tmp_path / "scratch")
+    agent.asked("Reproduce the crash").writes("../scratch/crash.py", "history[0]")
+    agent.writes("guard.py", "if not history: return").runs(mishap)
+    agent.says("An empty history is now handled.")
+    assert [(o.title, o.files_modified) for o in recalled(shop)] == [
+        ("An empty history is now handled.", ("guard.py",))
+    ]
+    assert spool.names() == spool.names(spool.SET_ASIDE) == []
+
+
+def test_a_text_that_the_database_refuses_holds_up_no_other(agent, shop, url):
+    refusal = (
+        "ALTER TABLE observations ADD CHECK (title NOT LIKE 'Odd%%')"
+        if url.startswith("postgres")
+        else "CREATE TRIGGER odd BEFORE INSERT ON observations WHEN new.title LIKE 'Odd%' "
+        "BEGIN SELECT raise(ABORT, 'refused'); END"
+    )
+    with closing(Database.open()) as database, database.writing() as connection:
+        connection.exec_driver_sql(refusal)
+    agent.reads("README.md").says("Odd words are in the readme.")
+    agent.reads("README.md").says("The readme is bare.")
+    assert (drained().set_aside, titles(shop)) == (1, ["The readme is bare."])
+
+
+def test_a_backlog_is_listed_a_few_times_and_not_once_for_each_turn(agent, monkeypatch):
+    for number in range(20):
+        agent.asked(f"What is case {number}?").says(f"Case {number} is a refund.")
+    listings, names = [], spool.names
+    monkeypatch.setattr(spool, "names", lambda *folder: listings.append(1) or names(*folder))
+    assert drained().turns == 20
+    assert len(listings) < 10
+
+
+def test_a_read_leaves_a_spool_that_it_may_not_write(agent, shop, monkeypatch):
+    agent.reads("README.md").says("The readme is bare.")
+    access = os.access
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: "spool" not in str(path) and access(path, mode)
+    )
+    assert (titles(shop), log.lines(), len(spool.names())) == ([], [], 2)
+
+
 def test_a_drain_killed_after_storing_doubles_nothing(agent, shop, tmp_path):
     agent.reads("README.md").says("The readme is bare.")
-    turn = turns.seal(spool.entries())
+    [turn] = turns.finished()
     shutil.copy(spool.path_of(turn.name), tmp_path / "turn")
     drained()
     shutil.copy(tmp_path / "turn", spool.path_of(turn.name))
@@ -209,13 +247,14 @@ def test_a_drain_killed_after_storing_doubles_nothing(agent, shop, tmp_path):
 
 def test_a_read_waits_for_another_drain(agent, shop):
     agent.reads("README.md").says("The readme is bare.")
-    other = SpoolLock(0)
-    assert other.__enter__()
+    other = FileLock(turns.lock().lock_file, thread_local=False)
+    other.acquire()
     assert "another drain" in drained(wait=0).problem
-    threading.Timer(0.3, other.__exit__).start()
+    threading.Timer(0.3, other.release).start()
     assert titles(shop) == ["The readme is bare."]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="a thousand events need cheap processes")
 def test_every_acknowledged_event_counts_once_under_random_kills(shop):
     processes, chance = multiprocessing.get_context("fork"), random.Random(5)

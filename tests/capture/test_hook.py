@@ -11,7 +11,7 @@ import pytest
 from branchmem import Memory
 from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
-from branchmem.capture.turns import SpoolLock
+from branchmem.capture.turns import lock
 from branchmem.core import process
 from tests.capture.agents import (
     HOOK,
@@ -107,7 +107,7 @@ def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(
     agent.reads("README.md").says("The readme is bare.")
     assert len(recalled(shop)) == 1
     agent.reads("shop/cart.py").says("The cart is sound.")
-    with SpoolLock(0):
+    with lock():
         briefing = hook("claude", payload(shop, "SessionStart"))
     assert "being checked" in briefing
     assert "The readme is bare." in briefing

@@ -1,14 +1,12 @@
-"""When a turn is due, and how events are erased and counted."""
+"""When a turn is due, which store it is for, and how events are counted."""
 
 import time
-from datetime import datetime, timezone
 
 import pytest
 
 from branchmem.capture import log, spool, turns
 from branchmem.capture.health import health
-from branchmem.capture.turns import EventFilter, erase_events
-from tests.capture.agents import Agent, make_shop, sh, spool_bytes
+from tests.capture.agents import Agent
 
 
 @pytest.fixture
@@ -22,23 +20,37 @@ def later(monkeypatch):
     return stop_at
 
 
-def forget(shop, **conditions):
-    return erase_events(EventFilter(project="shop", folders=[str(shop / ".git")], **conditions))
-
-
-def seal_all():
-    return [turns.seal(turn) for turn in spool.split_turns(spool.entries())[0]]
-
-
-def test_a_turn_is_finished_by_its_end_or_by_the_next_prompt(agent, shop):
+def test_a_turn_is_finished_by_its_end_and_not_by_a_prompt_typed_midway(agent, shop):
+    agent.asked("One").reads("README.md").asked("And this")
+    other = Agent(shop, "s2").asked("Two").reads("README.md")
     assert not spool.has_finished_turns()
-    agent.asked("One").reads("README.md")
-    Agent(shop, "s2").asked("Two").reads("README.md")
-    assert not spool.has_finished_turns()
-    agent.asked("Three")
-    Agent(shop, "s2").says("Done.")
+    other.says("Done.")
     due, under_way = spool.split_turns(spool.entries())
-    assert ([len(turn) for turn in due], len(under_way)) == ([2, 3], 1)
+    assert ([len(turn) for turn in due], len(under_way)) == ([3], 1)
+
+
+@pytest.mark.parametrize(
+    ("other", "is_the_same"),
+    [
+        ("postgres://kim:new%40password@db:5432/team?sslmode=require", True),
+        ("postgresql+psycopg://db/team", True),
+        ("postgresql://dev:old@db/staging", False),
+        ("postgresql://dev:old@db/team?host=/run/other", False),
+        ("", False),
+    ],
+)
+def test_a_store_is_known_by_its_address_alone(monkeypatch, other, is_the_same):
+    monkeypatch.setenv("BRANCHMEM_DATABASE_URL", "postgresql://dev:old@db/team")
+    key = spool.store_key()
+    monkeypatch.setenv("BRANCHMEM_DATABASE_URL", other)
+    assert (spool.store_key() == key) == is_the_same
+
+
+def test_the_default_store_is_the_same_when_it_is_named(monkeypatch, home, tmp_path):
+    key = spool.store_key()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BRANCHMEM_DATABASE_URL", "sqlite:///home/branchmem.db")
+    assert spool.store_key() == key
 
 
 def test_a_hook_is_given_minutes_to_go_on_and_a_sender_seconds(agent, shop, later):
@@ -58,39 +70,9 @@ def test_a_sender_that_never_rests_is_stored_five_seconds_after_it_began(agent, 
         assert spool.has_finished_turns() == due
 
 
-def test_forgetting_a_session_reaches_sealed_and_set_aside_events(agent, shop):
-    agent.asked("marker one").says("Done.").asked("marker two").says("Done.")
-    _, second = seal_all()
-    turns.set_aside(second, ValueError("unfit"))
-    agent.asked("marker three")
-    Agent(shop, "s2").asked("kept")
-    assert forget(shop, session="s1") == 5
-    assert b"marker" not in spool_bytes()
-    assert b"kept" in spool_bytes()
-
-
-def test_forgetting_a_branch_spares_other_branches_and_projects(agent, shop, tmp_path):
-    other = make_shop(tmp_path / "other")
-    sh(other, "git switch -c tax")
-    Agent(other, "s2").asked("kept elsewhere")
-    agent.ran("make", "kept on main").runs("git switch -c tax").ran("make", "marker").says("marker")
-    seal_all()
-    assert forget(shop, branch="tax") == 3
-    assert b"marker" not in spool_bytes()
-    assert spool_bytes().count(b"kept ") == 2
-
-
-def test_forgetting_by_age_spares_newer_events(agent, shop):
-    agent.asked("marker")
-    cut = datetime.now(timezone.utc)
-    agent.ran("make", "kept")
-    assert forget(shop, before=cut) == 1
-    assert [entry.kind for entry in spool.entries()] == [spool.TOOL]
-
-
 def test_health_counts_events_wherever_they_wait(agent):
     agent.asked("One").says("Done.").asked("Two").reads("README.md").says("Done.").asked("Three")
-    first, _ = seal_all()
+    first, _ = turns.finished()
     turns.set_aside(first, ValueError("unfit"))
     report = health()
     assert (report.waiting, report.set_aside) == (4, 2)

@@ -53,7 +53,7 @@ def distil(events: list[Event]) -> list[Distilled]:
     """One observation for a turn. Several if it worked on several branches, none if it was idle."""
     start = next((event for event in events if event["kind"] == PROMPT), None)
     prompt = start["prompt"] if start and not prose.is_pleasantry(start["prompt"]) else ""
-    stop = next((event for event in events if event["kind"] == STOP), None)
+    stop = next((event for event in reversed(events) if event["kind"] == STOP), None)
     conclusion = stop["last_assistant_message"] if stop else ""
     calls = [event for event in events if event["kind"] in CALLS]
 

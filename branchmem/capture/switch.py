@@ -1,0 +1,57 @@
+"""Switches capture off and on for a project, in a file that the hook reads without the database."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from branchmem import projects
+from branchmem.capture.events import is_within, project_folder, switched_off
+from branchmem.checkout import Checkout
+from branchmem.core.files import write_atomically
+from branchmem.core.settings import private_folder
+
+
+def switch(checkout: Checkout, *, on: bool) -> str:
+    """Switch capture for a checkout's project. Returns the project's name."""
+    project = checkout.project_name or checkout.project().name
+    folders = folders_of(checkout, project)
+    off = {
+        name: known
+        for name, known in switched_off().items()
+        if name != project and folders.isdisjoint(known)
+    }
+    _save(off if on else off | {project: sorted(folders)})
+    return project
+
+
+def rename(project: str, new_name: str) -> None:
+    """Keep a project off under its new name."""
+    if project in (off := switched_off()):
+        _save({new_name if name == project else name: known for name, known in off.items()})
+
+
+def is_off(checkout: Checkout, project: str) -> bool:
+    """True if capture is off for a project, or for the folder of its checkout."""
+    off = switched_off()
+    if not off or checkout.project_name or project in off:
+        return project in off
+    repository = checkout.repository and project_folder(str(checkout.cwd))
+    place = {"cwd": str(checkout.cwd), "repository": repository}
+    return any(is_within(place, folders) for folders in off.values())
+
+
+def folders_of(checkout: Checkout, project: str) -> set[str]:
+    """The folders by which the hook knows a project on this machine: see `project_folder`."""
+    folders = set() if checkout.project_name else {project_folder(str(checkout.cwd))}
+    for known in projects.summaries(checkout.database):
+        for clone in known.paths if known.name == project else ():
+            # A clone that is gone must not be taken for the repository that it lay in.
+            dot_git = os.path.join(clone, ".git")
+            folders |= {project_folder(clone)} if os.path.exists(dot_git) else {clone, dot_git}
+    return folders
+
+
+def _save(off: dict[str, list[str]]) -> None:
+    data = json.dumps(off, indent=2).encode()
+    write_atomically(os.path.join(private_folder(), "capture-off.json"), data, durable=True)

@@ -1,0 +1,56 @@
+"""Stores the observations of agents' turns, which are written again when a turn goes on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, delete, select
+from sqlalchemy.exc import DataError, IntegrityError
+
+from branchmem.core.drafts import prepare
+from branchmem.core.errors import StoreError
+from branchmem.core.records import Draft
+from branchmem.store import erase, forgotten, projects, write
+from branchmem.store.models import observations, sessions
+
+_c = observations.c
+_OVER_A_LIMIT = "54"  # the start of PostgreSQL's SQLSTATE
+
+
+def save(connection: Connection, project_id: int, draft: Draft) -> int | None:
+    """The id of the observation with the draft's uid, which is added or overwritten.
+
+    None if a person has forgotten or edited that observation, which is then left so.
+    """
+    projects.lock(connection, project_id)
+    if forgotten.among(connection, [draft.uid or ""]):
+        return None
+    draft = prepare(draft)
+    query = select(observations).where(_c.project_id == project_id, _c.uid == draft.uid)
+    row = connection.execute(query).first()
+    if row is None:
+        return write.write_prepared(connection, project_id, [draft]).ids[0]
+    if row.edited_at:
+        return None
+    [values] = write.columns_of(connection, project_id, [draft])
+    write.rewrite(connection, row.id, draft, values | {"supersedes_id": row.supersedes_id})
+    erase.drop_unused_anchors(connection, {row.anchor_id} - {None})
+    return int(row.id)
+
+
+def drop_others(connection: Connection, session: str, uid_start: str, ids: Collection[int]) -> None:
+    """Delete the observations of a turn that are not among `ids`, unless a person edited them."""
+    query = select(_c.id, _c.project_id, _c.anchor_id).join(sessions)
+    of_turn = (sessions.c.name == session, _c.uid.startswith(uid_start), _c.writer.is_(None))
+    for row in connection.execute(query.where(*of_turn, _c.edited_at.is_(None))).all():
+        if row.id not in ids:
+            projects.restamp(connection, row.project_id)
+            connection.execute(delete(observations).where(_c.id == row.id))
+            erase.drop_unused_anchors(connection, {row.anchor_id} - {None})
+
+
+def is_outage(error: Exception) -> bool:
+    """True if the store would fail for any observation, and has not only refused this one."""
+    state = getattr(getattr(error.__cause__, "orig", None), "sqlstate", None) or ""
+    refused = isinstance(error.__cause__, (DataError, IntegrityError))
+    return isinstance(error, StoreError) and not refused and not state.startswith(_OVER_A_LIMIT)
