@@ -1,4 +1,4 @@
-"""Turns text into index terms: its words, each reduced to a stem.
+"""Turns an observation into index terms: the stems of its words, and a few labels.
 
 Both databases index exactly these, so both find the same rows. A change to what this module or
 the tokenizer yields needs a revision that indexes every observation again.
@@ -7,12 +7,14 @@ the tokenizer yields needs a revision that indexes every observation again.
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
+from branchmem.core.parts import Parts
 from branchmem.core.records import Draft, Observation
 from branchmem.core.tokenizer import folded, runs_of, words_of
 
@@ -21,28 +23,32 @@ Note = Draft | Observation | Row[Any]
 _GAP = "|"  # a term between two fields, so that no phrase spans them
 _NEXT_FIELD = "\0"  # which no stored text holds
 
+# Labels are terms that start with the gap, so that no word is one.
+RECOVERED = f"{_GAP}recovered"  # a command failed, and then it or another one worked
+_FEW_FILES = 3
+
 # A tsvector holds a megabyte of distinct terms.
 _MAX_DISTINCT_BYTES = 900_000
 _REMEMBERED_BYTES = 16_000_000
 
 # Forms that no suffix rule reaches. Those with a second meaning, such as "bit", are left out.
 _FORMS = """
-    become became, begin began begun, break broke broken, bring brought, build built, buy bought,
-    catch caught, child children, choose chose chosen, come came, draw drew drawn,
-    drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown,
-    forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
+    add added adding, become became, begin began begun, break broke broken, bring brought,
+    build built, buy bought, catch caught, child children, choose chose chosen, come came,
+    draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found,
+    fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
     go goes went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held,
     index indices, keep kept, know knew known, lose lost, make made, mean meant, meet met,
     override overrode overridden, overwrite overwrote overwritten, pay paid, person people,
     rebuild rebuilt, rewrite rewrote rewritten, run ran, say said, see saw seen, sell sold,
     send sent, show shown, sleep slept, speak spoke spoken, spend spent, stick stuck,
-    take took taken, teach taught, tell told, think thought, throw threw thrown,
+    take took taken, teach taught, tell told, think thought, throw threw thrown, try tried tries,
     understand understood, win won, write wrote written
 """
 _IRREGULAR = {form: base for base, *forms in map(str.split, _FORMS.split(",")) for form in forms}
-_IRREGULAR |= {"dbs": "db", "prs": "pr", "vms": "vm", "https": "https"}
-# The stemmer takes no "s" from a word without a vowel, such as "SDKs".
-_ACRONYM_PLURAL = re.compile("[^aeiouy]{2,}[^aeiouys]s")
+_NO_PLURALS = {"https", "news"}
+# Porter's rules make "deploi" of "deploy", but "deploy" of "deployment".
+_LOST_Y = re.compile("(?<=[aeou])i$")
 
 
 class Entry(NamedTuple):
@@ -53,26 +59,43 @@ class Entry(NamedTuple):
 
 
 def details_of(note: Note) -> list[str]:
-    """All that is searched but the title."""
+    """Every text of the observation that is searched, except its title."""
     lists = (*note.facts, *note.concepts, *note.files_read, *note.files_modified)
     return [*filter(None, (note.subtitle, note.narrative)), *lists]
 
 
 def entry_of(note: Note) -> Entry:
-    heading, body = terms_of([note.title or ""]), terms_of(details_of(note))
-    if len(heading) + len(body) > _MAX_DISTINCT_BYTES // 4:
-        body = _fitted(body, _MAX_DISTINCT_BYTES - len(heading.encode()))
-    return Entry(heading, body)
+    """What the index holds for an observation."""
+    labels = [*map(file_label, subjects_of(note))]
+    if note.facts and any(failure.then for failure in Parts.read(None, note.facts).failures):
+        labels.append(RECOVERED)
+    title, body = terms_of([note.title or ""]), terms_of(details_of(note))
+    body += "".join(f"{label} " for label in labels)
+    if len(title) + len(body) > _MAX_DISTINCT_BYTES // 4:
+        body = _fitted(body, _MAX_DISTINCT_BYTES - len(title.encode()))
+    return Entry(title, body)
+
+
+def subjects_of(note: Note) -> list[str]:
+    """The files that an observation is about: those it changed, and those it did not just skim."""
+    if not note.files_modified and len(note.files_read) <= _FEW_FILES:
+        return list(note.files_read)
+    prose = f"{note.title} {note.narrative}" if note.files_read else ""
+    named = (path for path in note.files_read if path.rpartition("/")[2] in prose)
+    return [*note.files_modified, *named]
+
+
+def file_label(path: str) -> str:
+    """The term of the observations that are about a file or folder."""
+    return f"{_GAP}{zlib.crc32(path.encode(errors='replace')):x}"
 
 
 def stem(word: str) -> str:
-    if not (word.isascii() and word.isalpha()):
+    """The stem by Porter's algorithm, which is frozen. Snowball's changes with its releases."""
+    if len(word) < 3 or not (word.isascii() and word.isalpha()) or word in _NO_PLURALS:
         return word
-    if word not in _IRREGULAR and _ACRONYM_PLURAL.fullmatch(word):
-        return word[:-1]
     # A stemmer is cheap to make, and is not safe to share between threads.
-    stemmed: str = Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))
-    return stemmed
+    return _LOST_Y.sub("y", Stemmer("porter", 0).stemWord(_IRREGULAR.get(word, word)))
 
 
 def terms_of(texts: Iterable[str]) -> str:

@@ -1,7 +1,9 @@
 """Add what 0.3.0 stores. Each subject has one function to add it, and one to remove it."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
+
+from branchmem.store.search_index import catch_up
 
 revision = "0007"
 down_revision = "0006"
@@ -11,9 +13,11 @@ def upgrade() -> None:
     add_forgotten()
     add_sharing()
     add_remotes()
+    add_search_terms()
 
 
 def downgrade() -> None:
+    drop_search_terms()
     drop_remotes()
     drop_sharing()
     drop_forgotten()
@@ -68,3 +72,18 @@ def drop_remotes() -> None:
         " SELECT 'root:' || root, min(project_id) FROM clones"
         " WHERE 'root:' || root NOT IN (SELECT key FROM project_keys) GROUP BY root"
     )
+
+
+def add_search_terms() -> None:
+    """Index everything again, with Porter's stems and with labels."""
+    drop_search_terms()
+    # Terms are made in Python. After a script from --sql, the first search does this instead.
+    if not context.is_offline_mode():
+        catch_up(op.get_bind())
+
+
+def drop_search_terms() -> None:
+    """Empty the index. Whichever release searches next fills it with its own terms."""
+    op.execute("DELETE FROM search_index")
+    op.execute("DELETE FROM search_backlog")
+    op.execute("INSERT INTO search_backlog SELECT id FROM observations")

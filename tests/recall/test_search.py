@@ -1,6 +1,7 @@
 """Search answers what people type, from this checkout's observations, on both databases."""
 
 import random
+from importlib import import_module
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -9,11 +10,10 @@ from hypothesis import strategies as st
 from branchmem import Memory
 from branchmem.core.errors import InputError
 from branchmem.core.records import Draft
-from branchmem.recall.search import candidates
 from branchmem.recall.search.query import MAX_QUERY
-from branchmem.recall.search.rank import WIDTH
+from branchmem.recall.search.snippets import WIDTH
 from branchmem.store import search
-from branchmem.store.search import Phrase
+from branchmem.store.search_patterns import Phrase
 
 NOTES = {
     "totals": Draft(title="Totals are kept in whole cents", narrative="Floats rounded badly."),
@@ -77,6 +77,17 @@ ANSWERS = {
 }
 
 
+@pytest.fixture
+def narrow_window(monkeypatch):
+    """Makes a few matches count as many."""
+
+    def narrow(size):
+        for module in ("branchmem.recall.search", "branchmem.recall.search.candidates"):
+            monkeypatch.setattr(import_module(module), "WINDOW", size)
+
+    return narrow
+
+
 def titles(memory, query, **options):
     return [hit.title for hit in memory.search(query, **options)]
 
@@ -109,8 +120,8 @@ def test_a_long_query_is_answered_and_an_absurd_one_refused(memory):
         memory.search("a" * (MAX_QUERY + 1))
 
 
-def test_other_branches_are_filtered_before_the_limit_and_counted(memory, repo, monkeypatch):
-    monkeypatch.setattr(candidates, "WINDOW", 2)
+def test_other_branches_are_filtered_before_the_limit_and_counted(memory, repo, narrow_window):
+    narrow_window(2)
     memory.store("On main", "One cache among many other words that dilute it")
     repo.branch("feature")
     repo.commit("feature.py")
@@ -170,8 +181,8 @@ def test_words_that_stand_together_rank_higher(memory):
     assert titles(memory, "timeout lock") == ["near", "far"]
 
 
-def test_old_good_matches_are_found_behind_many_newer_ones(memory, monkeypatch):
-    monkeypatch.setattr(candidates, "WINDOW", 20)
+def test_old_good_matches_are_found_behind_many_newer_ones(memory, narrow_window):
+    narrow_window(20)
     fill(memory, [("cache", "design"), ("both", "queue cache"), ("rare", "zeppelin")])
     fill(memory, ((str(n), f"{'queue' if n % 2 else 'cache'} and more") for n in range(100)))
     assert titles(memory, "cache")[0] == "cache"
@@ -179,13 +190,12 @@ def test_old_good_matches_are_found_behind_many_newer_ones(memory, monkeypatch):
     assert titles(memory, "cache zeppelin")[0] == "rare"
 
 
-def test_a_stale_note_ranks_lower(memory, repo):
+def test_a_stale_note_keeps_its_rank(memory, repo):
     memory.store("retry twice", files_read=["lib.py"])
     memory.store("retry thrice", files_read=["app.py"])
-    assert titles(memory, "retry", limit=1) == ["retry thrice"]
-    repo.commit("app.py")
-    assert titles(memory, "retry", limit=1) == ["retry twice"]
-    assert [bool(hit.stale) for hit in memory.search("retry")] == [False, True]
+    repo.git("rm", "app.py")
+    repo.git("commit", "-m", "Remove the app")
+    assert [bool(hit.stale) for hit in memory.search("retry")] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -231,8 +241,8 @@ def test_both_databases_rank_alike(sqlite_url, postgres_url, tmp_path):
     assert all(results[0])
 
 
-def test_the_note_with_most_of_several_common_words_is_found_however_old(memory, monkeypatch):
-    monkeypatch.setattr(candidates, "WINDOW", 20)
+def test_the_note_with_most_of_several_common_words_is_found_however_old(memory, narrow_window):
+    narrow_window(20)
     words = ["queue", "cache", "lock", "retry"]
     fill(memory, [("three", "queue cache lock")])
     fill(memory, ((str(n), f"{words[n % 4]} {words[(n + 1) % 4]} more") for n in range(200)))
@@ -241,11 +251,11 @@ def test_the_note_with_most_of_several_common_words_is_found_however_old(memory,
 
 def test_frequencies_in_a_large_project_are_close_to_the_true_ones(memory, monkeypatch):
     monkeypatch.setattr(search, "_SAMPLED", 150)
+    monkeypatch.setattr(search, "_COUNTED", 150)
     fill(memory, ((str(n), f"note {'even' if n % 2 else f'odd{n % 20}'}") for n in range(600)))
     fill(memory.at(project="other"), ((str(n), "elsewhere") for n in range(200)))
     with memory.checkout.database.reading() as connection:
-        counted = search.Frequencies(connection, memory.checkout.project().id)
-        assert counted.size == pytest.approx(600, rel=0.05)
-        assert counted[Phrase(("even",))] == pytest.approx(300, rel=0.05)
-        assert counted[Phrase(("odd", "4"))] == 30
-        assert counted[Phrase(("elsewher",))] == 0
+        found = search.Occurrences(connection, memory.checkout.project().id, 100)
+        words = [Phrase(("even",)), Phrase(("odd", "4")), Phrase(("elsewher",))]
+        assert found.size == pytest.approx(600, rel=0.05)
+        assert [*found.frequencies(words).values()] == [pytest.approx(300, rel=0.05), 30, 0]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from sqlalchemy import Connection
 
 from branchmem.checkout import Checkout
@@ -11,52 +9,55 @@ from branchmem.core import settings
 from branchmem.core.errors import InputError
 from branchmem.core.records import Filters, Hit
 from branchmem.recall.listing import present
-from branchmem.recall.search import query as matching
-from branchmem.recall.search.candidates import candidates
-from branchmem.recall.search.query import Query, parse
-from branchmem.recall.search.rank import Weights, rank, snippet
+from branchmem.recall.search.candidates import (
+    WINDOW,
+    Plan,
+    candidates,
+    plan_for_query,
+    plan_for_task,
+)
+from branchmem.recall.search.query import MAX_QUERY, parse
+from branchmem.recall.search.rank import rank, worth_for
+from branchmem.recall.search.snippets import snippet
+from branchmem.recall.search.task import Task, names_in, task_of
 from branchmem.store import read
 from branchmem.store import search as index
 from branchmem.store.dialect import MAX_ID
+from branchmem.store.search import Occurrences
 from branchmem.store.selection import Selection
 
-_STALE_SHARE = 0.6  # of its score, that a stale observation keeps
-_RESERVE = 10  # runners-up that are judged too, in case stale ones fall behind them
+_PASTED = 40  # words, from which a query is read as a task, and its punctuation means nothing
+_SENTENCE = 8  # words, below which a query is more of a look-up, where only the words count
 _EMBEDDING_TIME = 2.0  # seconds that a semantic search spends on observations without vectors
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list[Hit]:
-    parsed, view = parse(query), checkout.view()
-    if not (parsed.words and limit):
-        return []
+    """The best `limit` of the observations that pass the filters, the best first."""
+    view = checkout.view()
     selection = checkout.selection(filters, view)
-    wanted = min(limit + _RESERVE, MAX_ID)
     index.ensure_complete(checkout.database)
     if by_meaning := _is_semantic():
         from branchmem.recall.search import semantic
 
         semantic.embed_missing(checkout, _EMBEDDING_TIME)
     with checkout.database.reading() as connection:
-        scores, weights = _by_text(connection, parsed, selection, wanted)
-        if by_meaning:
-            exact = any(word.quoted for word in parsed.words)
+        plan, scores = _by_text(connection, selection, query, min(limit, MAX_ID))
+        if by_meaning and (words := parse(query).words):
+            exact = not _is_pasted(query) and any(word.quoted for word in words)
             scores = semantic.blend(connection, selection, query, scores, widen=not exact)
-        found = read.by_ids(connection, _contenders(scores, limit))
-
+        found = read.by_ids(connection, list(scores)[:limit])
     page = present(checkout, view, found, filtered=filters.by_rule)
-    page.sort(key=lambda o: scores[o.id] * (_STALE_SHARE if o.stale else 1), reverse=True)
-    return [Hit(**vars(o), snippet=snippet(o, weights)) for o in page[:limit]]
+    return [Hit(**vars(o), snippet=snippet(o, plan.weights if plan else {})) for o in page]
 
 
 def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:
-    """How many observations on other branches match."""
+    """The number of observations on other branches that match."""
     selection = checkout.selection(filters, checkout.view())
     index.ensure_complete(checkout.database)
     with checkout.database.reading() as connection:
-        occurs = partial(index.occurs, connection, selection.project_id)
-        meaning = matching.meaning_of(parse(query), occurs)
-        return index.count_hidden(connection, selection, meaning.pattern) if meaning else 0
+        plan = _plan(query, Occurrences(connection, selection.project_id, WINDOW))
+        return index.count_hidden(connection, selection, plan.meaning.pattern) if plan else 0
 
 
 def embed_all(checkout: Checkout) -> int:
@@ -69,14 +70,6 @@ def embed_all(checkout: Checkout) -> int:
     return embed_missing(checkout)
 
 
-def _contenders(scores: dict[int, float], limit: int) -> list[int]:
-    """The best `limit`, and the runners-up that would pass one of them if it were stale."""
-    best = list(scores)[: limit + _RESERVE]
-    return best[:limit] + [
-        id_ for id_ in best[limit:] if scores[id_] > _STALE_SHARE * scores[best[limit - 1]]
-    ]
-
-
 def _is_semantic() -> bool:
     value = (settings.setting("SEMANTIC") or "0").lower()
     if value not in _ON + _OFF:
@@ -85,16 +78,25 @@ def _is_semantic() -> bool:
 
 
 def _by_text(
-    connection: Connection, query: Query, selection: Selection, limit: int
-) -> tuple[dict[int, float], Weights]:
-    """Scores by id, best first, and the weights of the words behind them."""
+    connection: Connection, selection: Selection, query: str, limit: int
+) -> tuple[Plan | None, dict[int, float]]:
+    """What was looked for, and the scores by id, best first."""
+    found = Occurrences(connection, selection.project_id, WINDOW)
+    if (plan := _plan(query, found)) is None:
+        return None, {}
+    matches = candidates(connection, selection, plan, found, limit)
+    task, last_id = Task({}, names_in(query)), max((match.id for match in matches), default=0)
+    strength = min(len(query.split()) / _SENTENCE, 1)
+    worths = [worth_for(task, match, last_id - match.id) ** strength for match in matches]
+    return plan, rank(matches, worths, plan.weights, plan.pairs, limit)
 
-    def scored(plan: matching.Plan) -> dict[int, float]:
-        batches = candidates(connection, plan, selection, limit)
-        return rank(batches, plan.weights, plan.pairs, limit)
 
-    if (plan := matching.guess(query)) and (scores := scored(plan)):
-        return scores, plan.weights
-    if plan := matching.settle(connection, selection.project_id, query):
-        return scored(plan), plan.weights
-    return {}, {}
+def _plan(query: str, found: Occurrences) -> Plan | None:
+    if _is_pasted(query):
+        return plan_for_task(task_of([query]), found)
+    return plan_for_query(parse(query), found)
+
+
+def _is_pasted(query: str) -> bool:
+    """True for a plan or a log. A text over the limit is left for `parse` to refuse."""
+    return len(query) <= MAX_QUERY and len(query.split()) >= _PASTED

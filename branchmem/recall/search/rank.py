@@ -1,4 +1,4 @@
-"""Scores matches: BM25 over the whole note, and then its best passage.
+"""Scores matches by their words, and by how likely their kind is to be needed.
 
 This runs in Python, on the terms that the index holds, so both databases rank alike.
 """
@@ -7,16 +7,12 @@ from __future__ import annotations
 
 import heapq
 import math
-import re
-from bisect import bisect_right
-from collections.abc import Iterable, Mapping
-from itertools import accumulate, islice
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
-from branchmem.core.records import Observation
-from branchmem.core.text import one_line
-from branchmem.store.search import Entries, Pattern
-from branchmem.store.search_terms import details_of, terms_by_chunk
+from branchmem.core.parts import DECISION, RULE, Parts
+from branchmem.recall.search.task import Task
+from branchmem.store.search import Match
+from branchmem.store.search_patterns import Pattern
 
 Weights = Mapping[Pattern, float]
 
@@ -26,38 +22,73 @@ _TITLE_WEIGHT = 3
 _PASSAGE = 120  # characters of terms
 _PASSAGE_WEIGHT = 0.5
 _PAIR_WEIGHT = 0.3
-_MAX_PLACES = 200  # of one phrase in one note
-_SHORTLIST = 50
+_MAX_PLACES = 200  # of one phrase in one observation
+_SHORTLIST = 30
+
+# A turn that changed one file is worth 1.
+_ANSWER = 0.5  # a turn that changed none
+_FINDING = 1.2  # what was stored on purpose
+_DECISION = 1.6
+_PER_FILES = 0.6  # for each e-fold in the number of files changed
+_MOST_FILES = 20  # beyond which a change is mechanical
+_PER_FILE_IN_TASK = 0.5
+_RECENCY = 0.7  # what the very last change gains
+_RECENT = 30  # observations, after which half of that is left
 
 
-class _Match(NamedTuple):
-    score: float
-    id: int
-    text: str
-
-
-def rarity(frequency: int, size: int) -> float:
+def rarity(frequency: float, size: int) -> float:
     """The weight of a word that `frequency` of a project's `size` observations hold."""
     return math.log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
 
 
+def relevance(matches: Sequence[Match], weights: Weights) -> list[float]:
+    """Each match's BM25 score, which approaches the sum of the weights."""
+    titles, bodies = [match.title for match in matches], [match.body for match in matches]
+    typical_length = sum(map(len, titles + bodies)) / max(len(matches), 1)
+    damping = [
+        _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * len(body) / typical_length)
+        for body in bodies
+    ]
+    scores = [0.0] * len(matches)
+    for pattern, weight in weights.items():
+        counts = zip(pattern.counts(titles), pattern.counts(bodies), strict=True)
+        for row, (in_title, in_body) in enumerate(counts):
+            if in_title or in_body:
+                # A title says what an observation is about, however long the rest is.
+                count = _TITLE_WEIGHT * in_title / _SATURATION + in_body / damping[row]
+                scores[row] += weight * count / (count + 1)
+    return scores
+
+
+def worth(type_: str, subtitle: str | None, files_modified: Sequence[str]) -> float:
+    """How likely such an observation is to be needed, whatever the task."""
+    if files_modified:
+        value = 1 + _PER_FILES * math.log(min(len(files_modified), _MOST_FILES))
+    else:
+        value = _ANSWER if subtitle and Parts.read(subtitle, ()).goal else _FINDING
+    return max(value, _DECISION) if type_ in (DECISION, RULE) else value
+
+
+def worth_for(task: Task, match: Match, newer: float) -> float:
+    """The worth of a match for a task, when `newer` observations have come after it."""
+    value = worth(match.type, match.subtitle, match.files_modified)
+    if not match.files_modified:
+        return value  # work is carried on soon or not at all, but a finding does not age
+    named = sum(path.rpartition("/")[2] in task.named for path in match.files_modified)
+    touched = sum(path in task.touched for path in match.files_modified)
+    value *= 1 + _PER_FILE_IN_TASK * (min(named, 2) + min(touched, 2))
+    return value * (1 + _RECENCY / (1 + newer / _RECENT))
+
+
 def rank(
-    batches: Iterable[Entries], weights: Weights, pairs: Weights, limit: int
+    matches: Sequence[Match], worths: Sequence[float], weights: Weights, pairs: Weights, limit: int
 ) -> dict[int, float]:
     """The scores of at least the best `limit`, by id, best first. The newer wins a tie."""
-    shortlist: list[_Match] = []
-    keep, typical_length = max(limit, _SHORTLIST), 0.0
-    for entries in batches:
-        if not typical_length:
-            typical_length = sum(map(len, entries.titles + entries.bodies)) / len(entries.ids)
-        scores = _bm25(entries, weights, typical_length)
-        best = heapq.nlargest(keep, zip(scores, *entries, strict=True))
-        shortlist += [_Match(score, id_, title + body) for score, id_, title, body in best]
-        if len(shortlist) > 2 * keep:
-            shortlist = heapq.nlargest(keep, shortlist)
+    scored = zip(relevance(matches, weights), worths, matches, strict=True)
+    best = heapq.nlargest(max(limit, _SHORTLIST), scored, key=lambda s: (s[0] * s[1], s[2].id))
     rescored = [
-        (score + _closeness(text, weights, pairs), id_)
-        for score, id_, text in heapq.nlargest(keep, shortlist)
+        ((score + _closeness(match.title + match.body, weights, pairs)) * factor, match.id)
+        for score, factor, match in best
     ]
     return {id_: score for score, id_ in sorted(rescored, reverse=True)}
 
@@ -87,26 +118,13 @@ def best_passage(terms: str, weights: Weights, width: int) -> tuple[float, int]:
     return best, start
 
 
-def _bm25(entries: Entries, weights: Weights, typical_length: float) -> list[float]:
-    base, slope = _SATURATION * (1 - _LENGTH_BIAS), _SATURATION * _LENGTH_BIAS / typical_length
-    damping = [base + slope * len(body) for body in entries.bodies]
-    scores = [0.0] * len(damping)
-    for pattern, weight in weights.items():
-        top = weight * (_SATURATION + 1)
-        counts = zip(pattern.counts(entries.titles), pattern.counts(entries.bodies), strict=True)
-        for row, (in_title, in_body) in enumerate(counts):
-            if in_title or in_body:
-                # A title says what a note is about, however long the rest is.
-                count = _TITLE_WEIGHT * in_title / _SATURATION + in_body / damping[row]
-                scores[row] += top * count / (count + 1)
-    return scores
-
-
 def _closeness(terms: str, weights: Weights, pairs: Weights) -> float:
+    """What a match gains where the query's words stand near each other."""
     if len(weights) == 1:
         return 0.0
     together = sum(weight for pair, weight in pairs.items() if pair.counts([terms])[0])
-    return _PASSAGE_WEIGHT * best_passage(terms, weights, _PASSAGE)[0] + _PAIR_WEIGHT * together
+    passage, _ = best_passage(terms, weights, _PASSAGE)
+    return (_PASSAGE_WEIGHT * passage + _PAIR_WEIGHT * together) / (_SATURATION + 1)
 
 
 def _places(terms: str, needle: str) -> Iterable[int]:
@@ -115,33 +133,3 @@ def _places(terms: str, needle: str) -> Iterable[int]:
         if (place := terms.find(needle, place + 1)) < 0:
             return
         yield place
-
-
-WIDTH = 200  # characters
-_LEAD = 40  # of them, before the first word that matched
-
-# A word, or a stretch of a text that has no spaces.
-_CHUNK = re.compile(r"[!-~]{1,120}|\S{1,12}")
-
-
-def snippet(observation: Observation, weights: Weights) -> str:
-    """From the details, which add to the title, unless only the title matches."""
-    details, title = " · ".join(details_of(observation)), observation.title or ""
-    found = ((text, at) for text in (details, title) if (at := _best(text, weights)) is not None)
-    text, start = next(found, (details or title, 0))
-    start = min(start - _LEAD, len(text) - WIDTH + 1)
-    if start <= 0:
-        return one_line(text[: 4 * WIDTH], WIDTH)
-    if space := re.search(r"\s", text[start : start + _LEAD]):
-        start += space.end()
-    return one_line("…" + text[start : start + 4 * WIDTH].lstrip(), WIDTH)
-
-
-def _best(text: str, weights: Weights) -> int | None:
-    """Where in `text` the best passage starts. None if no word of the query is there."""
-    terms = terms_by_chunk(_CHUNK.findall(text))
-    weight, place = best_passage(" " + "".join(terms), weights, WIDTH // 2)
-    if not weight:
-        return None
-    number = bisect_right(list(accumulate(map(len, terms))), place)
-    return next(islice(_CHUNK.finditer(text), number, None)).start()
