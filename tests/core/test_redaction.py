@@ -1,10 +1,10 @@
-"""Secrets are masked, private spans are dropped, and everything else is left alone."""
+"""Secrets are masked, as are private spans, and everything else is left alone."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from branchmem.core.redaction import MASK, redact
+from branchmem.core.redaction import MASK, PRIVATE, redact
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "q7Zk2LmX9vTb4NcR8wYd3HsF6jPa5GuE1oKi"
@@ -111,6 +111,17 @@ IN_CONTEXT = [
     ("password: {}", "xK9(mP2q!"),
     ("password: {}", "aB3.dE5fG7"),
     ("İİ password={}", "swordfish"),
+    ("mysql -uroot -p'{}' shop", "$Qv7xk2Lm"),
+    ("password='{}'", "$Qv7xk2Lm"),
+    ("postgres://app:{}@db/shop", "$Qv7xk2Lm"),
+    ("Use this token:\n```\n{}\n```", "da39a3ee5e6b4b0d3255bfef95601890afd80709"),
+    ("Here is the password for staging\n\n{}\nThanks", "Tr0ub4dor&3"),
+    ("The API key for the weather service: {}", RANDOM),
+    ("| `DB_PASSWORD` | `{}` |", "Qv7xk2Lm9"),
+    ("`DB_PASSWORD` is set to `{}`.", "Qv7xk2Lm9"),
+    ('"db_password": {{\n "sensitive": true,\n "value": "{}"\n}}', "swordfish"),
+    ("data:\n  DATABASE_URL: {}\nkind: Secret", "cG9zdGdyZXM="),
+    ("https://hooks.slack.com/workflows/{}", f"T1/{RANDOM}"),
 ]
 # Forms that leave no doubt, so that even a plain word is masked in them.
 ANY_WORD = [
@@ -305,6 +316,21 @@ ORDINARY = [
     "task-queue-worker-deployment-2024 and sk-learn-compatible-estimators-v2",
     'if line == "-----BEGIN PRIVATE KEY-----":\n    parse(line)',
     "private int count; List<Private_> all;",
+    "It takes a PKey<Private>, or Key::<Private>::new(). Rotation is in keys.rs.",
+    "Put it between `<private>` and `</private>`, and go on.",
+    "It starts with -----BEGIN PRIVATE KEY----- but loadDerPrivateKeyFile wants DER.",
+    '{"session_id": "550e8400-e29b-41d4-a716-446655440000"}',
+    "sessionId=ses_4f9a8b7c6d5e4f3a2b1c and contentSessionId: 8c1d2e3f4a5b6c7d",
+    "session_key: 550e8400-e29b-41d4-a716-446655440000",
+    "token: CancellationToken",
+    "secret: Optional[SecretBytes]",
+    "apiKey: AzureKeyCredentialProvider",
+    "fn check(password: Zeroizing<String>, token: &AccessTokenResponse)",
+    "token = refreshedAccessTokenValue",
+    "Client(api_key=openai_key_from_settings)",
+    "mysql -p$dbPassword; DB_PASSWORD=$Password",
+    "Rotate the token in this commit:\nsrc/auth2/token_v2.py",
+    "The cache key changed in\nda39a3ee5e6b4b0d3255bfef95601890afd80709",
 ]
 quick = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 prose = st.text("abc \n.é漢", max_size=20)
@@ -323,17 +349,30 @@ def test_ordinary_code_and_hashes_stay_intact(text):
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
-        ("a<private>b</private>c", "ac"),
-        ("a<PRIVATE>b\nb</Private>c", "ac"),
-        ("a<private>b<private>b</private>b</private>c", "ac"),
-        ("a<private>b</private>c<private>b", "ac"),
-        ("a<pri<private>b</private>vate>b", "a"),
-        ('a<private reason="mine">b</private >c', "ac"),
+        ("a<private>b</private>c", "a§c"),
+        ("a<PRIVATE>b\nb</Private>c", "a§c"),
+        ("a<Private>b</private>c", "a§c"),
+        ("a <Private>b", "a §"),
+        ("a<private>b<private>b</private>b</private>c", "a§c"),
+        ("a<private>b<Private>b</Private>b</private>c", "a§c"),
+        ("a<private>b</private>c<private>b", "a§c§"),
+        ("a<pri<private>b</private>vate>b", "a<pri§vate>b"),
+        ('a<private reason="mine">b</private >c', "a§c"),
         ("a</private>c", "a</private>c"),
+        ("PKey<Private> a <private>PKey<Private> b</private> c", "PKey<Private> a § c"),
+        ("a `<private>b</private>` c", "a `§` c"),
     ],
 )
-def test_private_spans_are_dropped(text, kept):
-    assert redact(text) == kept
+def test_a_private_span_leaves_a_mark(text, kept):
+    assert redact(text) == kept.replace("§", PRIVATE)
+
+
+@pytest.mark.parametrize("line", ["{}\n", "{}\\n", "  7→{}\n", '"{}\\n" +\n', "+{}\r\n", "{} "])
+def test_a_private_key_is_masked_however_its_lines_are_parted(line):
+    rows = [KEYS[-1].split("\n")[0], "Proc-Type: 4,ENCRYPTED\n", RANDOM, RANDOM[::-1], "Zm9vYg=="]
+    masked = redact("".join(map(line.format, rows)) + "Convert it first.")
+    assert masked.endswith("Convert it first.")
+    assert not any(row in masked for row in rows[2:])
 
 
 def test_a_private_key_that_was_cut_short_is_masked():

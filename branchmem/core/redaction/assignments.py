@@ -31,6 +31,7 @@ _NEXT_WORD = r" (?!if |or )[a-zA-Z]"
 
 
 def secrets_in(text: str) -> Iterator[tuple[int, int]]:
+    """The span of each secret that `text` gives to a name."""
     position = 0
     for mention in mentions_in(text):
         if mention.start >= position and (span := _secret(mention)):
@@ -42,6 +43,9 @@ def _secret(mention: Mention) -> tuple[int, int] | None:
     """Where the value given to a name lies, unless it is code, prose or a placeholder."""
     if mention.link == "element":
         return _literal(mention, r"[^\s<]{1,2000}(?=</)") if mention.follows(_ELEMENT) else None
+    if mention.link == "below":
+        found = mention.match(r"[^\s`]+")
+        return found.span() if found and _stands_alone(mention.kind, found[0]) else None
     if quoted := mention.match(_QUOTED):
         return quoted.span(2) if _takes_quoted(mention, quoted) else None
     if mention.link == "default":
@@ -49,6 +53,12 @@ def _secret(mention: Mention) -> tuple[int, int] | None:
     bare = mention.match(f"{_BARE}{{1,200}}")
     whole = bare and _takes_bare(mention, bare[0]) and mention.match(f"{_BARE}+")
     return whole.span() if whole else None
+
+
+def _stands_alone(kind: str, value: str) -> bool:
+    # Under a vague name, a line of hex digits is more likely a commit or a fingerprint.
+    is_id = kind == VAGUE_KEY and value in (value.lower(), value.upper())
+    return not (is_id or "=" in value.rstrip("=")) and values.stands_out(kind, value)
 
 
 def _literal(mention: Mention, pattern: str) -> tuple[int, int] | None:

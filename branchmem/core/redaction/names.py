@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-KEYWORDS = ("pass", "pw", "psk", "secret", "token", "key", "credential", "auth", "sess")
+KEYWORDS = ("pass", "pw", "psk", "secret", "token", "key", "credential", "auth", "sessi")
 
 # The kinds of name. A password can be any word, and a vague name is mostly used for other things.
 PASSWORD = "password"
@@ -21,7 +21,7 @@ HARMLESS = "harmless"
 # How a name ends, in lower case.
 _ENDING = (
     r"(pass(?:word|wd|phrase|code)?|pwd?|psk|secret|token|key|credentials?|auth(?:orization)?"
-    r"|sess(?:ion)?_?id)(?:[_-]?(?:base|data|string|prod|production|dev|staging|[0-9]))?(?![\w-])"
+    r"|(?:php|j)sess(?:ion)?id)(?:[_-]?(?:base|data|string|prod|production|dev|staging|[0-9]))?(?![\w-])"
 )
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _PASSWORD_OWNERS = ("db", "pg", "ssh", "smtp", "admin", "root", "user", "require", "store", "key")
@@ -43,7 +43,15 @@ _QUOTE = r"""\\?['"]"""
 # What can stand between a name and its value, in the order in which they are tried.
 _LINKS = {
     # name: PASSWORD, value: x
-    "field": rf"(?:{_QUOTE})?,?(?:\s|\\n){{1,80}}(?:{_QUOTE})?value(?:{_QUOTE})?[:=] ?",
+    "field": (
+        rf"(?:{_QUOTE})?(?:,?(?:\s|\\n){{1,80}}|: ?\{{[^{{}}]{{0,120}}?(?={_QUOTE}))"
+        rf"(?:{_QUOTE})?[Vv]alue(?:{_QUOTE})?[:=] ?"
+    ),
+    # Use this token for staging: with x alone on a later line, which may be fenced
+    "below": (
+        r"(?: [\w'.-]{1,20}){0,6}[:.]?\**[ \t]{0,9}(?:\r?\n|```\w{0,9}(?=\s)){1,4}[ \t`]{0,9}"
+        r"(?=[\w+/=.!@#$%^&*~-]{8,400}`?[ \t]{0,9}(?:[\r\n]|\Z))"
+    ),
     # YAML's password: | with x on the next line or password: &anchor x, and Terraform's default
     "block": (
         r""": [|>]-?\r?\n {1,80}|: &\w{1,40} (?=[\w'"])"""
@@ -63,11 +71,12 @@ _LINKS = {
         r"|[ \t]{0,40}(?::=|=>|[:=](?![=:]|//))[ \t]{0,40})"
     ),
     # the password for admin is x
-    "statement": r"(?: (?:for|of|on)(?: [\w.@-]{1,40}){1,3}?)? is(?: now)?:? ",
+    "statement": r"[`*]{0,2}(?: (?:for|of|on)(?: [\w.@-]{1,40}){1,3}?)? is(?: now)?:? (?!set to )",
     # changed the password to x, a comparison, and the next cell of a table
     "hint": (
-        r" (?:was|set to|to|->):? |(?i: for \S{1,80}) = "
-        rf"| [=!]==? (?={_QUOTE})| {{1,40}}\| {{1,40}}"
+        r"[`*]{0,2} (?:was|(?:is )?set to|to|->|→):? |(?i: for \S{1,80}) = "
+        r"|(?: \(?(?:for|of|on|in)(?: [\w.@-]{1,40}){1,3}\)?): "
+        rf"| [=!]==? (?={_QUOTE})|[`*]{{0,2}} {{1,40}}\| {{1,40}}"
     ),
     "space": r"[ \t]{1,40}",
 }

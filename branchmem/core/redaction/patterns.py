@@ -1,28 +1,24 @@
-"""Finds the secrets that give themselves away: by an issuer's prefix, or by where they stand."""
+"""Finds the secrets that are known by where they stand: in a URL, a header, a call or a command."""
 
 from __future__ import annotations
 
 import re
 
+from branchmem.core.redaction.values import VARIABLE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-# The start of a word, also after a newline that is spelt out as in JSON.
-_START = r"(?:(?<![\w-])|(?<=\\n)|(?<=[A-Za-z]_))"
 _DIGIT_AHEAD = r"(?=[\w-]{0,60}[0-9])"
 # A word of a command line that is no variable, placeholder or option. In quotes it may hold spaces.
 _ARGUMENT = (
-    r"""(?:\\?['"])?(?![\s$<\[{%-])"""
+    rf"""(?:\\?['"])?(?![\s<\[{{%-]|{VARIABLE})"""
     r"""((?<=')[^'\n]{1,200}(?=')|(?<=")[^"\n\\]{1,200}(?=\\?")|[^\s'"`\\|;&][^\s'"`\\]*)"""
 )
 # Further words of the same command, up to the space before an option.
 _FURTHER = r"(?: (?:[^\n|;&]|(?<=\\)\n){0,300}?)?[ \t]"
-_STRING = r"""\\?['"](?![$<\[{%])([^\s'"\\]{1,200})\\?['"]"""
-_PREFIXES = (
-    *("npm_", "hf_", "gsk_", "xai-", "shpat_", "dop_v1_", "lin_api_", "sbp_", "ntn_", "pplx-"),
-    *("r8_", "AGE-SECRET-KEY-"),
-)
+_STRING = rf"""\\?['"](?![<\[{{%]|{VARIABLE})([^\s'"\\]{{1,200}})\\?['"]"""
 
 
 def _option(programs: str, option: str) -> tuple[tuple[str, ...], str]:
@@ -31,45 +27,18 @@ def _option(programs: str, option: str) -> tuple[tuple[str, ...], str]:
     return tuple(programs.lower().split("|")), pattern
 
 
-# A shape is its keywords in lower case, then a pattern whose first group is the secret.
-# These are looked for only in a text with a long word.
-_TOKENS = (
-    (
-        ("sk-",),
-        rf"{_START}(sk-(?:(?=ant-|proj-|[\w-]{{0,20}}[A-Za-z]{{20}})"
-        rf"|{_DIGIT_AHEAD}(?=[\w-]{{0,20}}\w{{16}}))[\w-]{{16,}})",
-    ),
-    (("k_live_", "k_test_", "whsec_"), rf"{_START}((?:[sr]k_live|[sr]k_test|whsec)_\w{{16,}})"),
-    (
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-        r"((?:gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20})\w*)",
-    ),
-    (
-        ("glpat-", "glrt-", "pypi-age", "dckr_pat_", "hvs.", "atatt3"),
-        r"((?:glpat-|glrt-|pypi-AgE|dckr_pat_|\bhvs\.|ATATT3)[\w-]{20,}(?:=\w+)?)",
-    ),
-    (("xox", "xapp-"), r"((?:xox[abeprs]-|xapp-(?=[0-9]))[\w-]{14,})"),
-    (("akia", "asia"), rf"{_START}(A[KS]IA[A-Z0-9]{{16}})(?![\w-])"),
-    (("aiza", "ya29.", "gocspx-"), rf"{_START}((?:AIza|ya29\.|GOCSPX-)[\w-]{{24,}})"),
-    (
-        tuple(map(str.lower, _PREFIXES)),
-        rf"{_START}((?:{'|'.join(_PREFIXES)})[A-Za-z0-9]{{30}}[\w-]*)",
-    ),
-    (("sg.",), r"(?<![\w-])(SG\.[\w-]{20,30}\.[\w-]{30,})"),
-    ((":aa",), r"(?<![0-9])([0-9]{8,10}:AA[\w-]{30,})"),
-    (("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
-    (
-        ("hooks.slack.com/", "/api/webhooks/"),
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
-    ),
-)
 # A header, or curl's option, any of whose long values may be the session.
 _COOKIES = r"""(?:(?i:cookie)\\?['"]?(?:[:=,] ?| )| -b )\\?['"]?(?=[\w.-]{1,60}=)([^\n'"]+)"""
-_COOKIE_VALUE = r"(?<==)[\w%+/.:|~-][\w%+/=.:|~-]{19,}"
-# These are looked for only in a text with the mark that they stand under.
+_KUBERNETES_DATA = r"(?m)^(?:data|stringData):\r?\n((?: .*\n?)+)"
+# Keywords in lower case, then a pattern whose first group is the secret. They are looked for only in
+# a text that has the mark which they stand under.
 _PLACES = {
     "@": (
-        (("://",), r"""://[^\s:/'"]{0,200}:(?![$<{*]|%[s(]|[0-9]{1,5}[/?,])([^\s/'"]{1,2000})@"""),
+        (
+            ("://",),
+            rf"""://[^\s:/'"]{{0,200}}:(?![<{{*]|{VARIABLE}|%[s(]|[0-9]{{1,5}}[/?,])"""
+            r"""([^\s/'"]{1,2000})@""",
+        ),
         (
             ("://",),  # a password with a slash that nobody escaped
             r"""://[\w.-]{0,200}:(?![$<{*%/]|[0-9]{1,5}[/?,])([^\s'"@]{1,200})(?<!/)@(?!sha256:)""",
@@ -138,33 +107,41 @@ _PLACES = {
         (("curl ",), r""" (?:-u|--user) ['"]?([\w-]{20,200}):(?![^\s'"])"""),
         (("securestring",), rf"(?i:ConvertTo-SecureString(?: -String)?) {_ARGUMENT}"),
     ),
-    ":": (((":5432:",), r"(?m)^[\w.*-]{1,99}:5432:[\w*-]{1,63}:[\w*-]{1,63}:(\S+)$"),),
+    ":": (
+        ((":5432:",), r"(?m)^[\w.*-]{1,99}:5432:[\w*-]{1,63}:[\w*-]{1,63}:(\S+)$"),
+        (("kind: secret",), _KUBERNETES_DATA),
+    ),
+    "hook": (
+        (
+            ("hooks.slack.com/", "/api/webhooks/", ".webhook.office.com/"),
+            r"(?:hooks\.slack\.com/\w{1,20}|discord(?:app)?\.com/api/webhooks"
+            r"|\.webhook\.office\.com/\w{1,20})/([\w/@+-]{20,})",
+        ),
+    ),
     "": ((("bearer ",), r"(?i:bearer) (?=[\w.~+/-]{0,60}[0-9]|[A-Za-z]{24})([\w.~+/=-]{12,})"),),
 }
-
-# With the characters of a token all made one, a long word is found by a plain search.
-_ALIKE = bytes(ord("x" if chr(n).isalnum() or chr(n) in "_.-" else " ") for n in range(256))
-_LONG_WORD = b"x" * 19
+# Where a pattern finds a list, the pattern for each secret in it.
+_ITEMS = {
+    _COOKIES: r"=([\w%+/.:|~-][\w%+/=.:|~-]{19,})",
+    _KUBERNETES_DATA: r"""(?m)^[ \t]+(?:[\w.-]+: +)?['"]?(?![$<{\[|>#])([^\s'"]+)(?<!:)['"]?$""",
+}
 
 
 def patterns_for(lowered: str) -> list[str]:
     """The patterns whose keywords a text holds. For most texts there are none."""
-    groups = [shapes for mark, shapes in _PLACES.items() if mark in lowered]
-    if lowered.encode(errors="replace").translate(_ALIKE).find(_LONG_WORD) >= 0:
-        groups.insert(0, _TOKENS)
-    patterns = []
-    for shapes in groups:
-        for keywords, pattern in shapes:
-            for keyword in keywords:
-                if keyword in lowered:
-                    patterns.append(pattern)
-                    break
-    return patterns
+    return [
+        pattern
+        for mark, places in _PLACES.items()
+        if mark in lowered
+        for keywords, pattern in places
+        if any(map(lowered.__contains__, keywords))
+    ]
 
 
 def secrets_in(text: str, pattern: str) -> Iterator[tuple[int, int]]:
+    """The span of each secret that one of those patterns finds."""
     for found in re.finditer(pattern, text, re.ASCII):
-        if pattern is _COOKIES:
-            yield from map(re.Match.span, re.compile(_COOKIE_VALUE).finditer(text, *found.span(1)))
+        if items := _ITEMS.get(pattern):
+            yield from (item.span(1) for item in re.compile(items).finditer(text, *found.span(1)))
         else:
             yield found.span(1)

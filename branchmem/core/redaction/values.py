@@ -6,7 +6,11 @@ import re
 
 from branchmem.core.redaction.names import KEY, PASSWORD, VAGUE_KEY, VAGUE_PASSWORD
 
-_PLACEHOLDER = r"""\$[{(A-Z_]|\$[a-z_]+$|[{<]|%[s(]|\[redacted\]|[*.x…]+$|\W*$|[~.]{0,2}/[a-z]+/"""
+# A shell's variable. A password may begin with a dollar too, but is then no such name.
+VARIABLE = r"\$(?:[{(]|(?:[A-Z0-9_]+|[a-z_]+(?:[A-Z][a-z]+)*|(?:[A-Z][a-z]{2,})+)\b)"
+_PLACEHOLDER = (
+    rf"{VARIABLE}|[{{<]|%[s(]|\[(?:redacted|private|withheld)\]|[*.x…]+$|\W*$|[~.]{{0,2}}/[a-z]+/"
+)
 # A call, a subscript or a dotted name.
 _CODE = (
     r"[(\[&*!@]?[A-Za-z_][\w.?:>-]*[(\[<]|[(\[]|[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+\W*$"
@@ -40,6 +44,7 @@ _MADE_UP = (
     r"(?!.*(?i:sha[0-9]|2fa|crypt|base64|utf|argon|pbkdf|md5|oauth|pkcs))(?=.{6})"
     r"[A-Za-z](?:[^\s/=-]{3,}[0-9][^\s/-]*|[A-Za-z]*[0-9@$][\w@$]{3,}\W?)"
 )
+_WORDS = r"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15})*|[A-Z]{1,15})[0-9]{0,4}"
 _TURN = "[0-9][A-Za-z]|[A-Za-z][0-9]"
 _NOT_RANDOM = r"(?:[A-Z][a-z]{2,}){3}|(?:[A-Z][a-z]{3,}){2}|^0x[0-9a-f]{1,16}$"
 
@@ -67,6 +72,30 @@ def stands_out(kind: str, value: str) -> bool:
         return False
     is_password = kind in (PASSWORD, VAGUE_PASSWORD) and re.fullmatch(_MADE_UP, value)
     return bool(is_password) or _is_random(value)
+
+
+def looks_secret(value: str) -> bool:
+    """Whether a value under no name, in a text that holds secrets, is likely to be one."""
+    if len(value) < 6 or not re.search("[A-Za-z]", value) or re.match(_PLACEHOLDER, value):
+        return False
+    return bool(re.fullmatch(r"[A-Za-z]+[0-9]+", value)) or not is_words(value.strip("()[]{}<>"))
+
+
+def generated_in(text: str) -> list[tuple[int, int]]:
+    """The span of each word of digits and both cases of letters that no person would choose."""
+    return [
+        word.span()
+        for word in re.finditer("[A-Za-z0-9]{12,}", text)
+        if word[0] not in (word[0].lower(), word[0].upper())
+        and not word[0].isalpha()
+        and not re.search(_NOT_RANDOM, word[0])
+        and not is_words(word[0])
+    ]
+
+
+def is_words(value: str) -> bool:
+    """Whether a value is a name, a path or a version: words and numbers, and nothing random."""
+    return all(re.fullmatch(_WORDS, piece) for piece in re.split(r"[_./:-]", value))
 
 
 def word_in(value: str) -> str | None:
