@@ -5,17 +5,10 @@ from __future__ import annotations
 import os
 
 from branchmem.capture import shell, spool
-from branchmem.capture.privacy import (
-    MESSAGE,
-    WITHHELD,
-    clean,
-    clean_json,
-    clean_output,
-    holds_secrets,
-    leads_to_secrets,
-)
+from branchmem.capture.privacy import clean_call, leads_to_secrets
 from branchmem.capture.shell import Script
-from branchmem.clients import CHORE, COMMAND, EDIT, FAILED, PLAN, READ, REJECTED
+from branchmem.clients import CHORE, COMMAND, EDIT, FAILED, READ, REJECTED
+from branchmem.core.redaction import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +17,6 @@ if TYPE_CHECKING:
     from branchmem.clients import Call, Event
 
     Fields = dict[str, Any]
-
-_SEPARATORS = str.maketrans("=(),;:|&<>`", " " * 11)
-_QUESTIONS = 20
 
 
 def describe(call: Call, event: Event, cwd: str) -> Fields | None:
@@ -38,51 +28,30 @@ def describe(call: Call, event: Event, cwd: str) -> Fields | None:
     if call.action == CHORE:
         return None
     paths = [_resolve(cwd, path) for path in call.paths if _is_path(path)]
-    given, output = call.input, call.output
-    secret = any(map(leads_to_secrets, paths)) or (
-        isinstance(given, dict) and holds_secrets(str(given.get("glob")))
-    )
-    fields = _outcome(call)
+    commands: list[list[str]] = []
+    fields: Fields = {
+        "tool_name": redact(call.name)[:200],
+        "action": call.action,
+        "status": call.status,
+        "failed": call.status == FAILED,
+        "seconds": call.seconds,
+    }
     if call.action == EDIT:
         edits = _edits(call, cwd, live=event.time is None)
-        secret = secret or any(map(leads_to_secrets, edits))
+        paths += edits
         fields["edits"] = {} if call.status in (FAILED, REJECTED) else edits
-        output = ""  # it only repeats the file
     elif call.action == READ:
         fields["read"] = [] if call.status in (FAILED, REJECTED) else paths[:1]
     elif call.action == COMMAND and call.command:
         script = Script(call.command)
         if script.runs("branchmem"):
             return None
-        output = WITHHELD if script.prints_environment() else output
         if call.status != REJECTED:
             start = _resolve(cwd, call.folder) if _is_path(call.folder) else cwd
-            fields |= _effects(script, output, start, event.session)
-        secret = _touches_secrets(script) or any(map(leads_to_secrets, fields.get("read", ())))
-        fields["command"] = WITHHELD if secret else clean(call.command, 1000)
-        given = {**(given if isinstance(given, dict) else {}), "command": call.command}
-
-    if secret:
-        return fields | {"tool_input": WITHHELD, "tool_response": WITHHELD}
-    if call.subject and call.action != COMMAND:
-        fields["subject"] = clean(call.subject, MESSAGE if call.action == PLAN else 1000)
-    return fields | {"tool_input": clean_json(given), "tool_response": clean_output(output)}
-
-
-def _outcome(call: Call) -> Fields:
-    """What kind of call it was, how it ended, and what the person said to it."""
-    fields: Fields = {
-        "tool_name": clean(call.name, 200),
-        "action": call.action,
-        "status": call.status,
-        "failed": call.status == FAILED,
-        "seconds": call.seconds,
-    }
-    if call.answers:
-        fields["answers"] = [[clean(text) for text in pair] for pair in call.answers[:_QUESTIONS]]
-    if call.status == REJECTED:
-        fields["reason"] = clean(call.reason)
-    return fields
+            fields |= _effects(script, call.output, start, event.session)
+        commands = script.commands
+        paths += fields.get("read", ())
+    return fields | clean_call(call, commands, paths, event.session)
 
 
 def _edits(call: Call, cwd: str, *, live: bool) -> Fields:
@@ -94,17 +63,6 @@ def _edits(call: Call, cwd: str, *, live: bool) -> Fields:
         path: [] if leads_to_secrets(path) else to_json(edit_of(change, path if live else None))
         for path, change in changes.items()
     }
-
-
-def _touches_secrets(script: Script) -> bool:
-    """Whether any word names a secret file, also within a quoted program such as `sh -c` takes."""
-    words = (
-        word
-        for command in script.commands
-        if command[:2] != ["git", "commit"]  # its message may speak of one
-        for word in command
-    )
-    return any(map(holds_secrets, " ".join(words).translate(_SEPARATORS).split()))
 
 
 def _effects(script: Script, output: str, cwd: str, session: str) -> Fields:

@@ -11,7 +11,7 @@ from itertools import chain
 
 from branchmem.core.errors import InputError
 from branchmem.core.records import COMMIT_ID, DEFAULT_TYPE, Draft, in_utc
-from branchmem.core.redaction import redact
+from branchmem.core.redaction import PRIVATE, redact
 
 # In characters. Names are indexed, and an index entry in PostgreSQL holds 2,704 bytes.
 MAX_NAME = 500
@@ -39,7 +39,7 @@ def prepare(draft: Draft) -> Draft:
     _check_length("text", size + sum(map(len, chain(*lists))), MAX_TEXT)
 
     title, narrative = _text(draft.title), _text(draft.narrative)
-    if not (title or narrative):
+    if not f"{title or ''}{narrative or ''}".replace(PRIVATE, "").strip():
         raise InputError("the observation is empty, or all <private>; give it a title")
     return Draft(
         title=title,
