@@ -95,8 +95,12 @@ def clean_call(
     if call.command:
         fields["command"] = _clean(call.command, _SHORT, withheld)
     elif call.subject:
-        fields["subject"] = _clean(call.subject, MESSAGE if call.action == PLAN else _SHORT, withheld)
-    value = _clean_value(given | {"command": call.command} if call.command else call.input, withheld)
+        fields["subject"] = _clean(
+            call.subject, MESSAGE if call.action == PLAN else _SHORT, withheld
+        )
+    value = _clean_value(
+        given | {"command": call.command} if call.command else call.input, withheld
+    )
     text = json.dumps(value, ensure_ascii=False)
     fields["tool_input"] = value if len(text) <= 4 * OUTPUT else _shorten(text, OUTPUT)
     return fields | {"tool_response": _clean_output(call, output, commands, withheld)}

@@ -109,7 +109,11 @@ def _secrets_in_mask(removed: str, rest: str) -> list[str]:
         return re.findall("[A-Za-z0-9+/]{16,}", removed)
     if not removed.startswith("<"):
         # A word that also stands unmasked in the same text is an ordinary one.
-        return [removed] if _could_be_password(removed) and not (removed.isalpha() and removed in rest) else []
+        return (
+            [removed]
+            if _could_be_password(removed) and not (removed.isalpha() and removed in rest)
+            else []
+        )
     inside = re.sub("(?i)</?private[^<>]*>", "\n", removed)
     # Of a private sentence, the names and numbers are what an answer would repeat.
     names = re.findall(r"\w*[0-9@_](?:[\w@.,-]*\w)?|(?<=\w )[A-Z]\w+", inside[:_LONGEST])
@@ -121,7 +125,9 @@ def _could_be_password(word: str) -> bool:
     if values.looks_secret(word):
         return True
     is_ordinary = values.is_term(word) or re.fullmatch(_DEFAULTS, word) or word[0] in "/{["
-    return len(word) >= 6 and not is_ordinary and not (word.isalpha() and values.could_be_prose(word))
+    return (
+        len(word) >= 6 and not is_ordinary and not (word.isalpha() and values.could_be_prose(word))
+    )
 
 
 def _remove_old_records() -> None:

@@ -41,7 +41,9 @@ _RECEIPT = (
     r"\[(?:detached HEAD|\S+)(?: \(root-commit\))? [0-9a-f]{7,64}\] "
     r"|https://[\w./-]+/(?:pull|merge_requests)/[0-9]+$"
 )
-_FILTER = r""" ?\| ?(?:tail|head|grep|rg|tee|cat)\b(?:'[^']*'|"[^"]*"|[^|;&'"])*?(?= ?(?:[|;&]|$))"""
+_FILTER = (
+    r""" ?\| ?(?:tail|head|grep|rg|tee|cat)\b(?:'[^']*'|"[^"]*"|[^|;&'"])*?(?= ?(?:[|;&]|$))"""
+)
 
 
 def essence(command: str) -> str:
@@ -65,7 +67,9 @@ def telling_lines(output: str, *, failed: bool = False) -> str:
         kept.update(_matching(_RECEIPT, lines)[:_LINES])
     # The dots show that the output went on, so that a logged error is not taken for its end.
     ending = ["…"] if kept and lines[-1] not in kept else []
-    return "\n".join([*reversed(dict.fromkeys(filter(kept.__contains__, reversed(lines)))), *ending])
+    return "\n".join(
+        [*reversed(dict.fromkeys(filter(kept.__contains__, reversed(lines)))), *ending]
+    )
 
 
 def tallies(output: str) -> list[str]:

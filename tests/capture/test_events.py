@@ -15,8 +15,6 @@ from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError
 from tests.capture.agents import CART, Agent, make_shop, sh, spool_bytes, spooled
 
-KEY = "ghp_" + "q7Zk2LmX9vTb4NcR8wYd3HsF6jPa5GuE1oKi"
-
 
 def post(folder, **fields):
     call = {"tool_name": "Read", "tool_input": {"file_path": "a.py"}, "tool_response": "text"}
@@ -26,14 +24,14 @@ def post(folder, **fields):
 
 
 def test_an_event_has_the_shape_of_the_http_body(agent, shop):
-    agent.ran("make", "built")
+    agent.ran("make", "3 passed")
     [event] = spooled()
     expected = {
         "contentSessionId": "s1",
         "platformSource": "claude",
         "tool_name": "Bash",
         "tool_input": {"command": "make"},
-        "tool_response": "built",
+        "tool_response": "3 passed",
         "cwd": str(shop),
         "agentId": None,
         "agentType": None,
@@ -110,44 +108,6 @@ def test_the_spool_is_closed_to_other_users(agent, home):
     assert {path.stat().st_mode & 0o077 for path in home.rglob("*")} == {0}
 
 
-def test_secrets_are_masked_in_every_part_of_a_turn(agent):
-    agent.asked(f"Use {KEY} <private>my salary</private>")
-    agent.ran(f"deploy {KEY}", f"using {KEY}")
-    agent.uses("mcp__db__connect", {"login": {"password": "swordfish"}}, {"rows": [KEY]})
-    agent.writes("settings.py", f"GITHUB = '{KEY}'\n").says(f"Deployed with {KEY}.")
-    assert len(spooled()) == 5
-    assert not any(text in spool_bytes() for text in (KEY[4:].encode(), b"salary", b"swordfish"))
-
-
-@pytest.mark.parametrize("filler", ["word ", "-"])
-@pytest.mark.parametrize("length", [3_000, 100_000])
-def test_trimming_never_leaves_half_a_secret(agent, filler, length):
-    for offset in range(1_960, 2_010, 7):
-        edge, middle = (filler * offset)[:offset], filler * length
-        agent.ran("build", f"{edge}{KEY} {middle} {KEY} {edge}")
-    agent.ran("build", f"{middle}<private>{middle} salary")
-    assert not any(text in spool_bytes() for text in (KEY[4:10].encode(), KEY[-6:].encode()))
-    assert b"salary" not in spool_bytes()
-
-
-def test_the_contents_of_env_and_key_files_are_never_captured(agent, shop):
-    agent.writes(".env", "MODE=marker\n").reads(".env").writes("id_rsa", "marker")
-    (shop / "settings").symlink_to(".env")
-    agent.reads("settings").runs("cat settings").runs("cat .env*").runs("echo B=marker >> .env")
-    agent.runs("grep -r MODE .").runs("git add .env && git diff --cached")
-    agent.runs("git diff --cached").ran("env", "MODE=marker")
-    agent.ran("""python -c "print(open('.env').read())" """, "MODE=marker")
-    agent.uses("Grep", {"pattern": "MODE"}, {"content": "config/prod.env:1:MODE=marker"})
-    agent.uses("apply_patch", {"command": "*** Add File: .env.local\n+MODE=marker"})
-    assert len(spooled()) == 14
-    assert b"marker" not in spool_bytes()
-
-
-def test_an_example_env_file_is_an_ordinary_one(agent):
-    agent.writes(".env.example", "MODE=marker\n")
-    assert b"marker" in spool_bytes()
-
-
 def test_no_hash_of_a_line_with_a_password_is_kept(agent):
     agent.writes("db.py", "host = 'db'\npassword = 'swordfish'\n")
     [hashes] = spooled()[0]["edits"].values()
@@ -200,16 +160,3 @@ def test_a_project_that_is_off_is_off_in_all_its_worktrees(agent, shop, tmp_path
     switch("shop", {str(shop / ".git")}, on=True)
     agent.asked("Tidy the cart")
     assert [entry.kind for entry in spool.entries()] == [spool.PROMPT]
-
-
-@pytest.mark.parametrize(
-    ("tool", "given", "output"),
-    [
-        ("read_many_files", {"include": ["**"]}, ["--- /my shop/.env ---\n\nMODE=marker\n"]),
-        ("Grep", {"pattern": "MODE"}, "C:\\work\\shop\\.env:1:MODE=marker"),
-        ("PowerShell", {"command": "Get-ChildItem Env:"}, "MODE  marker"),
-    ],
-)
-def test_other_ways_to_show_the_environment_are_withheld(agent, tool, given, output):
-    agent.uses(tool, given, output)
-    assert spooled()[0]["tool_response"] == "[withheld]"

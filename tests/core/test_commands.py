@@ -44,7 +44,10 @@ def test_a_tally_tells_whether_a_run_failed(line, failed):
     [
         ("E   assert 1 == 2\nFAILED tests/a.py::test_b", "tests/a.py::test_b: assert 1 == 2"),
         ("Traceback (most recent call last):\n  a()\nKeyError: 'vat'", "KeyError: 'vat'"),
-        ("# shop\n[lint] a.go:2:14: undefined: cart\nERROR task failed", "a.go:2:14: undefined: cart"),
+        (
+            "# shop\n[lint] a.go:2:14: undefined: cart\nERROR task failed",
+            "a.go:2:14: undefined: cart",
+        ),
         ("a_test.go:3: logged\n--- PASS: TestA\n--- FAIL: TestB (0.0s)\nFAIL", "TestB"),
         ("zsh: command not found: uv", "zsh: command not found: uv"),
         ("error: unrecognized subcommand 'bun'", "error: unrecognized subcommand 'bun'"),

@@ -68,7 +68,11 @@ def test_each_pattern_has_an_example():
 @pytest.mark.parametrize(
     "name",
     [
-        *("npm_config_registry_mirror_url", "hf_hub_download_timeout_seconds", "sk-learn-contrib-x1"),
+        *(
+            "npm_config_registry_mirror_url",
+            "hf_hub_download_timeout_seconds",
+            "sk-learn-contrib-x1",
+        ),
         *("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", "ico-converter-for-the-web-2024"),
         *("rubygems_mfa_required_for_owners", "key-value-store-implementation-notes"),
         *("API-DOCUMENTATION-GUIDELINES", "glc_context/create/with/default/options"),
