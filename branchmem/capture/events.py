@@ -7,7 +7,7 @@ import os
 
 from branchmem import clients
 from branchmem.capture import spool
-from branchmem.capture.privacy import MESSAGE, clean
+from branchmem.capture.privacy import clean_message
 from branchmem.clients import Event
 from branchmem.core import settings
 from branchmem.core.errors import GitError, InputError, StoreError
@@ -79,7 +79,7 @@ def prepare(event: Event) -> list[Spooled]:
     common = locate(event)
     if event.call:
         return [_redact_paths(each) for each in _by_checkout(event, event.call, common)]
-    text = clean(event.text, MESSAGE).strip()
+    text = clean_message(event.text, common["contentSessionId"])
     if event.kind != spool.PROMPT:
         return [common | {"last_assistant_message": text, "continued": event.continued}]
     origin = {"injected": event.injected, "approved_plan": event.approved_plan}
@@ -96,7 +96,7 @@ def locate(event: Event) -> Spooled:
             raise InputError(f"{field} must be valid text of at most {_LIMITS[field]:,} characters")
     labels = event.session, event.client, event.agent_id, event.agent_type, project
     fields: Spooled = {
-        name: clean(label or "", 200).strip() or None
+        name: redact((label or "")[:200]).strip() or None
         for name, label in zip(_LABELS, labels, strict=True)
     }
     if not fields["contentSessionId"]:

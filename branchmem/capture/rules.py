@@ -35,12 +35,14 @@ _VERB = r"(?!\w+(?:[^e]ed|ing|[^s]s|en)\b)[a-z]"
 _ORDER = rf"(?:{_ALWAYS}|don't|do not|stop|avoid|only|keep|make sure|i (?:want|prefer)|{_HABIT})"
 _FORMS = (
     # From now on, use pnpm. Use pnpm going forward.
-    rf"(?=.*(?:{_LASTING}))(?:.*(?:{_LASTING}|{_EVERYWHERE})\W+)?{_OPENING}(?:you |we |let's )?{_ORDER}",
+    rf"(?=.*(?:{_LASTING}))(?:.*(?:{_LASTING}|{_EVERYWHERE})\W+)?"
+    rf"{_OPENING}(?:you |we |let's )?{_ORDER}",
     # Never push to main.
     rf"{_OPENING}(?:we (?=.* here\W*$))?{_ALWAYS} (?!use (?:the|this|that|it)\b){_HABIT}",
     # Never format a price with float() in this repo. In this repo we use tabs.
     rf"(?=.*{_EVERYWHERE}){_OPENING}(?:{_EVERYWHERE}\W+)?"
-    rf"(?:{_ALWAYS} {_VERB}|(?:don't|do not) \w|we (?:always |never |don't |only |want to )?{_HABIT})",
+    rf"(?:{_ALWAYS} {_VERB}|(?:don't|do not) \w"
+    rf"|we (?:always |never |don't |only |want to )?{_HABIT})",
     # Whenever you change the schema, write a migration.
     rf"{_OPENING}(?:whenever|(?:every|each|any) time) you [^,]+, (?:please )?{_ORDER}",
 )

@@ -69,7 +69,7 @@ class Withheld:
         self._remember(filter(values.looks_secret, words))
 
     def _remember(self, secrets: Iterable[str]) -> None:
-        lines = []
+        lines: list[str] = []
         for secret in secrets:
             if _SHORTEST <= len(secret) <= _LONGEST and len(lines) < _AT_ONCE:
                 start, record = _hash_of_start(secret), (len(secret), self._digest(secret))

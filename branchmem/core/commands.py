@@ -25,14 +25,15 @@ _BAD_TALLY = (
     r"(?<![\w.])[1-9][0-9]* (?:tests? )?(?:fail|error|issue)"
     r"|(?:failures|errors|failed): [1-9]|^# fail [1-9]|^(?:build )?fail"
 )
-_ERROR_WORDS = ("error", "fail", "fatal", "panic", "not ", "no such", "denied", "conflict", "e  ")
+_ERROR_WORDS = ("error", "fail", "fatal", "panic", "not", "no ", "denied", "conflict", "e  ")
 # Lines that say why a command failed, the most telling first.
 _ERRORS = (
     r"(?:E +)?[\w.]{0,80}(?:Error|Exception)\b.{0,20}?: \S|E  +\S|panic: ",
     r"\S{1,200}\.\w{1,5}(?::[0-9]+:[0-9]+:? |\([0-9,]+\): |:[0-9]+: (?:fatal )?error)(?!: #)",
     r"(?i:(?:[\w./-]{1,40}:? ){0,2}(?:error|fatal)(?:\[\w+\]| [\w ()]{1,20})?: +\S)|CONFLICT \(",
     r"(?i).{0,200}(?:command not found|no such file|permission denied|not permitted"
-    r"|connection refused|timed out|cannot find|could not (?:find|resolve|connect))",
+    r"|connection refused|timed out|cannot find|could not (?:find|resolve|connect)"
+    r"|nothing (?:added )?to commit|no changes added)",
     r"\S{1,200}_test\.go:[0-9]+: \S|Received: |npm (?:ERR!|error) |make\S{0,9} \*\*\* |ERROR ",
 )
 _FAILING_TEST = r"(?:--- FAIL:|FAIL:?|FAILED|ERROR:|\(fail\)) +(\S*(?i:test|spec)\S*)(?!.*\t)"
@@ -88,7 +89,7 @@ def ends_in_error(output: str) -> bool:
 
 
 def error_line(output: str) -> str:
-    """The line that best says why a command failed, after the name of a failing test. May be empty."""
+    """The line that best says why a command failed, after a failing test's name. May be empty."""
     lines = _lines(output)
     errors = (line for pattern in _ERRORS for line in _matching(pattern, lines))
     error = next(errors, "") or next(filter(counts_failures, reversed(tallies(output))), "")

@@ -8,7 +8,7 @@ from branchmem.capture.rules import rules_in
     [
         "From now on, never push straight to main.",
         "One thing for all future work in this repo: never touch the lock file.",
-        "Never format a price with float() in this repo, it loses a cent. Always call cents() first.",
+        "Never format a price with float() in this repo, it is lossy. Always call cents() first.",
         "Always use pnpm, not npm.",
         "please don\u2019t ever force-push",
         "Use British spelling going forward.",

@@ -30,8 +30,8 @@ def _option(programs: str, option: str) -> tuple[tuple[str, ...], str]:
 # A header, or curl's option, any of whose long values may be the session.
 _COOKIES = r"""(?:(?i:cookie)\\?['"]?(?:[:=,] ?| )| -b )\\?['"]?(?=[\w.-]{1,60}=)([^\n'"]+)"""
 _KUBERNETES_DATA = r"(?m)^(?:data|stringData):\r?\n((?: .*\n?)+)"
-# Keywords in lower case, then a pattern whose first group is the secret. They are looked for only in
-# a text that has the mark which they stand under.
+# Keywords in lower case, then a pattern whose first group is the secret. They are looked for only
+# in a text that has the mark which they stand under.
 _PLACES = {
     "@": (
         (
@@ -123,7 +123,7 @@ _PLACES = {
 # Where a pattern finds a list, the pattern for each secret in it.
 _ITEMS = {
     _COOKIES: r"=([\w%+/.:|~-][\w%+/=.:|~-]{19,})",
-    _KUBERNETES_DATA: r"""(?m)^[ \t]+(?:[\w.-]+: +)?['"]?(?![$<{\[|>#])([^\s'"]+)(?<!:)['"]?$""",
+    _KUBERNETES_DATA: r"""(?m)^ +(?:[\w.-]+: +)?['"]?(?![$<{\[|>#])([^\s'"]+)(?<!:)['"]?$""",
 }
 
 

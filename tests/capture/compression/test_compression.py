@@ -110,7 +110,7 @@ def test_no_branch_commit_or_secret_is_in_a_request(
     assert not re.search("[0-9a-f]{7}", sent)
     assert "the-agents-own" not in headers
     [stored] = memory.list()
-    assert (stored.title, stored.narrative) == (said, None)
+    assert (stored.title, stored.narrative) == (f"{said} [private]", None)
 
 
 @pytest.mark.parametrize(
