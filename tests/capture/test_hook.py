@@ -71,14 +71,14 @@ def test_capture_imports_nothing_costly(tmp_path, monkeypatch):
 
 
 def test_a_huge_output_is_stored_trimmed(shop):
-    output = "first line\n" + "compiling a module\n" * 1_100_000 + "Built 9 targets\n"
+    output = "0 errors\n" + "compiling a module\n" * 1_100_000 + "9 passed\n"
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": output}
     hook("codex", payload(shop, "PostToolUse", **call))
     kept = spooled()[0]["tool_response"]
-    assert (len(output) > 20_000_000, len(kept) < 5000, kept[:10]) == (True, True, "first line")
+    assert (len(output) > 20_000_000, kept) == (True, "0 errors\n9 passed")
     hook("codex", payload(shop, "SessionEnd"))
     wait_for_drain()
-    assert recalled(shop)[0].facts == ("Ran `make` (Built 9 targets)",)
+    assert recalled(shop)[0].facts == ("Ran `make` (9 passed)",)
 
 
 def test_the_next_session_learns_of_a_turn_whose_client_died(agent, shop):
