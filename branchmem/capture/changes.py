@@ -6,7 +6,6 @@ import os
 from typing import TYPE_CHECKING
 
 from branchmem.core.edits import Edit
-from branchmem.core.redaction import redact
 
 if TYPE_CHECKING:
     from branchmem.clients import Change
@@ -34,7 +33,7 @@ def edit_of(change: Change, path: str | None) -> Edit:
             before = before.replace(new, old, -1 if everywhere else 1)
     if before is None or after is None or len(before) + len(after) > _LENGTH:
         return Edit()
-    return _without_secrets(before, after)
+    return Edit.to_store(before, after)
 
 
 def to_json(edit: Edit) -> list[list[int]]:
@@ -43,16 +42,6 @@ def to_json(edit: Edit) -> list[list[int]]:
 
 def from_json(hashes: list[list[int]]) -> Edit:
     return Edit(*map(frozenset, hashes))
-
-
-def _without_secrets(before: str, after: str) -> Edit:
-    edit = Edit.between(before, after)
-    # A short hash of a line would give away a weak password in it to anyone who tries guesses.
-    differing = "\n".join(set(before.split("\n")) ^ set(after.split("\n")))
-    if (redacted := redact(differing)) != differing:
-        secret = Edit.between(differing, redacted).removed
-        return Edit(*(hashes - secret for hashes in edit))
-    return edit
 
 
 def _text_of(path: str) -> str:

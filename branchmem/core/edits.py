@@ -1,13 +1,19 @@
-"""Describes an edit by hashes of its lines, so that the commit that carries it can be told."""
+"""Describes an edit by hashes of its lines, so that it can be found in a file or a commit."""
 
 from __future__ import annotations
 
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-_SAMPLE = 200
+_SAMPLE = 200  # lines of one file that are stored
+_LONGEST_WRAP = 12  # lines that a formatter may have made of one
+_MOST_WRAPPED = 2_000  # added lines, among which such a line is looked for
+# What formatters add, remove and exchange.
+_LAYOUT = b" \t\r\f\"'`,;()[]{}\\"
+_TOP_OF_FILE = 0
 
 
 class Edit(NamedTuple):
@@ -21,14 +27,44 @@ class Edit(NamedTuple):
     @classmethod
     def between(cls, before: str, after: str) -> Edit:
         """The edit that turns one text, or part of a file, into another."""
-        old, new = _hash_lines(before), _hash_lines(after)
-        added, removed = Counter(new) - Counter(old), Counter(old) - Counter(new)
-        places = (
-            above
-            for above, line in zip([0, *new], new, strict=False)
-            if line in added and above not in added
-        )
-        return cls(frozenset(added), frozenset(removed), frozenset(places))
+        added, removed, places = _differences(_lines(before), _lines(after))
+        # Where the layout is all that changed in a line, it cannot be left out.
+        relaid = {_bare(line) for line in added} & {_bare(line) for line in removed}
+
+        def hashes(lines: Iterable[bytes]) -> frozenset[int]:
+            bare = ((line, _bare(line)) for line in lines)
+            return frozenset(zlib.crc32(line if b in relaid else b) for line, b in bare if b)
+
+        return cls(hashes(added), hashes(removed), frozenset(map(_loose_hash, places)))
+
+    @classmethod
+    def to_store(cls, before: str, after: str) -> Edit:
+        """As `between`, less the lines with a secret: a short hash would give a weak one away."""
+        from branchmem.core.redaction import redact
+
+        edit, old, new = cls.between(before, after), _lines(before), _lines(after)
+        concerned = set().union(*_differences(old, new))
+        nearby = b"\n".join(line for line in old + new if line in concerned).decode()
+        if (redacted := redact(nearby)) == nearby:
+            return edit
+        secret = _all_hashes(set(_lines(nearby)) - set(_lines(redacted))) - {_TOP_OF_FILE}
+        return cls(*(hashes - secret for hashes in edit))
+
+    @classmethod
+    def to_search(cls, before: str, after: str) -> Edit:
+        """Every hash that this change could have had before a formatter ran over it."""
+        new = _lines(after)
+        added, removed, places = _differences(_lines(before), new)
+        unwrapped = set()
+        for is_added, run in groupby(
+            new if len(added) <= _MOST_WRAPPED else (), added.__contains__
+        ):
+            parts = [_bare(line) for line in run] if is_added else []
+            for start in range(len(parts)):
+                joined = 0
+                for part in parts[start : start + _LONGEST_WRAP]:
+                    unwrapped.add(joined := zlib.crc32(part, joined))
+        return cls(_all_hashes(added) | unwrapped, _all_hashes(removed), _all_hashes(places))
 
     def then(self, later: Edit) -> Edit:
         """The net effect of this edit and a later one."""
@@ -47,18 +83,21 @@ class Edit(NamedTuple):
         """The lines that it wrote or, where it only deleted, the lines that it took out."""
         return self.added or self.removed
 
-    def found_in(self, other: Edit) -> int:
-        """How many lines of the substance `other` wrote, or took out, as well."""
-        return len(self.added & other.added if self.added else self.removed & other.removed)
+    @property
+    def may_be_new_file(self) -> bool:
+        return not self.removed and self.places == {_TOP_OF_FILE}
 
-    def is_applied_to(self, text: str) -> bool:
-        lines = frozenset(_hash_lines(text))
-        return self.added <= lines if self.added else not self.removed <= lines
+    def found_in(self, other: Edit) -> frozenset[int]:
+        """The lines of the substance that `other` wrote, or took out, as well."""
+        return self.added & other.added if self.added else self.removed & other.removed
 
     def overlaps(self, other: Edit) -> bool:
-        """Whether `other` could be this edit, reworked."""
-        pairs: Iterable[tuple[frozenset[int], frozenset[int]]] = zip(self, other, strict=True)
-        return not any(self) or any(mine & theirs for mine, theirs in pairs)
+        """True if `other` shares a line or a place with this edit."""
+        return any(mine & theirs for mine, theirs in zip(self, other, strict=True))
+
+    def is_applied_to(self, text: str) -> bool:
+        lines = line_hashes(text)
+        return self.added <= lines if self.added else not self.removed <= lines
 
 
 class Likeness(NamedTuple):
@@ -77,9 +116,9 @@ class Likeness(NamedTuple):
         return cls(
             size=sum(len(edit.substance) for edit in edits.values()),
             touched=sum(len(edit.substance) for edit, _ in shared),
-            found=sum(edit.found_in(other) for edit, other in shared),
+            found=sum(len(edit.found_in(other)) for edit, other in shared),
             shares_a_file=bool(shared),
-            overlaps=any(edit.overlaps(other) for edit, other in shared),
+            overlaps=any(not any(edit) or edit.overlaps(other) for edit, other in shared),
         )
 
     @property
@@ -92,7 +131,37 @@ class Likeness(NamedTuple):
         return self.found > 0 and 2 * self.found >= self.size
 
 
-def _hash_lines(text: str) -> list[int]:
-    """Blank lines and indentation are left out: formatters change them before the commit."""
-    lines = (line.strip() for line in text.split("\n"))
-    return [zlib.crc32(line.encode(errors="replace")) for line in lines if line]
+def line_hashes(text: str) -> frozenset[int]:
+    """Every hash by which an Edit may know a line of `text`."""
+    return _all_hashes(_lines(text))
+
+
+def loose_hash(line: str) -> int:
+    """A line's hash without whitespace, quotes, commas, semicolons and brackets."""
+    return _loose_hash(line.strip().encode(errors="replace"))
+
+
+def _lines(text: str) -> list[bytes]:
+    """The lines without indentation, blank ones left out."""
+    return list(filter(None, map(bytes.strip, text.encode(errors="replace").split(b"\n"))))
+
+
+def _differences(old: list[bytes], new: list[bytes]) -> tuple[set[bytes], set[bytes], set[bytes]]:
+    """The lines that were added, those that were removed, and those that added ones follow."""
+    before, after = Counter(old), Counter(new)
+    differing = {line for line, _ in before.items() ^ after.items()}
+    added = {line for line in differing if after[line] > before[line]}
+    places = {above for above, line in pairwise([b"", *new]) if line in added} - added
+    return added, differing - added, places
+
+
+def _bare(line: bytes) -> bytes:
+    return line.translate(None, _LAYOUT)
+
+
+def _loose_hash(line: bytes) -> int:
+    return zlib.crc32(_bare(line) or line)
+
+
+def _all_hashes(lines: Iterable[bytes]) -> frozenset[int]:
+    return frozenset(hashed for line in lines for hashed in (zlib.crc32(line), _loose_hash(line)))

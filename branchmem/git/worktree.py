@@ -49,7 +49,7 @@ def uncommitted_edits(repository: Repository, paths: Collection[str]) -> dict[st
     edits = {}
     for path, after in now.items():
         before = _as_text(committed.get(f"HEAD:{path}", b"\0"))
-        edits[path] = Edit() if before is None or after is None else Edit.between(before, after)
+        edits[path] = Edit() if before is None or after is None else Edit.to_store(before, after)
     return edits
 
 
