@@ -54,6 +54,8 @@ SHAPES = {
     "Q~": r"[\w~.]{3}[0-9]Q~[\w~.-]{31,34}",
     "pat": r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}",
     "at.": r"[ps]at\.[\w-]{22}\.[A-Za-z0-9]{24}\.[A-Za-z0-9]{20}",
+    "s.": r"(?<!\.)s\.(?=[A-Za-z]{0,20}[0-9][0-9A-Za-z]{0,20}[0-9])[A-Za-z0-9]{24}\b",
+    "|": r"[0-9]{15,16}\|[\w-]{27,40}",
     "sl.": r"sl\.(?:u\.)?[\w=-]{130,}",
     ".atlasv1.": r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}",
     ".acc": r"(?:sc|ext|scauth|authress)_\w{5,30}\.\w{4,6}\.acc[\w-]{11,33}\.[\w+/=-]{30,}",
@@ -64,7 +66,7 @@ SHAPES = {
 # The start of a word, also after an escape as in JSON or a URL.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=/bot))"
 # With the characters of a token all made one, a long word is found by a plain search.
-_ALIKE = bytes(ord("x" if chr(n).isalnum() or chr(n) in "_.-+/~" else " ") for n in range(256))
+_ALIKE = bytes(ord("x" if chr(n).isalnum() or chr(n) in "_.-+/~=" else " ") for n in range(256))
 _LONG_WORD = b"x" * 19
 
 
