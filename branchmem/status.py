@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from branchmem.capture import switch
 from branchmem.capture.health import health
 from branchmem.checkout import Checkout
 from branchmem.clients.install import installed_clients
@@ -44,6 +45,8 @@ def status_of(checkout: Checkout) -> Status:
         problems = hints(checkout)
         if hidden and checkout.repository and checkout.repository.is_shallow:
             problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
+        if switch.is_off(checkout, view.project.name):
+            problems.append("capture is off for this project; `branchmem capture on` resumes it")
         known = replace(
             known,
             project=view.project.name,
@@ -69,8 +72,11 @@ def _with_capture(status: Status) -> Status:
     installed = installed_clients()
     clients = {**dict.fromkeys(installed), **capture.last_event}
     problems = [problem for each in installed.values() for problem in each]
-    if status.project in capture.switched_off:
-        problems.append("capture is off for this project; `branchmem capture on` resumes it")
+    if capture.elsewhere:
+        problems.append(
+            f"the spool holds {counted(capture.elsewhere, 'file')} for another database; "
+            "`branchmem drain` with its URL stores them there, and `drain --adopt` here"
+        )
     if capture.set_aside:
         problems.append(
             f"{counted(capture.set_aside, 'event')} could not be stored; "

@@ -54,4 +54,4 @@ def _refresh(folder: str) -> None:
     from branchmem.checkout import Checkout
     from branchmem.store.database import Database
 
-    Checkout(Database.open(), folder).view(patient=True)
+    Checkout(Database.open(), folder).learn()

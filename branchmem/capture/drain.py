@@ -15,9 +15,8 @@ from filelock import Timeout
 
 from branchmem.capture import log, spool, switch, turns
 from branchmem.capture.distil import Distilled, distil
-from branchmem.capture.events import pause_turns, project_folder, top_of
+from branchmem.capture.events import PLACE, pause_turns, project_folder, top_of
 from branchmem.checkout import Checkout
-from branchmem.core.anchors import Anchor, State
 from branchmem.core.errors import BranchmemError, GitError, NotFoundError, StoreError
 from branchmem.core.settings import home, setting
 from branchmem.projects import identity
@@ -35,7 +34,6 @@ _WAIT = 5.0
 _GIT_OUTAGE = 7 * 24 * 60 * 60
 _GONE = "gone"
 drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
-_PLACE = ("cwd", "project", "worktree", "repository", "branch", "commit_sha", "git_failed")
 
 
 @dataclass
@@ -134,7 +132,9 @@ class Drain:
     def _store_turn(self, turn: turns.Turn) -> None:
         stored: list[tuple[Distilled, Checkout, int, str]] = []
         errors: list[Exception] = []
-        for number, piece in enumerate(distil(self._within_reach(turn.events))):
+        # Version 0.2.0 left copies of a stored turn's events behind, for the rest of it.
+        is_copy = all(event.get("stored") for event in turn.events)
+        for number, piece in enumerate([] if is_copy else distil(self._within_reach(turn.events))):
             try:
                 checkout, uid = self._checkout_of(piece.place), f"{turn.uid}{number}"
                 if id_ := self._store_piece(piece, checkout, uid):
@@ -181,7 +181,7 @@ class Drain:
         neighbour, moved = events[usable.index(True)], []
         for event, is_usable in zip(events, usable, strict=True):
             neighbour = event if is_usable else neighbour
-            place = {name: neighbour.get(name) for name in _PLACE}
+            place = {name: neighbour.get(name) for name in PLACE}
             nothing: Event = {"edits": {}, "read": [], "commits": []}
             moved.append(event if is_usable else event | place | nothing)
         return moved
@@ -247,9 +247,6 @@ def _anchored(piece: Distilled, checkout: Checkout) -> Draft:
     anchor = draft.anchor
     if not anchor or not anchor.origin or _worktree_remains(piece.place):
         return draft
-    if piece.closing_commit and anchor.state is State.AHEAD:
-        # The reflog that would lead to the commit went with the worktree.
-        return replace(draft, anchor=Anchor(State.COMMITTED, piece.closing_commit))
     # The clone's main worktree only stands in for it, and must not take the work for its own.
     return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))
 

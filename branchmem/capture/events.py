@@ -11,7 +11,6 @@ from branchmem.capture.privacy import clean_message
 from branchmem.clients import Event
 from branchmem.core import settings
 from branchmem.core.errors import GitError, InputError, StoreError
-from branchmem.core.files import write_atomically
 from branchmem.core.redaction import redact
 from branchmem.git.head import common_folder, find_top, head_at
 
@@ -26,7 +25,10 @@ _LABELS = ("contentSessionId", "platformSource", "agentId", "agentType", "projec
 _TEXTS = (*_LABELS, "cwd", "branch", "commit_sha", "tool_name", "prompt", "last_assistant_message")
 # In characters. What the store would refuse is refused here, while the sender can still be told.
 _LIMITS = {"cwd": 4096, "branch": 500, "commit_sha": 500, "project": 200}
-_OFF_FILE = "capture-off.json"
+_MOST_CHECKOUTS = 8  # that one call is looked for in
+# The fields that say where a spooled event was made.
+PLACE = ("cwd", "project", "worktree", "repository", "branch", "commit_sha", "git_failed")
+OFF_FILE = "capture-off.json"
 
 
 def from_body(body: Mapping[str, Any], kind: str) -> Event:
@@ -63,6 +65,8 @@ def add(prepared: list[Spooled]) -> list[Spooled]:
     try:
         for each in kept:
             spool.add(each["kind"], each)
+        if len(kept) < len(prepared):
+            spool.exclude(prepared[0]["contentSessionId"])
     except OSError as error:
         raise StoreError(
             f"cannot write to {spool.path_of('')}: {error.strerror}; "
@@ -122,15 +126,14 @@ def upgrade(event: Spooled) -> Spooled:
 def pause_turns(*, worktree: str | None = None, session: str | None = None) -> bool:
     """Make turns that are under way due as far as they got: all, a worktree's or a session's.
 
-    Says whether there were any. What such a turn does later is stored as its next part.
+    Returns whether there were any. If such a turn goes on, it is stored again, whole.
     """
     paused = False
     for turn in spool.split_turns(spool.entries())[1]:
-        work = [entry for entry in turn if entry.kind in spool.CALLS]
-        if not work or (session and work[-1].session != spool.session_key(session)):
+        if session and turn[-1].session != spool.key(session):
             continue
         try:
-            last = spool.read(work[-1].name)
+            last = spool.read(turn[-1].name)
             fields = {field: last[field] for field in (*_LABELS, "cwd", "repository", "branch")}
         except (OSError, ValueError, LookupError, TypeError):
             continue  # a drain has just taken it, or will set it aside
@@ -167,15 +170,13 @@ def _by_checkout(event: Event, call: clients.Call, common: Spooled) -> list[Spoo
     fields = describe(call, event, common["cwd"])
     if fields is None:
         return []
-    folder, edits = fields.pop("folder", None), fields.pop("edits", {})
+    folders, named = fields.pop("folders", []), fields.pop("named", [])
+    edits = fields.pop("edits", {})
     if event.head or not os.path.isdir(common["cwd"]):
         # The sender has said where this belongs, or knows better than this machine.
         return [common | fields | {"edits": edits}]
     if not edits:
-        # A look into another repository serves the work in this one; a command acts there.
-        there = _moved(event, common, folder or next(iter(fields.get("read", ())), common["cwd"]))
-        ours = there["repository"] == common["repository"] or (folder and there["worktree"])
-        return [(there if ours else common) | fields]
+        return [_located(event, common, folders, [*fields.get("read", ()), *named]) | fields]
     groups: dict[str | None, Spooled] = {}
     for path, edit in edits.items():
         top = find_top(os.path.dirname(path))
@@ -188,6 +189,25 @@ def _by_checkout(event: Event, call: clients.Call, common: Spooled) -> list[Spoo
         (_moved(event, common, top) if top else common) | fields | {"edits": group}
         for top, group in groups.items()
     ] or [common | fields]
+
+
+def _located(event: Event, common: Spooled, folders: list[str], named: list[str]) -> Spooled:
+    """The common fields of a call without edits, in the checkout where it worked or looked.
+
+    A command's `elsewhere` lists the other checkouts that it ran in or named.
+    """
+    ran_in = [top for folder in dict.fromkeys(reversed(folders)) if (top := find_top(folder))]
+    tops = dict.fromkeys([*ran_in, *filter(None, map(find_top, dict.fromkeys(named)))])
+    places = [_moved(event, common, top) for top in list(tops)[:_MOST_CHECKOUTS]]
+    # A look into another repository serves the work in this one. A command acts where it runs.
+    is_there = places and (ran_in or common["repository"] in (None, places[0]["repository"]))
+    own = places[0] if is_there else common
+    others = [
+        {name: place[name] for name in PLACE} | {"ran_here": place["worktree"] in ran_in}
+        for place in places
+        if place is not own
+    ]
+    return own | {"elsewhere": others} if folders and others else own
 
 
 def _moved(event: Event, common: Spooled, path: str) -> Spooled:
@@ -203,7 +223,6 @@ def _moved(event: Event, common: Spooled, path: str) -> Spooled:
 def _redact_paths(event: Spooled) -> Spooled:
     return event | {
         "read": [redact(path) for path in event.get("read", ())],
-        "removed": [redact(path) for path in event.get("removed", ())],
         "edits": {redact(path): edit for path, edit in event.get("edits", {}).items()},
     }
 
@@ -243,7 +262,7 @@ def is_off(event: Spooled) -> bool:
 
 def switched_off() -> dict[str, list[str]]:
     """The name of each project that is off, with its project folders. It needs no database."""
-    path = os.path.join(settings.home(), _OFF_FILE)
+    path = os.path.join(settings.home(), OFF_FILE)
     try:
         with open(path, "rb") as file:
             return dict(json.load(file))
@@ -253,17 +272,3 @@ def switched_off() -> dict[str, list[str]]:
         raise InputError(
             f"{path} is damaged; delete it, and run `branchmem capture off` again"
         ) from error
-
-
-def switch(project: str, folders: set[str], *, on: bool) -> None:
-    """Switch capture for a project, which has these project folders on this machine."""
-    # A project that was renamed since is still known by its folders.
-    off = {
-        name: known
-        for name, known in switched_off().items()
-        if name != project and folders.isdisjoint(known)
-    }
-    if not on:
-        off[project] = sorted(folders)
-    data = json.dumps(off, indent=2).encode()
-    write_atomically(os.path.join(settings.private_folder(), _OFF_FILE), data, durable=True)

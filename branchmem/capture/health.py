@@ -1,4 +1,4 @@
-"""Reports how capture is doing, for `status`."""
+"""Reports how capture is doing in this home, for `status`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ class Health:
     # Events that are not stored yet, and those that could not be.
     waiting: int
     set_aside: int
+    # Files in the spool that were captured for another database than the configured one.
+    elsewhere: int
     # The newest lines of the log from the past week, oldest first. Each begins with its time.
     failures: tuple[str, ...]
     # When each client's hook last ran. One that never did is left out.
@@ -31,10 +33,12 @@ class Health:
 
 def health() -> Health:
     since = (datetime.now(timezone.utc) - _RECENT).strftime(log.TIME_FORMAT)
+    ours = (None, spool.store_key())
     heard = spool.names(HEARD_FROM)
     return Health(
         waiting=_count(spool.SPOOL),
         set_aside=_count(spool.SET_ASIDE),
+        elsewhere=sum(file.store not in ours for file in spool.files()),
         failures=tuple([line for line in log.lines() if line >= since][-_FAILURES:]),
         last_event={client: _last_event(client) for client in NAMES if client in heard},
         switched_off=tuple(sorted(switched_off())),

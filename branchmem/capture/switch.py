@@ -6,7 +6,7 @@ import json
 import os
 
 from branchmem import projects
-from branchmem.capture.events import is_within, project_folder, switched_off
+from branchmem.capture.events import OFF_FILE, is_within, project_folder, switched_off
 from branchmem.checkout import Checkout
 from branchmem.core.files import write_atomically
 from branchmem.core.settings import private_folder
@@ -54,4 +54,4 @@ def folders_of(checkout: Checkout, project: str) -> set[str]:
 
 def _save(off: dict[str, list[str]]) -> None:
     data = json.dumps(off, indent=2).encode()
-    write_atomically(os.path.join(private_folder(), "capture-off.json"), data, durable=True)
+    write_atomically(os.path.join(private_folder(), OFF_FILE), data, durable=True)

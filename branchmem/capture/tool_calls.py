@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 
-from branchmem.capture import shell, spool
 from branchmem.capture.privacy import clean_call, leads_to_secrets
-from branchmem.capture.shell import Script
+from branchmem.capture.shell import Script, program_of, shows_files
 from branchmem.clients import CHORE, COMMAND, EDIT, FAILED, READ, REJECTED
 from branchmem.core.redaction import redact
 
@@ -18,12 +17,15 @@ if TYPE_CHECKING:
 
     Fields = dict[str, Any]
 
+_AROUND_OURS = {"branchmem", "cd", "head", "tail", "grep", "jq", "echo"}
+_MOST_WORDS = 100  # of a command line, that are looked up as paths
+
 
 def describe(call: Call, event: Event, cwd: str) -> Fields | None:
     """The spooled fields that tell of an event's call, or None for one that is not captured.
 
-    Paths in `read`, `edits` and `removed` are absolute. An edit is its hashes: none if its content
-    is unknown, and None if a script made it.
+    Paths are absolute. An edit is its hashes, or none if its content is unknown. `folders` are
+    those that a command worked in, and `named` the other paths that a call speaks of.
     """
     if call.action == CHORE:
         return None
@@ -44,13 +46,17 @@ def describe(call: Call, event: Event, cwd: str) -> Fields | None:
         fields["read"] = [] if call.status in (FAILED, REJECTED) else paths[:1]
     elif call.action == COMMAND and call.command:
         script = Script(call.command)
-        if script.runs("branchmem"):
-            return None
+        if "branchmem" in (programs := set(map(program_of, script.commands))):
+            if programs <= _AROUND_OURS:
+                return None
+            call.output = ""
         if call.status != REJECTED:
             start = _resolve(cwd, call.folder) if _is_path(call.folder) else cwd
-            fields |= _effects(script, call.output, start, event.session)
+            fields |= _paths_in(script, start)
         commands = script.commands
         paths += fields.get("read", ())
+    else:
+        fields["named"] = paths
     return fields | clean_call(call, commands, paths, event.session)
 
 
@@ -65,25 +71,28 @@ def _edits(call: Call, cwd: str, *, live: bool) -> Fields:
     }
 
 
-def _effects(script: Script, output: str, cwd: str, session: str) -> Fields:
-    folder = _resolve(cwd, script.folder()) if _is_path(script.folder()) else cwd
-    if not os.path.isdir(folder):
-        folder = cwd
-
-    def paths(words: list[str]) -> list[str]:
-        return [_resolve(folder, word) for word in words[:100] if _is_path(word)]
-
-    edits: Fields = {}
-    if shell.may_write(script) and (since := spool.last_stamp(session)):
-        named = paths(shell.named(script, output))
-        edits = {path: None for path in named if shell.has_changed(path, since)}
-    return {
-        "folder": folder,
-        "git": [verb for verb in script.git_verbs() if verb.isalpha() and len(verb) < 12],
-        "read": [path for path in paths(script.read()) if os.path.isfile(path)],
-        "edits": edits | {path: [] for path in paths(script.written()) if os.path.isfile(path)},
-        "removed": [path for path in paths(script.removed()) if not os.path.lexists(path)],
-    }
+def _paths_in(script: Script, folder: str) -> Fields:
+    """Where a command line worked and what it read. What it changed, the drain asks of git."""
+    folders: list[str] = []
+    named: list[str] = []
+    read: list[str] = []
+    for words in script.commands[:_MOST_WORDS]:
+        here = folder
+        if words[0] in ("cd", "pushd") or words[:2] == ["git", "-C"]:
+            target = "".join(words[2:3] if words[0] == "git" else words[1:][-1:])
+            # A client may give the folder where the line ended, and there the `cd` leads nowhere.
+            if _is_path(target) and os.path.isdir(_resolve(folder, target)):
+                here = os.path.realpath(_resolve(folder, target))
+            if words[0] != "git":
+                folder = here
+                continue
+        folders.append(here)
+        for word in filter(_is_path, words[1 : _MOST_WORDS - len(named)]):
+            if os.path.exists(os.path.join(here, os.path.expanduser(word))):
+                named.append(_resolve(here, word))
+                read += named[-1:] if shows_files(words) and os.path.isfile(named[-1]) else ()
+    verbs = [verb for verb in script.git_verbs() if verb.isalpha() and len(verb) < 12]
+    return {"folders": folders or [folder], "named": named, "read": read, "git": verbs}
 
 
 def _is_path(text: str) -> bool:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from filelock import BaseFileLock, FileLock, Timeout
 
 from branchmem.capture import log, spool
+from branchmem.capture.effects import Effects, is_unexamined
 from branchmem.capture.events import upgrade
 from branchmem.capture.sessions import SESSIONS
 from branchmem.capture.spool import (
@@ -89,13 +90,17 @@ def is_request(event: Event) -> bool:
 
 def finished() -> list[SpoolFile]:
     """The sealed file of each turn that is due, oldest first in a session. Hold the lock."""
+    effects = Effects(waiting_events)
     for file in _sealed():
         try:
-            _release(read(file))  # in case a drain was killed while sealing it
+            turn = read(file)
+            if any(map(is_unexamined, turn.events)):
+                _seal(turn, effects)
+            _release(turn)  # in case a drain was killed while sealing it
         except _UNREADABLE as error:
             set_aside(file, error)
     for sources in spool.split_turns(spool.entries())[0]:
-        _seal_session(sources)
+        _seal_session(sources, effects)
     return _sealed()
 
 
@@ -123,7 +128,7 @@ def _is_event(event: object) -> bool:
     )
 
 
-def _seal_session(sources: list[SpoolFile]) -> None:
+def _seal_session(sources: list[SpoolFile], effects: Effects) -> None:
     turn = _last_turn(sources[0])
     for source in sources:
         if source.kind == PAUSE:
@@ -135,13 +140,13 @@ def _seal_session(sources: list[SpoolFile]) -> None:
             continue
         if turn is None or begins_turn(turn.events, events[0]):
             if turn and turn.sources:
-                _seal(turn)
+                _seal(turn, effects)
             carried = _carried(turn.events) if turn and not is_request(events[0]) else []
             turn = Turn(SpoolFile(f"{source.stamp}.{source.session}.{TURN}.json"), carried)
         turn.events += events
         turn.sources.append(source.name)
     if turn and turn.sources:
-        _seal(turn)
+        _seal(turn, effects)
     for source in sources:
         if source.kind == PAUSE:
             spool.remove(source.name)
@@ -153,7 +158,8 @@ def _carried(events: list[Event]) -> list[Event]:
     return requests and requests + [event for event in events if event.get("edits")][-_CARRIED:]
 
 
-def _seal(turn: Turn) -> None:
+def _seal(turn: Turn, effects: Effects) -> None:
+    turn.events = effects.examined(turn.events)
     content = {"sources": turn.sources, "events": turn.events, "went_on": turn.went_on}
     spool.write(turn.file.name, content)
     _release(turn)

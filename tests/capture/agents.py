@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from branchmem.capture import spool
+from branchmem.capture.effects import Effects
 from branchmem.capture.events import accept, from_body
 
 CART = '''def total(prices, discount=0):
@@ -18,6 +19,8 @@ CART = '''def total(prices, discount=0):
     return subtotal - discount
 '''
 HOOK = (sys.executable, "-m", "branchmem", "hook")
+# Seconds by which a file's time may lag the clock. A real agent's steps are further apart.
+TICK = 0.011
 # So that a briefing is whole however busy the machine is.
 UNHURRIED = {"BRANCHMEM_BRIEFING_WAIT": "600"}
 
@@ -73,7 +76,14 @@ def replay(client: str, shop: Path) -> None:
 
 
 def spooled() -> list[dict]:
-    return [spool.read(entry.name) for entry in spool.entries()]
+    return [spool.read(entry.name) for entry in spool.files()]
+
+
+def examined() -> list[dict]:
+    """The spooled events, with what git says that their commands did."""
+    sessions = dict.fromkeys(event["contentSessionId"] for event in spooled())
+    turns = ([e for e in spooled() if e["contentSessionId"] == name] for name in sessions)
+    return [event for turn in turns for event in Effects(spooled).examined(turn)]
 
 
 def spool_bytes() -> bytes:
@@ -124,6 +134,7 @@ class Agent:
         return self.uses("Write", {"file_path": str(file), "content": content}, result)
 
     def runs(self, command: str) -> Agent:
+        time.sleep(TICK)
         return self.ran(command, sh(self.folder, command))
 
     def ran(self, command: str, output: str) -> Agent:

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from branchmem.capture import spool
 from branchmem.capture.changes import from_json
 from branchmem.capture.distil import distil
-from branchmem.capture.events import accept, from_body, switch
+from branchmem.capture.events import accept, from_body
 from branchmem.core.drafts import prepare
 from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError
 from tests.capture.agents import CART, Agent, make_shop, sh, spool_bytes, spooled
+from tests.support.commands import run
 
 
 def post(folder, **fields):
@@ -150,13 +151,13 @@ def test_an_edit_belongs_to_the_checkout_of_its_file(agent, shop, tmp_path):
 
 def test_a_project_that_is_off_is_off_in_all_its_worktrees(agent, shop, tmp_path):
     sh(shop, "git worktree add -q -b side ../side")
-    switch("shop", {str(shop / ".git")}, on=False)
+    run(shop, "capture", "off")
     agent.asked("Tidy the cart")
     Agent(tmp_path / "side/shop").reads("cart.py")
     Agent(make_shop(tmp_path / "other")).writes(shop / "a.py", "a")
     assert not post("/elsewhere", project="shop")
     assert spooled() == []
 
-    switch("shop", {str(shop / ".git")}, on=True)
+    run(shop, "capture", "on")
     agent.asked("Tidy the cart")
     assert [entry.kind for entry in spool.entries()] == [spool.PROMPT]

@@ -19,7 +19,7 @@ from branchmem.capture import log
 from branchmem.capture.compression.prompt import mask, names_in, transcript
 from branchmem.capture.compression.providers import Model
 from branchmem.capture.compression.worker import PROGRAM, Job, stays_plain
-from branchmem.capture.distil.commands import commits_of
+from branchmem.capture.distil.pieces import commits_of
 from branchmem.core import process
 from branchmem.core.errors import BranchmemError
 from branchmem.core.settings import private_folder

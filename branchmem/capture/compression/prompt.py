@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from branchmem.capture.distil.commands import commits_of
+from branchmem.capture.distil.pieces import commits_of
 from branchmem.capture.events import top_of
 from branchmem.capture.shell import Script
 from branchmem.core.drafts import storable

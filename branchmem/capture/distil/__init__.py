@@ -10,8 +10,8 @@ from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 from branchmem.capture.distil import prose
-from branchmem.capture.distil.commands import commits_of, outcome, runs_of
-from branchmem.capture.distil.pieces import Piece, split
+from branchmem.capture.distil.commands import outcome, runs_of
+from branchmem.capture.distil.pieces import Piece, commits_of, split
 from branchmem.capture.events import top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.spool import CALLS, PROMPT, STOP
@@ -42,7 +42,6 @@ class Distilled:
     # The event whose checkout and project it is stored in, and the edits a commit must carry.
     place: Event
     edits: dict[str, Edit]
-    closing_commit: str | None
     # All redacted, and narrowed to this piece.
     prompt: str
     conclusion: str
@@ -57,7 +56,7 @@ def distil(events: list[Event]) -> list[Distilled]:
     conclusion = stop["last_assistant_message"] if stop else ""
     calls = [event for event in events if event["kind"] in CALLS]
 
-    pieces = split(calls, start, by_commit=not (prompt or conclusion))
+    pieces = split(calls, by_commit=not (prompt or conclusion))
     subjects = (
         [piece for piece in pieces if piece.modified]
         or [piece for piece in pieces if piece.commits]
@@ -74,7 +73,7 @@ def distil(events: list[Event]) -> list[Distilled]:
         others = _absorb(others, subjects[0])
     shares = zip(subjects, *_share_out(subjects, prompt, conclusion), strict=True)
     told = [*shares, *((piece, "", "") for piece in others)]
-    return [_describe(*each) for each in told if each[0].fresh or each[2]]
+    return [_describe(*each) for each in told]
 
 
 def _absorb(others: list[Piece], subject: Piece) -> list[Piece]:
@@ -115,10 +114,9 @@ def _labels(piece: Piece) -> list[str]:
 
 def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
     place, edits = piece.anchorage()
-    calls = [event for event in piece.fresh if event["kind"] != STOP]
+    calls = [event for event in piece.events if event["kind"] != STOP]
     roots = {top_of(event) for event in piece.events}
-    touched = {path for event in calls for path in event.get("edits", ())}
-    modified = [relative(path, *roots) for path in piece.modified if path in touched]
+    modified = [relative(path, *roots) for path in piece.modified]
     read = list(dict.fromkeys(relative(p, *roots) for call in calls for p in call.get("read", ())))
 
     runs = runs_of(piece.events)
@@ -162,7 +160,7 @@ def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
         created_at=datetime.fromtimestamp(place["time"], timezone.utc),
     )
     edits = {relative(path, *roots): edit for path, edit in edits.items()}
-    return Distilled(draft, place, edits, piece.closing_commit(), prompt, conclusion, calls)
+    return Distilled(draft, place, edits, prompt, conclusion, calls)
 
 
 def _report(event: Event) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.shell import Script
@@ -14,19 +14,12 @@ from branchmem.core.text import one_line
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-SWITCHING = frozenset({"switch", "checkout"})
-
 # Programs that look around or shuffle files. That they ran tells the next agent nothing.
 _ROUTINE = {
     *("cat", "head", "tail", "nl", "less", "bat", "sed", "awk", "grep", "rg", "find", "fd", "ls"),
     *("tree", "wc", "pwd", "cd", "which", "file", "stat", "sort", "uniq", "cut", "diff", "echo"),
     *("printf", "mkdir", "touch", "rm", "mv", "cp", "sleep", "true", "git", WITHHELD),
 }
-_COMMITTED = re.compile(
-    r"^\[(detached HEAD|\S+)(?: \(root-commit\))? ([0-9a-f]{7,64})\] (.*)", re.M
-)
-_NOT_COMMITTED = re.compile("nothing (?:added )?to commit|no changes added|Aborting commit|Failed")
-_MESSAGE = re.compile(r"""(?:-\w*m|--message)[ =]?["']?(?:\$\(cat <<.*\n)?([^"'\n&;]+)""")
 # Codex gives no exit status, and a pipe hides it from the others.
 _FAILED = re.compile(
     r"^(?:Exit [Cc]ode:? [1-9]|FAIL|--- FAIL|ERROR:|error(?:\[\w+\])?:|fatal:|panic:|Traceback \("
@@ -47,16 +40,6 @@ _CAUSES = (
 _FAILING_TEST = re.compile(r"^(?: ?FAIL:?|FAILED|ERROR:|--- FAIL:) +(\S*(?i:test)\S*)", re.M)
 _FRAMING = re.compile(r"</?untrusted_context>|Process Group PGID|Exit [Cc]ode|\(empty\)|[\W_]*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-
-
-class Commit(NamedTuple):
-    branch: str | None
-    short_id: str
-    subject: str
-
-    def __str__(self) -> str:
-        where = f"Committed {self.short_id} on {self.branch or 'a detached HEAD'}"
-        return f"{where}: {self.subject}" if self.subject else where
 
 
 @dataclass
@@ -81,30 +64,6 @@ class Run:
         if self.failing:
             return f"{command} failed{_aside(self.result)}"
         return f"Ran {command}{_aside(self.result)}"
-
-
-def commits_of(event: Event) -> list[Commit]:
-    """The commits that a command made, as git announced them or, if it was quiet, as it seems."""
-    verbs, output = event.get("git", ()), _output_of(event)
-    if not verbs:
-        return []
-    if announced := _COMMITTED.findall(output):
-        return [
-            Commit(None if branch == "detached HEAD" else branch, short_id, subject.strip())
-            for branch, short_id, subject in announced
-        ]
-    if "commit" not in verbs or commits_and_leaves(event) or not event["commit_sha"]:
-        return []
-    if event.get("failed") or _FAILED.search(output) or _NOT_COMMITTED.search(output):
-        return []
-    message = _MESSAGE.search(event["command"])
-    return [Commit(event["branch"], event["commit_sha"][:7], message[1] if message else "")]
-
-
-def commits_and_leaves(event: Event) -> bool:
-    """Whether a command went on to another branch after it committed."""
-    verbs = event.get("git", [])
-    return "commit" in verbs and not SWITCHING.isdisjoint(verbs[verbs.index("commit") :])
 
 
 def is_routine(event: Event) -> bool:

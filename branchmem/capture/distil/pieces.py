@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from branchmem.capture.changes import from_json
-from branchmem.capture.distil.commands import (
-    SWITCHING,
-    Commit,
-    commits_and_leaves,
-    commits_of,
-    is_routine,
-)
-from branchmem.capture.events import is_under, top_of
+from branchmem.capture.distil.commands import is_routine
+from branchmem.capture.events import PLACE, top_of
 from branchmem.core.edits import Edit
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-_SHELVING = {"stash", "reset", "restore"}
-_TOP_OF_FILE = frozenset({0})
+_SWITCHING = frozenset({"switch", "checkout"})
+
+
+class Commit(NamedTuple):
+    """A commit that a command made. Its files' paths are absolute."""
+
+    sha: str
+    branch: str | None
+    subject: str
+    files: list[str]
+
+    @property
+    def short_id(self) -> str:
+        return self.sha[:7]
+
+    def __str__(self) -> str:
+        where = f"Committed {self.short_id} on {self.branch or 'a detached HEAD'}"
+        return f"{where}: {self.subject}" if self.subject else where
 
 
 @dataclass(eq=False)
@@ -31,75 +42,62 @@ class Piece:
     events: list[Event] = field(default_factory=list)
 
     @property
-    def fresh(self) -> list[Event]:
-        """Its events but for those that an earlier part of the turn has stored."""
-        return [event for event in self.events if not event.get("stored")]
-
-    @property
     def commits(self) -> list[Commit]:
         return [commit for event in self.events for commit in commits_of(event)]
 
     @property
     def modified(self) -> list[str]:
-        return list(net_edits(self.events))
+        """The files that it left changed, or committed."""
+        committed = (path for commit in self.commits for path in commit.files)
+        return list(dict.fromkeys([*net_edits(self.events), *committed]))
+
+    @property
+    def undone(self) -> list[str]:
+        """The files that it edited and then put back."""
+        tried = (p for e in self.events for p in (*e.get("edits", ()), *e.get("undone", ())))
+        modified = set(self.modified)
+        return [path for path in dict.fromkeys(tried) if path not in modified]
 
     @property
     def did_something(self) -> bool:
-        """More than to move about in git."""
+        """True if it did more than to move from branch to branch."""
         return any(
-            SWITCHING.isdisjoint(event.get("git", ())) or not is_routine(event)
+            event.get("commits")
+            or _SWITCHING.isdisjoint(event.get("git", ()))
+            or not is_routine(event)
             for event in self.events
         )
 
     def anchorage(self) -> tuple[Event, dict[str, Edit]]:
         """The event that says where the piece belongs, and the edits a commit has yet to carry.
 
-        With edits, that is the last of them: wherever it is in history, so are those before it.
+        With such edits, that is the last of them: wherever it is in history, so are those before.
         """
-        lasting = net_edits(self.events)
-        edited = [event for event in self.events if lasting.keys() & event.get("edits", {}).keys()]
-        if not edited:
-            return self.events[-1], {}
-        last = edited[-1]
-        if commits_of(last):
-            return last, {}  # one command wrote a file and committed it
-        pending = net_edits([e for e in edited if e["commit_sha"] == last["commit_sha"]])
-        # Edits that went along to a new branch, and are still uncommitted, now belong to that.
+        edited = _with_uncommitted_edits(self.events)
         end = self.events[-1]
-        moved = end["branch"] != last["branch"] and end["commit_sha"] == last["commit_sha"]
-        return end if moved else last, {path: pending[path] for path in pending if path in lasting}
+        if not edited:
+            return end, {}
+        last = edited[-1]
+        pending = net_edits([e for e in edited if e["commit_sha"] == last["commit_sha"]])
+        # Edits that went along to a new branch now belong to that.
+        has_moved = end["branch"] != last["branch"] and end["commit_sha"] == last["commit_sha"]
+        return end if has_moved else last, pending
 
-    def closing_commit(self) -> str | None:
-        """The last commit that it made, unless it went on to edit."""
-        for event in reversed(self.events):
-            if commits_of(event) and not commits_and_leaves(event):
-                return str(event["commit_sha"])
-            if event.get("edits"):
-                break
-        return None
+
+def commits_of(event: Event) -> list[Commit]:
+    return [Commit(**commit) for commit in event.get("commits", ())]
 
 
 def net_edits(events: list[Event]) -> dict[str, Edit]:
-    """What is left of the edits to each file. One that was undone, or a scratch file, is not."""
+    """What is left of the edits to each file. A file whose edits cancel out is left out."""
     edits: dict[str, Edit] = {}
     unknown: set[str] = set()
-    scripted: set[str] = set()
     for event in events:
         for path, hashes in event.get("edits", {}).items():
             edit = from_json(hashes or [])
-            if hashes is None:
-                scripted.add(path)
-            elif not edit.substance:
+            if not edit.substance:
                 unknown.add(path)
             edits[path] = edits[path].then(edit) if path in edits else edit
-        for gone in event.get("removed", ()):
-            for path in [path for path in edits if path == gone or is_under(path, gone)]:
-                if edits[path].removed or edits[path].places - _TOP_OF_FILE:
-                    unknown.add(path)
-                else:
-                    del edits[path]
-    # After a formatter, the lines that are known to have been written still find the commit.
-    unknown |= {path for path in scripted & edits.keys() if not edits[path].substance}
     return {
         path: Edit() if path in unknown else edit
         for path, edit in edits.items()
@@ -107,50 +105,72 @@ def net_edits(events: list[Event]) -> dict[str, Edit]:
     }
 
 
-def split(calls: list[Event], start: Event | None, *, by_commit: bool) -> list[Piece]:
+def split(calls: list[Event], *, by_commit: bool) -> list[Piece]:
     """The pieces of a turn's tool calls, ordered by when each was last worked on.
 
-    `start` is where the turn began. `by_commit` keeps even one branch's commits apart.
+    `by_commit` keeps even one branch's commits apart.
     """
-    pieces: list[Piece] = []
     by_line: dict[Hashable, Piece] = {}
     latest: dict[Hashable, Piece] = {}
-    for event in calls:
+    for event in (part for call in _in_repositories(calls) for part in _by_branch(call)):
         checkout = (event.get("project"), top_of(event))
         commit = event["commit_sha"] if by_commit or not event["branch"] else None
         line = (checkout, event["branch"], commit, event.get("git_failed"))
-        before, made = latest.get(checkout), commits_of(event)
-        if made[-1].branch != event["branch"] if made else commits_and_leaves(event):
-            # It committed on one branch and left for another: none of that belongs where it ended.
-            if before:
-                before.events.append(event | _place_of(before.events[-1]))
-            elif start and start.get("worktree") == event.get("worktree"):
-                pieces.append(Piece([event | _place_of(start) | {"time": start["time"]}]))
-            continue
-        if before and made and before.events[-1]["branch"] == event["branch"]:
-            by_line[line] = before
-        elif line not in by_line or not by_line[line].events:
-            by_line[line] = Piece(_carried_over(before, event) if before else [])
-            pieces.append(by_line[line])
-        latest[checkout] = by_line[line]
-        latest[checkout].events.append(event)
-    kept = (piece for piece in pieces if piece.events)
-    return sorted(kept, key=lambda piece: piece.events[-1]["time"])
+        before = latest.get(checkout)
+        if before and event.get("commits") and before.events[-1]["branch"] == event["branch"]:
+            by_line.setdefault(line, before)
+        piece = latest[checkout] = by_line.setdefault(line, Piece())
+        if before and before is not piece:
+            piece.events += _take_carried(before, event)
+        piece.events.append(event)
+    pieces = (piece for piece in dict.fromkeys(by_line.values()) if piece.events)
+    return sorted(pieces, key=lambda piece: piece.events[-1]["time"])
 
 
-def _carried_over(before: Piece, event: Event) -> list[Event]:
-    """Take from a piece the uncommitted work that goes along to a branch at the same commit."""
-    committed = max((at + 1 for at, e in enumerate(before.events) if commits_of(e)), default=0)
+def _in_repositories(calls: list[Event]) -> Iterator[Event]:
+    """The calls, with a look around the folder above a repository counted as made in that."""
+    inside = next((call for call in calls if call.get("repository")), None)
+    for call in calls:
+        inside = call if call.get("repository") else inside
+        is_outside = not (call.get("repository") or call.get("project") or call.get("edits"))
+        yield call | {name: inside.get(name) for name in PLACE} if inside and is_outside else call
+
+
+def _by_branch(event: Event) -> Iterator[Event]:
+    """A command as one event for each branch that it committed on and left, then where it ended."""
+    own = []
+    for branch, group in groupby(event.get("commits", ()), lambda commit: commit["branch"]):
+        commits = list(group)
+        if branch == event["branch"]:
+            own += commits
+        else:
+            place = {"branch": branch, "commit_sha": commits[-1]["sha"]}
+            yield event | place | {"commits": commits, "edits": {}}
+    yield event | {"commits": own} if event.get("commits") else event
+
+
+def _take_carried(before: Piece, event: Event) -> list[Event]:
+    """Take from a piece the uncommitted work that a command took along to another branch."""
+    committed = max((at + 1 for at, e in enumerate(before.events) if e.get("commits")), default=0)
     work = before.events[committed:]
-    if (
-        SWITCHING.isdisjoint(event.get("git", ()))
-        or any(_SHELVING.intersection(each.get("git", ())) for each in (*work, event))
-        or (event["commit_sha"] != before.events[-1]["commit_sha"] and not commits_of(event))
-    ):
+    if not event.get("command") or any("stash" in each.get("git", ()) for each in (*work, event)):
+        return []
+    edited = net_edits(work).keys()
+    files = [path for commit in commits_of(event) for path in commit.files]
+    is_at_same_commit = event["commit_sha"] == before.events[-1]["commit_sha"]
+    if not is_at_same_commit and (not files or (edited and edited.isdisjoint(files))):
         return []
     del before.events[committed:]
     return work
 
 
-def _place_of(event: Event) -> Event:
-    return {name: event[name] for name in ("branch", "commit_sha")}
+def _with_uncommitted_edits(events: list[Event]) -> list[Event]:
+    """The events with edits that last, each narrowed to those that no later commit has."""
+    narrowed: list[Event] = []
+    committed: set[str] = set()
+    for event in reversed(events):
+        edits = {p: edit for p, edit in event.get("edits", {}).items() if p not in committed}
+        narrowed.append(event | {"edits": edits})
+        committed.update(path for commit in commits_of(event) for path in commit.files)
+    lasting = net_edits(narrowed[::-1]).keys()
+    return [event for event in reversed(narrowed) if lasting & event["edits"].keys()]

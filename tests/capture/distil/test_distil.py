@@ -4,11 +4,11 @@ import pytest
 
 from branchmem.capture.distil import distil
 from branchmem.capture.distil.prose import headline
-from tests.capture.agents import CART, sh, spooled
+from tests.capture.agents import CART, examined, sh
 
 
 def drafts():
-    return [piece.draft for piece in distil(spooled())]
+    return [piece.draft for piece in distil(examined())]
 
 
 @pytest.mark.parametrize("prompt", ["ok", "Thanks!", "ok, thank you very much", "LGTM 👍", ""])
@@ -77,7 +77,7 @@ def test_a_turn_without_words_tells_what_was_done(agent):
 def test_undone_edits_and_scratch_files_are_no_changes(agent):
     agent.writes("shop/cart.py", f"{CART}print(1)\n").writes("shop/cart.py", CART)
     agent.writes("probe.py", "import shop\n").runs("rm probe.py").says("The cart is sound.")
-    [piece] = distil(spooled())
+    [piece] = distil(examined())
     assert (piece.draft.type, piece.draft.files_modified, piece.edits) == ("finding", [], {})
 
 
