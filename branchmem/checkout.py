@@ -12,8 +12,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection
-
+from branchmem.api import by_ancestry
 from branchmem.core import settings
 from branchmem.core.anchors import Anchor, Origin, State
 from branchmem.core.digests import digest
@@ -24,16 +23,14 @@ from branchmem.core.paths import is_inside, relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
 from branchmem.git import worktree
 from branchmem.git.ancestry import (
-    resolve_ancestor_commits,
     resolve_commit,
-    resolve_visible_commit_shas,
 )
 from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import projects, read
 from branchmem.store.database import Database
-from branchmem.store.projects import ProjectRef
+from branchmem.store.projects import NO_PROJECT, ProjectRef
 from branchmem.store.read import Stored
 from branchmem.store.selection import Selection
 from branchmem.visibility.anchors import assign
@@ -47,7 +44,6 @@ if TYPE_CHECKING:
 # Stands for the folder of a project that has none on this machine.
 NO_FOLDER = os.path.abspath("/branchmem-no-folder")
 
-_NO_PROJECT = 0
 _CHECKOUTS_KEPT = 32
 # Seconds to wait for another process's survey: before taking it for hung, and in the background,
 # where the hook that gave up on its own may still be ending.
@@ -107,17 +103,19 @@ class Checkout:
         return worktree.author(self.repository) if self.repository else None
 
     def project(self) -> ProjectRef:
-        """The project to write to, which is created if need be."""
-        project = self._find_project(self.repository)
-        if project.id != _NO_PROJECT:
+        """The project to write to, which is created if need be. A read creates none."""
+        project = self._find_project(self.repository, create=True)
+        if project.id != NO_PROJECT:
             return project
         with self.database.writing() as connection:
             return projects.ensure(connection, project.name)
 
-    def _find_project(self, repository: Repository | None, *, check: bool = False) -> ProjectRef:
+    def _find_project(
+        self, repository: Repository | None, *, check: bool = False, create: bool = False
+    ) -> ProjectRef:
         with self.database.reading() as connection:
             if name := self.project_name:
-                return projects.named(connection, name) or ProjectRef(_NO_PROJECT, name, "")
+                return projects.named(connection, name) or ProjectRef(NO_PROJECT, name, "")
             known = repository and projects.of_clone(connection, self.clone_id)
         if repository and known and not check and (self._view or repository.has_birthmark):
             return known
@@ -125,14 +123,22 @@ class Checkout:
         from branchmem.projects import identity
 
         if repository:
-            return identity.of_repository(self.database, repository)
-        return identity.of_folder(self.database, self.cwd)
+            return identity.of_repository(self.database, repository, create=create)
+        return identity.of_folder(self.database, self.cwd, create=create)
+
+    def merge_advice(self) -> str | None:
+        """What to run if another project, with this one's history, is the same product."""
+        from branchmem.projects import identity
+
+        if self.project_name or not (repository := self.repository):
+            return None
+        return identity.merge_advice(self.database, repository, self.view().project)
 
     def view(self, *, patient: bool = False) -> View:
         """The verdicts as they stand. While no ref moves and nothing is learned, git is not run."""
         repository = self.repository
         project = self._find_project(repository)
-        if repository is None or project.id == _NO_PROJECT:
+        if repository is None or project.id == NO_PROJECT:
             return View(project)
 
         if view := self._saved_view(repository, project):
@@ -397,20 +403,3 @@ class Checkouts:
     def _open(self, cwd: Path, project: str | None, revision: str | None) -> Checkout:
         home = self.home
         return Checkout(home.database, cwd, project, revision=revision, progress=home._progress)
-
-
-def by_ancestry(
-    connection: Connection,
-    project: ProjectRef,
-    cwd: str | os.PathLike[str],
-    filters: Filters,
-    tip: str | None = None,
-) -> Selection:
-    """The observations at an ancestor of `tip` (HEAD) or at no commit, whatever else is known."""
-    commits = read.commits(connection, project.name)
-    found = (
-        resolve_ancestor_commits(tip, commits, cwd)
-        if tip
-        else resolve_visible_commit_shas(commits, cwd)
-    )
-    return Selection(project.id, filters, ancestors=None if found is None else frozenset(found))

@@ -12,24 +12,14 @@ from typing import TYPE_CHECKING
 from branchmem.capture import spool, turns
 from branchmem.capture.switch import folders_of
 from branchmem.checkout import Checkout
-from branchmem.core.errors import InputError, NotFoundError, StoreError
+from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.records import Filters, in_utc
 from branchmem.store import erase, projects
-from branchmem.store.database import Database
-from branchmem.store.engine import sqlite_path
-from branchmem.store.erase import Doomed
+from branchmem.store.erase import Chosen
 from branchmem.store.projects import ProjectRef
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
-
-_POSTGRESQL_RETAINS = (
-    "PostgreSQL keeps deleted rows on disk until `VACUUM FULL`, and in its WAL, replicas and "
-    "backups until those expire."
-)
-_READER_RETAINS = (
-    "Another process is reading the store, so its files keep the old pages until that one ends."
-)
 
 
 @dataclass(frozen=True)
@@ -78,16 +68,16 @@ def forget(
     if not dry_run and not ids:
         events = _erase_events(checkout, project.name, session, branch, before)
     with database.reading() as reading:
-        doomed = erase.choose(reading, project.id, ids, filters)
-        if not doomed and not events and not dry_run:
+        chosen = erase.choose(reading, project.id, ids, filters)
+        if not chosen and not events and not dry_run:
             _check_names(checkout, project, filters)
-    found = tuple(each.id for each in doomed)
+    found = tuple(each.id for each in chosen)
     if dry_run:
         return Forgotten(project.name, found)
-    _erase_copies(doomed)
-    if not doomed and not whole_project:
+    _erase_copies(chosen)
+    if not chosen and not whole_project:
         return Forgotten(project.name, found, events)
-    retained = _erase(database, doomed, project.id if whole_project else None)
+    retained = erase.purge(database, chosen, project.id if whole_project else None)
     return Forgotten(project.name, found, events, retained)
 
 
@@ -141,25 +131,10 @@ def _erase_events(
     return turns.erase(is_chosen, may_be_chosen)
 
 
-def _erase_copies(doomed: Sequence[Doomed]) -> None:
+def _erase_copies(chosen: Sequence[Chosen]) -> None:
     """A stored turn is kept in the home for a while, in case it goes on."""
     times = defaultdict(list)
-    for each in doomed:
+    for each in chosen:
         times[each.session].append(each.created_at.timestamp())
     for session in filter(None, times):
         turns.erase_copies(session, times[session])
-
-
-def _erase(database: Database, doomed: Sequence[Doomed], whole: int | None) -> str | None:
-    path = sqlite_path(database.engine.url)
-    # The store goes last: while it has the observations, a failure can be tried again.
-    if path:
-        erase.erase_in_backups(path, doomed, whole)
-    with database.writing() as connection:
-        erase.erase(connection, doomed, whole)
-    if path is None:
-        return _POSTGRESQL_RETAINS
-    try:
-        return None if erase.scrub(database) else _READER_RETAINS
-    except StoreError as error:
-        return f"Fragments may remain in the file until the next `forget`: {error}."

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal, TextIO
 
 from branchmem import correct
+from branchmem.api import store_observation
 from branchmem.checkout import Checkout, Checkouts
-from branchmem.core.errors import InputError, NotFoundError
+from branchmem.core.errors import GitError, InputError, NotFoundError
 from branchmem.core.records import (
     Branch,
     Draft,
@@ -167,7 +169,12 @@ class Memory:
         else:
             draft = checkout.anchor_here(draft)
         draft = correct.completed(checkout, draft, from_agent=from_agent)
-        return listing.just_stored(checkout, checkout.record([draft]))[0]
+        names = vars(draft).keys() - {"session", "uid", "writer"}
+        fields = {name: getattr(draft, name) for name in names}
+        name = checkout.project().name
+        with checkout.database.writing() as connection:
+            stored = store_observation(connection, name, session_id=draft.session, **fields)
+        return listing.just_stored(checkout, [stored.id])[0]
 
     def edit(
         self,
@@ -332,14 +339,14 @@ class Memory:
         from branchmem import projects
         from branchmem.capture import switch
 
-        projects.rename(self.checkout.database, name, new_name)
+        projects.rename(self.checkout.database, self._created(name), new_name)
         switch.rename(name, new_name.strip())
 
     def merge_projects(self, source: str, target: str) -> None:
         """Move all that `source` holds, its clones included, into `target`."""
         from branchmem import projects
 
-        projects.merge(self.checkout.database, source, target)
+        projects.merge(self.checkout.database, self._created(source), self._created(target))
 
     def split_project(self, name: str) -> None:
         """Put this clone in the project `name`, apart from others that share its history."""
@@ -383,6 +390,13 @@ class Memory:
     def _known(self) -> Checkouts:
         self._checkouts = self._checkouts or Checkouts(self.checkout)
         return self._checkouts
+
+    def _created(self, name: str) -> str:
+        """The same name. If it is this checkout's, and only reads were made, it is stored now."""
+        with suppress(GitError):
+            if name == self.checkout.view().project.name:
+                self.checkout.project()
+        return name
 
     def _in(self, project: str | None) -> Checkout:
         """The checkout to work in, once it has the imported notes that were waiting for it."""

@@ -27,8 +27,8 @@ def examples(page, language):
 def test_the_readmes_commands_and_program_run(repo):
     [commands] = [block for block in examples("README.md", "sh") if "branchmem store" in block]
     assert "visible: " in output_of("sh", "-ec", commands, cwd=repo.path)
-    [program] = examples("README.md", "python")
-    assert "whole cents" in output_of(sys.executable, "-c", program, cwd=repo.path)
+    for program in examples("README.md", "python"):
+        assert "whole cents" in output_of(sys.executable, "-c", program, cwd=repo.path)
 
 
 def test_the_library_pages_programs_run(repo):

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from branchmem.api import get_observations_by_ids
 from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
-from branchmem.core.errors import GitError, InputError
+from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.records import Filters, Observation, in_utc
 from branchmem.recall.stale import staleness
 from branchmem.store import read
@@ -56,9 +57,9 @@ def just_stored(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
     """As `by_ids`. They are safe in the store, so a failure of git now only omits the verdict."""
     try:
         return by_ids(checkout, ids)
-    except GitError:
+    except (GitError, StoreError):
         with checkout.database.reading() as connection:
-            return [stored.observation for stored in read.by_ids(connection, ids)]
+            return get_observations_by_ids(connection, ids)
 
 
 def timeline(

@@ -36,6 +36,14 @@ def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
+def is_writing(connection: Connection) -> bool:
+    """Whether the connection's transaction has written, and so may hold locks."""
+    if is_sqlite(connection):
+        driver: Any = connection.connection.driver_connection
+        return bool(driver.in_transaction)
+    return connection.scalar(select(func.txid_current_if_assigned())) is not None
+
+
 def built_once(
     build: Callable[Concatenate[Connection, _Key], _Built],
 ) -> Callable[Concatenate[Connection, _Key], _Built]:

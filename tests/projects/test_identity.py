@@ -1,10 +1,12 @@
 """A project is a repository, whatever its folders are called."""
 
+import re
 import shutil
 
 import pytest
 
-from branchmem import InputError, NotFoundError, StoreError
+from branchmem import InputError, NotFoundError
+from tests.support.commands import run
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store
 
@@ -85,6 +87,105 @@ def test_a_fork_shares_the_project_until_it_is_split_off(url, repo):
     assert sees(repo.clone("third")) == "A"
 
 
+def product(template, name, *options):
+    """A clone of `template` whose origin is now elsewhere."""
+    clone = template.clone(name, *options)
+    clone.git("remote", "set-url", "origin", f"https://git.example.com/{name}/site.git")
+    return clone
+
+
+@pytest.mark.parametrize("options", [[], ["--depth=1"]])
+def test_two_products_of_one_template_are_two_projects(url, repo, options):
+    acme, globex = product(repo, "acme"), product(repo, "globex", *options)
+    store(acme, "A")
+    assert sees(globex, all=True) == ""
+    store(globex, "B")
+    assert (sees(acme, all=True), sees(globex, all=True)) == ("A", "B")
+    assert names(repo) == ["acme", "globex"]
+
+
+@pytest.mark.parametrize(
+    ("name", "url"),
+    [
+        ("origin", "git@git.example.com:globex/site"),
+        ("upstream", "https://me:word@git.example.com/Globex/site.git/"),
+        ("upstream", "../globex/.git"),
+    ],
+)
+def test_a_new_clone_joins_the_product_whose_remote_it_has(repo, name, url):
+    store(product(repo, "acme"), "A")
+    store(product(repo, "globex"), "B")
+    fork = product(repo, "fork")
+    fork.git("config", f"remote.{name}.url", url)
+    assert sees(fork) == "B"
+
+
+def test_a_clone_without_a_remote_joins_the_product_whose_commits_it_has(repo):
+    for name in ("acme", "globex"):
+        clone = product(repo, name)
+        clone.commit("app.py")
+        store(clone, name)
+    copy = clone.clone("copy")
+    copy.git("remote", "remove", "origin")
+    assert sees(copy) == "globex"
+
+
+def test_a_remote_counts_that_was_added_since_the_last_use(repo):
+    store(repo, "A")
+    repo.git("remote", "add", "origin", "https://git.example.com/acme/site.git")
+    assert (sees(product(repo, "globex")), sees(product(repo, "acme"))) == ("", "A")
+
+
+@pytest.mark.parametrize("has_stored", [False, True])
+@pytest.mark.parametrize("choice", [0, 1])
+def test_status_and_the_briefing_say_how_to_merge_a_lookalike(repo, has_stored, choice):
+    acme, moved = product(repo, "acme"), product(repo, "moved")
+    store(acme, "A")
+    if has_stored:
+        store(moved, "B")
+    with opened(moved) as memory:
+        [advice] = memory.status().problems
+        assert "branchmem projects merge moved acme" in advice
+        assert "branchmem projects merge moved acme" in memory.context()
+        run(moved, *re.findall("`branchmem (.*?)`", advice)[choice].split())
+        assert memory.status().problems == ()
+    assert ("A" in sees(moved)) == (choice == 0)
+    with opened(acme) as memory:
+        assert memory.status().problems == ()
+
+
+def test_products_stay_apart_through_an_export(url, repo, tmp_path, monkeypatch):
+    acme, globex = product(repo, "acme"), product(repo, "globex")
+    store(acme, "A")
+    store(globex, "B")
+    globex.git("remote", "remove", "origin")
+    globex.commit("app.py")
+    store(globex, "C")
+    with opened(repo) as memory, open(tmp_path / "all.jsonl", "w") as file:
+        memory.export(file)
+    monkeypatch.setenv("BRANCHMEM_HOME", str(tmp_path / "elsewhere"))
+    monkeypatch.delenv("BRANCHMEM_DATABASE_URL", raising=False)
+    with opened(tmp_path) as memory:
+        assert memory.import_file(tmp_path / "all.jsonl").projects == {"acme": 1, "globex": 2}
+    assert sees(acme) == "A"
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_a_read_creates_no_project(url, repo, tmp_path, in_git):
+    other = tmp_path / "downloads" / "shop"
+    other.mkdir(parents=True)
+    if in_git:
+        Repo.started(other)
+    with opened(other) as memory:
+        assert memory.list() == memory.search("a") == memory.branches() == []
+        assert memory.context() and memory.status().branch == ("main" if in_git else None)
+        assert memory.projects() == []
+        assert store(repo, "A").project == "shop"
+        with pytest.raises(NotFoundError):
+            memory.show(1)
+        assert memory.store("B").project == "shop-2"
+
+
 def test_the_setting_names_the_project(repo, monkeypatch):
     monkeypatch.setenv("BRANCHMEM_PROJECT", "chosen")
     assert store(repo, "A").project == "chosen"
@@ -124,5 +225,4 @@ def test_a_reader_that_may_not_write_finds_the_project_of_a_new_clone(
     name = postgres_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
     assert sees(repo.clone("new", *options)) == "A"
-    with pytest.raises(StoreError, match="read-only"):
-        sees(Repo.started(tmp_path / "other" / "shop"))
+    assert sees(Repo.started(tmp_path / "other" / "shop")) == ""
