@@ -73,13 +73,17 @@ class Link(NamedTuple):
     old: str
     new: str
     kind: str  # amend, rebase, cherry-pick, squash or recommit
+    # For a link by likeness: the percentage of the lines that `new` has, and what else is the
+    # same, such as "author".
+    share: int | None = None
+    witness: str | None = None
 
 
-class Fingerprint(NamedTuple):
+class Sums(NamedTuple):
     """A change as three sums of hashes, from the strictest to the loosest.
 
-    Each is what was added less what was removed, so the fingerprint of a run of commits is the
-    sum of theirs, however git chose to align each diff.
+    Each is what was added less what was removed, so the sums of a range of commits are the
+    totals of theirs, however git chose to align each diff.
     """
 
     blobs: int  # whole files
@@ -87,15 +91,25 @@ class Fingerprint(NamedTuple):
     lines: int | None  # lines alone
 
 
-FINGERPRINT_MODULUS = 2**61 - 1
+SUM_MODULUS = 2**61 - 1
 
 
-class Step(NamedTuple):
-    """The change from one parent to a commit on a line of work."""
+class Fingerprint(NamedTuple):
+    """What a commit and its change from one parent are recognised by, once the commit is gone."""
 
     commit: str
     parent: str
     authored: int
+    # These three are empty where it was not diffed, as on most of the default branch.
     paths: tuple[str, ...]
-    # None where the step only merges the default branch in, which is no part of the work.
-    fingerprint: Fingerprint | None
+    sums: Sums | None
+    sample: str | None = None  # as git/samples.py writes it
+    # As in a Commit. Like the sample, they are None in what 0.2.0 stored.
+    author: str | None = None
+    subject_hash: int | None = None
+    change_id: str | None = None
+
+    @property
+    def identity(self) -> tuple[int, str | None, int | None]:
+        """What a rebase or a cherry-pick keeps of a commit."""
+        return self.authored, self.author, self.subject_hash

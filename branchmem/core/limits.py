@@ -9,6 +9,7 @@ MB = 1 << 20
 # What is read from git, in bytes unless it says otherwise
 
 READ_AT_ONCE = 8 * MB  # from one process
+COMMITS_AT_ONCE = 5_000  # commits, where their messages are too much for one process
 LARGEST_FILE = 4 * MB  # a larger file is known by its blob's id alone
 BLOBS_KEPT = 32 * MB  # of contents that are asked for together
 # In a commit with a larger patch, only small files are read. If that is too much as well, or

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from branchmem.core import limits
 from branchmem.git import runner
-from branchmem.git.commits import closure, list_commits
+from branchmem.git.ancestry import closure
+from branchmem.git.commits import list_commits
 from branchmem.git.fingerprints import Change, FileChange, Patch
 from branchmem.git.objects import read_blobs
 from branchmem.git.repository import Repository

@@ -13,7 +13,7 @@ from hashlib import blake2b
 from itertools import pairwise
 from typing import NamedTuple
 
-from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint
+from branchmem.core.anchors import SUM_MODULUS, Sums
 from branchmem.core.edits import Edit
 from branchmem.git.runner import decode
 
@@ -95,10 +95,10 @@ class Change:
         self.patches = patches
 
     @cached_property
-    def fingerprint(self) -> Fingerprint:
-        blobs = sum(map(_blob_term, self.files)) % FINGERPRINT_MODULUS
+    def sums(self) -> Sums:
+        blobs = sum(map(_blob_term, self.files)) % SUM_MODULUS
         if self.patches is None:
-            return Fingerprint(blobs, None, None)
+            return Sums(blobs, None, None)
         pairs = lines = 0
         for file in self.files:
             path = _hash(file.path.encode())
@@ -109,7 +109,7 @@ class Change:
             elif file.old_blob != file.new_blob:
                 pairs += _blob_term(file)
                 lines += _blob_term(file)
-        return Fingerprint(blobs, pairs % FINGERPRINT_MODULUS, lines % FINGERPRINT_MODULUS)
+        return Sums(blobs, pairs % SUM_MODULUS, lines % SUM_MODULUS)
 
     @cached_property
     def lines(self) -> set[tuple[str, bool, bytes]]:

@@ -20,13 +20,8 @@ def root_commit(repository: Repository) -> str | None:
 
     By first parents, so that merging another repository in does not make us that one.
     """
-    refs = read_refs(repository)
     head = read_head(repository.folder)
-    tip = (
-        refs.remote.get(refs.remote_default or "")
-        or refs.local.get(default_branch(repository, refs) or "")
-        or (head and head.commit_sha)
-    )
+    tip = default_branch(repository, read_refs(repository)).tip or (head and head.commit_sha)
     roots = list_commits(repository, [tip] if tip else [], (), "--first-parent", "--max-parents=0")
     return roots[0] if roots else None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from branchmem.git.reflog import Entry, Kind, branch_logs
 from branchmem.git.repository import Repository
@@ -40,10 +41,38 @@ def read_refs(repository: Repository) -> Refs:
     return Refs(local, remote, defaults.get("refs/remotes/origin/HEAD"))
 
 
+class DefaultBranch(NamedTuple):
+    """The branch that work lands on. A field is None where there is no such thing."""
+
+    name: str | None = None
+    local_tip: str | None = None
+    # As in "origin/main".
+    remote_name: str | None = None
+    remote_tip: str | None = None
+
+    @property
+    def tip(self) -> str | None:
+        """Its tip as teammates have it, or else as it is here."""
+        return self.remote_tip or self.local_tip
+
+
 def default_branch(
     repository: Repository, refs: Refs, logs: dict[str, list[Entry]] | None = None
-) -> str | None:
+) -> DefaultBranch:
     """Origin's HEAD, else the branch that the repository began on, else one with a usual name."""
+    name = _default_name(repository, refs, logs)
+    if name is None:
+        return DefaultBranch()
+    # Another remote, such as one to deploy to, may be far behind.
+    others = [] if name in refs.local else refs.namesakes(name)
+    remotes = (refs.remote_default, f"origin/{name}", f"upstream/{name}", *others)
+    remote = next((each for each in remotes if each in refs.remote), None)
+    return DefaultBranch(name, refs.local.get(name), remote, refs.remote.get(remote or ""))
+
+
+def _default_name(
+    repository: Repository, refs: Refs, logs: dict[str, list[Entry]] | None
+) -> str | None:
     if refs.remote_default:
         return refs.remote_default.partition("/")[2]
     if logs is None:

@@ -10,9 +10,9 @@ from functools import cached_property, lru_cache
 from branchmem.checkout import Checkout, Checkouts
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import COMMIT_ID, Filters
-from branchmem.git.refs import Refs, default_branch, read_refs
+from branchmem.git.ancestry import Parents, merge_base, read_first_parents, read_parents
+from branchmem.git.refs import DefaultBranch, Refs, default_branch, read_refs
 from branchmem.git.repository import Repository
-from branchmem.git.trunk import Parents, merge_base, read_parents, read_trunk
 from branchmem.recall import listing
 from branchmem.recall.branches import Work, sum_up, work_by_branch
 from branchmem.store.database import Database
@@ -39,10 +39,11 @@ class Shapes:
         assert checkout.repository is not None and here.head is not None
         self._checkout, self._repository = checkout, checkout.repository
         self._refs, self._here = refs, here
-        self.name = default_branch(self._repository, refs) or here.branch
-        revision = self.name and _furthest(self._repository, refs, self.name)
+        default = default_branch(self._repository, refs)
+        self.name = default.name or here.branch
+        revision = _furthest(self._repository, default)
         self._at = (revision and known.on(checkout, revision).view().facts) or here
-        self.trunk = read_trunk(self._repository, self._at.head or here.head)
+        self.trunk = read_first_parents(self._repository, self._at.head or here.head)
 
     def state(self, name: str | None, work: Sequence[Work]) -> tuple[str, Landing | None]:
         """Landed, open or gone."""
@@ -107,14 +108,13 @@ class Shapes:
         return Landing(how, commit, depth)
 
 
-def _furthest(repository: Repository, refs: Refs, name: str) -> str | None:
-    """The local branch, unless it only lags behind its remote namesake."""
-    local = refs.local.get(name)
-    for remote in sorted(refs.namesakes(name), key=lambda each: not each.startswith("origin/"))[:1]:
-        tip = refs.remote[remote]
-        if not local or (local != tip and not read_parents(repository, [local], [tip])):
-            return remote
-    return name if local else None
+def _furthest(repository: Repository, default: DefaultBranch) -> str | None:
+    """The name of the local branch, unless it only lags behind the remote one."""
+    local, remote = default.local_tip, default.remote_tip
+    is_ahead = local and (
+        not remote or local == remote or read_parents(repository, [local], [remote])
+    )
+    return default.name if is_ahead else default.remote_name
 
 
 _DOTS = 6

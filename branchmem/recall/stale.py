@@ -73,7 +73,7 @@ def _rewritten(
     anchor: Anchor, paths: Sequence[str], made: float, at: Facts, past: Past
 ) -> Iterator[Leg]:
     """What the other side had changed by the time that the work was moved onto it."""
-    for old, new, kind in at.way_in(anchor.commit) if paths else ():
+    for old, new, kind, *_ in at.way_in(anchor.commit) if paths else ():
         if kind == "squash":
             yield Leg(old, new, paths, but_for=_made_by(new, paths))
             # By time as well: for the files that both sides changed, and once the branch is gone.

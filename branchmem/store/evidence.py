@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection, bindparam, case, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
 
-from branchmem.core.anchors import Anchor, Fingerprint, Link, Origin, State, Step
+from branchmem.core.anchors import Anchor, Fingerprint, Link, Origin, State, Sums
 from branchmem.core.digests import digest
 from branchmem.core.edits import Edit
 from branchmem.store import projects
@@ -99,51 +99,66 @@ def _key(anchor: Anchor) -> str:
     return digest(dump_origin(identity))
 
 
+# How much a fingerprint tells. A partial clone's has no lines, and 0.2.0's has no sample.
+_WORTH = {"lines": 8, "blobs": 4, "sample": 2, "author": 1}
 _BETWEEN_PATHS = "//"  # no path in git holds it
 
 
 def links_of(connection: Connection, project_id: int) -> list[Link]:
-    query = select(links.c.old_sha, links.c.new_sha, links.c.kind)
-    return sorted(
-        map(Link._make, connection.execute(query.where(links.c.project_id == project_id)))
-    )
+    """The project's links, in the order of their commits."""
+    query = select(links.c.old_sha, links.c.new_sha, links.c.kind, links.c.share, links.c.witness)
+    rows = connection.execute(query.where(links.c.project_id == project_id))
+    return sorted(map(Link._make, rows))
 
 
 def add_links(connection: Connection, project_id: int, new_links: Iterable[Link]) -> None:
-    if rows := [
-        {"project_id": project_id, "old_sha": old, "new_sha": new, "kind": kind}
-        for old, new, kind in new_links
-    ]:
+    names = ("old_sha", "new_sha", "kind", "share", "witness")
+    if rows := [dict(zip(names, link, strict=True), project_id=project_id) for link in new_links]:
         connection.execute(insert_new(connection, links), rows)
 
 
-def steps_of(connection: Connection, project_id: int) -> list[Step]:
+def fingerprints_of(connection: Connection, project_id: int) -> list[Fingerprint]:
     rows = connection.execute(select(fingerprints).where(fingerprints.c.project_id == project_id))
     return [
-        Step(
+        Fingerprint(
             commit,
             parent,
             authored,
             tuple(paths.split(_BETWEEN_PATHS)) if paths else (),
-            None if blobs is None else Fingerprint(blobs, pairs, lines),
+            None if blobs is None else Sums(blobs, pairs, lines),
+            *rest,
         )
-        for _, commit, parent, authored, paths, blobs, pairs, lines in rows.all()
+        for _, commit, parent, authored, paths, blobs, pairs, lines, *rest in rows.all()
     ]
 
 
-def add_steps(connection: Connection, project_id: int, steps: Iterable[Step]) -> None:
-    if rows := [
+def add_fingerprints(connection: Connection, project_id: int, new: Iterable[Fingerprint]) -> None:
+    """A fingerprint replaces one of the same commit and parent only if it tells more."""
+    rows = [
         {
             "project_id": project_id,
-            "commit_sha": step.commit,
-            "parent_sha": step.parent,
-            "authored": step.authored,
-            "paths": _BETWEEN_PATHS.join(step.paths),
-            **dict(zip(Fingerprint._fields, step.fingerprint or (None,) * 3, strict=True)),
+            "commit_sha": each.commit,
+            "parent_sha": each.parent,
+            "authored": each.authored,
+            "paths": _BETWEEN_PATHS.join(each.paths),
+            **dict(zip(Sums._fields, each.sums or (None,) * 3, strict=True)),
+            "sample": each.sample,
+            "author": each.author,
+            "subject_hash": each.subject_hash,
+            "change_id": each.change_id,
         }
-        for step in steps
-    ]:
-        connection.execute(insert_new(connection, fingerprints), rows)
+        for each in new
+    ]
+    if not rows:
+        return
+    key = ("project_id", "commit_sha", "parent_sha")
+    stored = sum(case((fingerprints.c[name].is_(None), 0), else_=n) for name, n in _WORTH.items())
+    poorer = delete(fingerprints).where(
+        *(fingerprints.c[name] == bindparam(name) for name in key), bindparam("worth") > stored
+    )
+    worths = (sum(n for name, n in _WORTH.items() if row[name] is not None) for row in rows)
+    connection.execute(poorer, [dict(row, worth=n) for row, n in zip(rows, worths, strict=True)])
+    connection.execute(insert_new(connection, fingerprints), rows)
 
 
 def ids_on_branch(connection: Connection, project_id: int, branch: str) -> list[int]:

@@ -171,6 +171,8 @@ links = Table(
     Column("old_sha", Text, primary_key=True),
     Column("new_sha", Text, primary_key=True),
     Column("kind", Text, nullable=False),
+    Column("share", Integer),
+    Column("witness", Text),
 )
 
 fingerprints = Table(
@@ -184,6 +186,10 @@ fingerprints = Table(
     Column("blobs", BigInteger),
     Column("pairs", BigInteger),
     Column("lines", BigInteger),
+    Column("sample", Text),
+    Column("author", Text),
+    Column("subject_hash", BigInteger),
+    Column("change_id", Text),
 )
 
 # What is left of an erased observation, so that no sync or backfill stores it again. It has no

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, func, select, text, update
 
-from branchmem.core.anchors import Anchor, Link, State, Step
+from branchmem.core.anchors import Anchor, Fingerprint, Link, State
 from branchmem.store import evidence, models
 from branchmem.store.dialect import is_sqlite, one_of
 from branchmem.store.models import clones, observations, project_keys, projects, sessions
@@ -25,7 +25,7 @@ class ProjectDump(NamedTuple):
     keys: Sequence[str]
     clones: Sequence[Clone]
     links: Sequence[Link]
-    steps: Sequence[Step]
+    fingerprints: Sequence[Fingerprint]
 
 
 class SessionStart(NamedTuple):
@@ -80,7 +80,7 @@ def dump_project(connection: Connection, project: ProjectRef) -> ProjectDump:
         keys_of(connection, project.id),
         sorted(Clone(*row) for row in its_clones),
         evidence.links_of(connection, project.id),
-        sorted(evidence.steps_of(connection, project.id), key=lambda step: step[:2]),
+        sorted(evidence.fingerprints_of(connection, project.id), key=lambda each: each[:2]),
     )
 
 

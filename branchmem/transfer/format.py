@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any, NamedTuple, TypeVar
 
-from branchmem.core.anchors import FINGERPRINT_MODULUS, Anchor, Fingerprint, Link, State, Step
+from branchmem.core.anchors import SUM_MODULUS, Anchor, Fingerprint, Link, State, Sums
 from branchmem.core.digests import digest
 from branchmem.core.drafts import clean_name, storable
 from branchmem.core.errors import InputError
@@ -159,7 +159,7 @@ def _dump_project(project: ProjectDump) -> dict[str, Any]:
             for clone in project.clones
         ],
         "links": [link._asdict() for link in project.links],
-        "fingerprints": [_dump_step(step) for step in project.steps],
+        "fingerprints": [_dump_fingerprint(each) for each in project.fingerprints],
     }
 
 
@@ -168,8 +168,8 @@ def _load_project(fields: Fields) -> ProjectDump:
         _name(fields["name"]),
         [_key(key) for key in _of(list, fields["keys"])],
         [_load_clone(clone) for clone in fields["clones"]],
-        [Link(_commit(f["old"]), _commit(f["new"]), _name(f["kind"])) for f in fields["links"]],
-        [_load_step(step) for step in fields["fingerprints"]],
+        [_load_link(link) for link in fields["links"]],
+        [_load_fingerprint(each) for each in fields["fingerprints"]],
     )
 
 
@@ -185,26 +185,48 @@ def _load_clone(fields: Fields) -> Clone:
     return Clone(*identity, _commit(root) if root else None, remote and storable(remote), others)
 
 
-def _dump_step(step: Step) -> dict[str, Any]:
+def _load_link(fields: Fields) -> Link:
+    ends = _commit(fields["old"]), _commit(fields["new"])
+    share, witness = _below(101, fields.get("share")), _text(fields.get("witness"))
+    return Link(*ends, _name(fields["kind"]), share, witness)
+
+
+def _dump_fingerprint(fingerprint: Fingerprint) -> dict[str, Any]:
     """The sums are in hex, because jq and JavaScript round numbers of this size."""
-    sums = step.fingerprint and [None if n is None else f"{n:016x}" for n in step.fingerprint]
-    return {**step._asdict(), "fingerprint": sums}
+    fields = fingerprint._asdict()
+    sums = fields.pop("sums")
+    return {**fields, "fingerprint": sums and [None if n is None else f"{n:016x}" for n in sums]}
 
 
-def _load_step(fields: Fields) -> Step:
+def _load_fingerprint(fields: Fields) -> Fingerprint:
     sums: list[Any] = [
-        None if digits is None else int(digits, 16) % FINGERPRINT_MODULUS
+        None if digits is None else int(digits, 16) % SUM_MODULUS
         for digits in fields["fingerprint"] or ()
     ]
     if abs(_of(int, fields["authored"])) >= 2**63:
         raise ValueError(fields)
-    return Step(
+    return Fingerprint(
         _commit(fields["commit"]),
         fields["parent"] if fields["parent"] == "" else _commit(fields["parent"]),
         fields["authored"],
         tuple(map(storable, _of(list, fields["paths"]))),
-        Fingerprint(*sums) if sums else None,
+        Sums(*sums) if sums else None,
+        _text(fields.get("sample")),
+        _text(fields.get("author")),
+        _below(2**32, fields.get("subject_hash")),
+        _text(fields.get("change_id")),
     )
+
+
+def _below(limit: int, value: object) -> int | None:
+    number = _optional(int, value)
+    if number is not None and not 0 <= number < limit:
+        raise ValueError(value)
+    return number
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else storable(_of(str, value))
 
 
 def _of(kind: type[_T], value: object) -> _T:

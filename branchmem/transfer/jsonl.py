@@ -91,7 +91,7 @@ def restore_project(
         if _has(keys, "split:") or not projects.find_clone(connection, clone.id):
             projects.save_clone(connection, clone._replace(project_id=project.id))
     evidence.add_links(connection, project.id, dump.links)
-    evidence.add_steps(connection, project.id, dump.steps)
+    evidence.add_fingerprints(connection, project.id, dump.fingerprints)
     projects.restamp(connection, project.id)
     return project
 

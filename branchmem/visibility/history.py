@@ -10,12 +10,10 @@ from typing import Any
 from branchmem.core import limits
 from branchmem.core.errors import GitError
 from branchmem.core.records import COMMIT_ID
+from branchmem.git.ancestry import ancestors, children_in, closure
 from branchmem.git.commits import (
     Commit,
     Graph,
-    ancestors,
-    children_in,
-    closure,
     loose_commits,
     read_commits,
     read_each,
@@ -91,7 +89,7 @@ class History:
         self.repository = repository
         self.diffs = diffs
         self.reflogs = reflogs
-        self._trunk = [reflogs.trunk] if reflogs.trunk else []
+        self._trunk = [reflogs.default.tip] if reflogs.default.tip else []
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
         # The commits off the default branch, and all that have been read.
@@ -218,9 +216,7 @@ class History:
     @cached_property
     def _unpushed(self) -> set[str]:
         """What the default branch has here and not yet on origin."""
-        return ancestors(
-            self.unmerged, [self.reflogs.refs.local.get(self.reflogs.default or "", "")]
-        )
+        return ancestors(self.unmerged, [self.reflogs.default.local_tip or ""])
 
     def is_ancestor(self, commit: Commit, of: str) -> bool:
         """As far as the known commits can tell."""
@@ -251,8 +247,8 @@ class History:
 
 def _revived(rows: Iterable[Any]) -> dict[str, Commit]:
     return {
-        sha: Commit(sha, tuple(parents), committed, authored, email, subject, tuple(sources))
-        for sha, parents, committed, authored, email, subject, sources in rows
+        sha: Commit._make((sha, tuple(parents), *rest, tuple(sources), tuple(coauthors), change_id))
+        for sha, parents, *rest, sources, coauthors, change_id in rows
     }
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from branchmem.core.anchors import Origin
 from branchmem.core.errors import GitError
-from branchmem.git.commits import closure
+from branchmem.git.ancestry import closure
 from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.reflog import Entry, Kind, read_reflogs
-from branchmem.git.refs import Refs, default_branch, read_refs
+from branchmem.git.refs import DefaultBranch, Refs, default_branch, read_refs
 from branchmem.git.repository import MAIN_WORKTREE, Repository, Worktree
 
 _SETTLED = 2_000_000_000  # nanoseconds
@@ -23,7 +23,7 @@ _SETTLED = 2_000_000_000  # nanoseconds
 class Reflogs:
     repository: Repository
     refs: Refs
-    default: str | None
+    default: DefaultBranch
     worktrees: dict[str, Worktree]
     # The reflogs of each worktree's HEAD, by worktree id, and of each local branch.
     head_logs: dict[str, list[Entry]]
@@ -62,12 +62,6 @@ class Reflogs:
 
     def to_cache(self) -> list[Any]:
         return [(name, mark, self.branch_logs[name]) for name, mark in self._marks.items()]
-
-    @property
-    def trunk(self) -> str | None:
-        """The tip of the default branch as teammates have it, or else as it is here."""
-        published = self.refs.remote_default or f"origin/{self.default}"
-        return self.refs.remote.get(published) or self.refs.local.get(self.default or "")
 
     @property
     def logs(self) -> list[list[Entry]]:

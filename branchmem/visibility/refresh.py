@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from branchmem.core.anchors import Anchor, Link, State, Step
+from branchmem.core.anchors import Anchor, Fingerprint, Link, State
 from branchmem.core.errors import InputError, StoreError
 from branchmem.git.ancestry import resolve_commit
 from branchmem.git.commits import list_commits
@@ -22,7 +22,7 @@ from branchmem.visibility.survey import Survey
 from branchmem.visibility.view import Progress, View
 
 # What the store holds of a project.
-Basis = tuple[list[Anchor], list[Link], list[Step]]
+Basis = tuple[list[Anchor], list[Link], list[Fingerprint]]
 
 _NEWEST = 2_000  # commits
 _WAIT_TO_LEARN = 2.0  # seconds: a long import must not hold up a read
@@ -113,7 +113,7 @@ def _read_basis(database: Database, project: ProjectRef) -> Basis:
         return (
             evidence.of_project(connection, project.id),
             evidence.links_of(connection, project.id),
-            evidence.steps_of(connection, project.id),
+            evidence.fingerprints_of(connection, project.id),
         )
 
 
@@ -143,7 +143,7 @@ def _store(
                 alone = projects.with_id(connection, project.id) == project
                 evidence.advance(connection, advanced)
                 evidence.add_links(connection, project.id, survey.evidence.new_links)
-                evidence.add_steps(connection, project.id, steps)
+                evidence.add_fingerprints(connection, project.id, steps)
                 stamp = projects.restamp(connection, project.id)
         except StoreError:
             # A reader that may not write still gets its answer, and learns the same next time.

@@ -175,7 +175,7 @@ def _fate(commit: str | None, at: Facts) -> str:
     if commit in at.reachable:
         return "is an ancestor of HEAD"
     if way := at.way_in(commit):
-        steps = [f"{_short(link.new)} ({link.kind})" for link in way]
+        steps = [f"{_short(link.new)} ({_evidence(link)})" for link in way]
         before = "".join(f"became {step}, then " for step in steps[:-1])
         return f"{before}landed as {steps[-1]}"
     if commit in at.undone:
@@ -183,6 +183,11 @@ def _fate(commit: str | None, at: Facts) -> str:
     if at.is_shallow:
         return "is not in as much of HEAD's history as this shallow clone has"
     return "is not in HEAD's history, and no commit there is known to hold its change"
+
+
+def _evidence(link: Link) -> str:
+    share = [] if link.share is None else [f"{link.share}% of the lines"]
+    return ", ".join([link.kind, *share, *([f"same {link.witness}"] if link.witness else [])])
 
 
 def _short(commit: str | None) -> str:

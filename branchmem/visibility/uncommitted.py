@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from branchmem.core.edits import Likeness
 from branchmem.git import worktree
-from branchmem.git.commits import ancestors
+from branchmem.git.ancestry import ancestors
 from branchmem.git.diffs import Diffs
 from branchmem.git.reflog import Kind
 from branchmem.git.repository import Repository

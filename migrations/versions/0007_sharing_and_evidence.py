@@ -13,11 +13,13 @@ def upgrade() -> None:
     add_forgotten()
     add_sharing()
     add_remotes()
+    add_likeness()
     add_search_terms()
 
 
 def downgrade() -> None:
     drop_search_terms()
+    drop_likeness()
     drop_remotes()
     drop_sharing()
     drop_forgotten()
@@ -72,6 +74,27 @@ def drop_remotes() -> None:
         " SELECT 'root:' || root, min(project_id) FROM clones"
         " WHERE 'root:' || root NOT IN (SELECT key FROM project_keys) GROUP BY root"
     )
+
+
+def add_likeness() -> None:
+    op.add_column("links", sa.Column("share", sa.Integer))
+    op.add_column("links", sa.Column("witness", sa.Text))
+    op.add_column("fingerprints", sa.Column("sample", sa.Text))
+    op.add_column("fingerprints", sa.Column("author", sa.Text))
+    op.add_column("fingerprints", sa.Column("subject_hash", sa.BigInteger))
+    op.add_column("fingerprints", sa.Column("change_id", sa.Text))
+
+
+def drop_likeness() -> None:
+    # The earlier program would take a commit that was never diffed for one that it has dealt with.
+    op.execute(
+        "DELETE FROM fingerprints WHERE commit_sha NOT IN"
+        " (SELECT commit_sha FROM fingerprints WHERE blobs IS NOT NULL)"
+    )
+    for column in ("change_id", "subject_hash", "author", "sample"):
+        op.drop_column("fingerprints", column)
+    op.drop_column("links", "witness")
+    op.drop_column("links", "share")
 
 
 def add_search_terms() -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from branchmem.core.anchors import FINGERPRINT_MODULUS
+from branchmem.core.anchors import SUM_MODULUS
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from tests.support.repos import Repo
@@ -41,6 +41,6 @@ def test_the_fingerprint_of_a_stretch_is_the_sum_of_its_steps(history):
         whole = (commits[-1], commits[0])
         changes = Diffs(Repository.locate(scratch)).changes([*steps, whole])
 
-    sums = zip(*(changes[step].fingerprint for step in steps), strict=True)
-    assert tuple(sum(parts) % FINGERPRINT_MODULUS for parts in sums) == changes[whole].fingerprint
-    assert bool(changes[whole].fingerprint.blobs) == (history[0] != history[-1])
+    sums = zip(*(changes[step].sums for step in steps), strict=True)
+    assert tuple(sum(parts) % SUM_MODULUS for parts in sums) == changes[whole].sums
+    assert bool(changes[whole].sums.blobs) == (history[0] != history[-1])

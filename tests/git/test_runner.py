@@ -9,6 +9,7 @@ from branchmem import GitError
 from branchmem.git import runner
 from branchmem.git.ancestry import history
 from branchmem.git.commits import read_each
+from branchmem.git.pull_requests import landing_of
 from branchmem.git.repository import Repository
 from branchmem.git.runner import CUT_SHORT
 from branchmem.git.worktree import ignored
@@ -41,7 +42,7 @@ def test_an_old_git_is_named_as_the_cause(repo, tmp_path, monkeypatch):
     with pytest.raises(GitError, match=r"install git 2\.33"):
         Repository.locate(repo.path)
     with pytest.raises(GitError, match=r"install git 2\.33"):
-        read_each(repository, [head])
+        landing_of(repository, "12", head)
 
 
 @posix_only

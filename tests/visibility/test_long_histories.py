@@ -34,13 +34,13 @@ def add_commits(repo, branch, count, since, *, delay=0):
 @pytest.fixture
 def git_calls(monkeypatch):
     """The arguments of each git process, with how many lines it was given."""
-    calls, run = [], runner.run_watched
+    calls, run = [], runner._run_watched
 
     def noted(command, cwd, env, data, *more, **options):
         calls.append((command, data.count(b"\n")))
         return run(command, cwd, env, data, *more, **options)
 
-    monkeypatch.setattr(runner, "run_watched", noted)
+    monkeypatch.setattr(runner, "_run_watched", noted)
     return calls
 
 
@@ -96,7 +96,7 @@ def test_a_rewritten_history_shows_the_notes_and_is_not_fingerprinted(repo):
     repo.switch("rewritten")
     assert sees(repo) == "A"
     with opened(repo) as memory, memory.checkout.database.reading() as connection:
-        assert evidence.steps_of(connection, memory.checkout.project().id) == []
+        assert evidence.fingerprints_of(connection, memory.checkout.project().id) == []
 
 
 def test_a_note_deep_in_a_rewritten_history_is_followed_like_any_other(repo):

@@ -57,12 +57,8 @@ class Surroundings:
 @lru_cache(maxsize=16)
 def _default(repository: Repository, _state_of_refs: object) -> tuple[str | None, tuple[str, ...]]:
     """The default branch's name, and its tips here and on the remotes."""
-    refs = read_refs(repository)
-    name = default_branch(repository, refs)
-    if name is None:
-        return None, ()
-    tips = [refs.local.get(name), *(refs.remote[remote] for remote in refs.namesakes(name))]
-    return name, tuple(filter(None, tips))
+    default = default_branch(repository, read_refs(repository))
+    return default.name, tuple(filter(None, (default.local_tip, default.remote_tip)))
 
 
 _changed_on_branch = lru_cache(maxsize=16)(changed_on_branch)

@@ -77,7 +77,7 @@ def anchor_for(
 def _is_orphan(repository: Repository, branch: str) -> bool:
     """Whether a branch without a commit begins a second history, and not the repository's."""
     refs = read_refs(repository)
-    return bool(refs.local.keys() - {branch}) and branch != default_branch(repository, refs)
+    return bool(refs.local.keys() - {branch}) and branch != default_branch(repository, refs).name
 
 
 def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> bool:
@@ -88,7 +88,7 @@ def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> 
         log = _since_copied(branch_logs(repository, [branch])[branch])
         if any(_made_here(entry, commit) for entry in log):
             return True
-        if branch == default_branch(repository, refs) or _is_from_remote(branch, log, refs):
+        if branch == default_branch(repository, refs).name or _is_from_remote(branch, log, refs):
             return True
         if log and log[0].kind in _BIRTHS and not any(entry.makes_commit for entry in log):
             return False  # even if the branch that it was made from is gone by now

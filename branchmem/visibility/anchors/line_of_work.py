@@ -9,7 +9,8 @@ from math import inf
 
 from branchmem.core.anchors import Origin
 from branchmem.core.records import COMMIT_ID
-from branchmem.git.commits import Commit, ancestors
+from branchmem.git.ancestry import ancestors
+from branchmem.git.commits import Commit
 from branchmem.git.reflog import Entry, Kind
 from branchmem.visibility.history import History
 from branchmem.visibility.reflogs import Reflogs
@@ -120,7 +121,9 @@ class Replay:
         start_point = self._start_point(index, target)
         if start_point == _UNKNOWN:
             # It may as well have been a sibling, unless there is no other line for the work.
-            return stayed and not self.own_names & (reflogs.refs.local.keys() - {reflogs.default})
+            return stayed and not self.own_names & (
+                reflogs.refs.local.keys() - {reflogs.default.name}
+            )
         # `git stash branch` names the commit.
         if origin.edits and start_point in (origin.base, *reflogs.refs.namesakes(source)):
             return True
@@ -244,7 +247,7 @@ def _follow_unborn(origin: Origin, reflogs: Reflogs) -> Line:
     head = reflogs.head_of(origin.worktree)
     if head and head.branch and not head.commit_sha:
         return Line({head.branch}, origin.worktree)
-    beginning = reflogs.branch_logs.get(reflogs.default or "", [])[:1]
+    beginning = reflogs.branch_logs.get(reflogs.default.name or "", [])[:1]
     firsts = [
         entry.commit
         for entry in reflogs.head_logs.get(origin.worktree, ())

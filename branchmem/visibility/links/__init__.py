@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from branchmem.core.anchors import Link, Step
+from branchmem.core.anchors import Fingerprint, Link
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from branchmem.visibility.history import History, Tracking, relatives
@@ -20,9 +20,9 @@ class Evidence:
     """What is stored about a project's commits, and what a survey adds to it."""
 
     links: list[Link]
-    steps: list[Step]
+    steps: list[Fingerprint]
     new_links: list[Link] = field(default_factory=list)
-    new_steps: list[Step] = field(default_factory=list)
+    new_steps: list[Fingerprint] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.links) + len(self.steps)
@@ -37,7 +37,7 @@ class Evidence:
                 self.links.append(link)
                 self.new_links.append(link)
 
-    def add_steps(self, steps: list[Step]) -> None:
+    def add_steps(self, steps: list[Fingerprint]) -> None:
         self.steps += steps
         self.new_steps += steps
 

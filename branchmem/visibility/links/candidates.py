@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
 
-from branchmem.core.anchors import FINGERPRINT_MODULUS
+from branchmem.core.anchors import SUM_MODULUS
 from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs, EarlierNames, file_growths
 from branchmem.git.repository import Repository
@@ -190,4 +190,4 @@ class Sieve:
                     return None
                 [path] = names
             weight += hash(path) * growth
-        return weight % FINGERPRINT_MODULUS
+        return weight % SUM_MODULUS

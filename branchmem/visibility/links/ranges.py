@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 
-from branchmem.core.anchors import FINGERPRINT_MODULUS, Fingerprint, Step
-from branchmem.git.commits import Commit, closure
+from branchmem.core.anchors import SUM_MODULUS, Fingerprint, Sums
+from branchmem.git.ancestry import closure
+from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs
 from branchmem.visibility.history import History
 
@@ -19,7 +20,7 @@ Parents = Mapping[str, Sequence[str]]
 class Run:
     """Steps that are joined to one another, such as the commits of a branch."""
 
-    def __init__(self, steps: Sequence[Step], parents: Parents) -> None:
+    def __init__(self, steps: Sequence[Fingerprint], parents: Parents) -> None:
         self.steps = steps
         self.written = {step.commit: step.authored for step in steps}
         self.commits = set(self.written)
@@ -57,7 +58,7 @@ class Run:
             tip = parents[tip]
         return tip
 
-    def stretches(self, fingerprint: Fingerprint, level: int) -> list[tuple[str, set[str]]]:
+    def stretches(self, fingerprint: Sums, level: int) -> list[tuple[str, set[str]]]:
         """The tip and the commits of each stretch that matches in that one of the three sums."""
         wanted, totals = fingerprint[level], self._totals[level]
         if not wanted or not totals:
@@ -67,7 +68,7 @@ class Run:
             self._stretches[level, wanted] = [
                 (tip, self.leading_to(tip) - self._history(base))
                 for tip in self.commits
-                for base in by_total.get((totals[tip] - wanted) % FINGERPRINT_MODULUS, ())
+                for base in by_total.get((totals[tip] - wanted) % SUM_MODULUS, ())
                 if base in self._history(tip)
             ]
         return self._stretches[level, wanted]
@@ -101,8 +102,8 @@ class Run:
     @cached_property
     def _totals(self) -> list[dict[str, int]]:
         return [
-            self._total_up([step.fingerprint and step.fingerprint[level] for step in self.steps])
-            for level in range(len(Fingerprint._fields))
+            self._total_up([step.sums and step.sums[level] for step in self.steps])
+            for level in range(len(Sums._fields))
         ]
 
     @cached_property
@@ -126,29 +127,29 @@ class Run:
         for here in pending:
             for there, amount in moves[here]:
                 if there not in totals:
-                    totals[there] = (totals[here] + amount) % FINGERPRINT_MODULUS
+                    totals[there] = (totals[here] + amount) % SUM_MODULUS
                     pending.append(there)
         return totals
 
 
 def _less(totals: Iterable[int], amount: int) -> list[int]:
-    return [(total - amount) % FINGERPRINT_MODULUS for total in totals]
+    return [(total - amount) % SUM_MODULUS for total in totals]
 
 
-def parents_in(steps: Iterable[Step]) -> dict[str, list[str]]:
+def parents_in(steps: Iterable[Fingerprint]) -> dict[str, list[str]]:
     parents: dict[str, list[str]] = {}
     for step in steps:
         parents.setdefault(step.commit, []).append(step.parent)
     return parents
 
 
-def runs_of(steps: Sequence[Step]) -> list[Run]:
+def runs_of(steps: Sequence[Fingerprint]) -> list[Run]:
     """Branches that only start from the same commit are separate runs."""
     parents = parents_in(steps)
-    own: dict[str, list[Step]] = {}
+    own: dict[str, list[Fingerprint]] = {}
     neighbours: dict[str, list[str]] = {}
     for step in steps:
-        if step.fingerprint:
+        if step.sums:
             own.setdefault(step.commit, []).append(step)
             if step.parent in parents:
                 neighbours.setdefault(step.commit, []).append(step.parent)
@@ -163,7 +164,7 @@ def runs_of(steps: Sequence[Step]) -> list[Run]:
 _LARGEST_MERGE = 400  # files: with more, it is a view of another branch and not this one's work
 
 
-def steps_for(commits: Mapping[str, bool], history: History, diffs: Diffs) -> list[Step]:
+def steps_for(commits: Mapping[str, bool], history: History, diffs: Diffs) -> list[Fingerprint]:
     """The steps to commits, which are given as by `relatives`."""
     chosen = [history.commits[sha] for sha in commits]
     chosen.sort(key=lambda commit: -commit.committed)  # the order that git reads fastest
@@ -179,9 +180,9 @@ def steps_for(commits: Mapping[str, bool], history: History, diffs: Diffs) -> li
         for parent in commit.parents:
             if change := changes.get((commit.sha, parent)):
                 paths = tuple(file.path for file in change.files)
-                steps.append(Step(commit.sha, parent, commit.authored, paths, change.fingerprint))
+                steps.append(Fingerprint(commit.sha, parent, commit.authored, paths, change.sums))
             elif len(commit.parents) > 1:
-                steps.append(Step(commit.sha, parent, commit.authored, (), None))
+                steps.append(Fingerprint(commit.sha, parent, commit.authored, (), None))
     return steps
 
 
@@ -195,7 +196,7 @@ def _own_sides(commit: Commit, is_near: bool, history: History) -> tuple[str, ..
 
 def backported(
     tracked: Set[str], newly_tracked: Set[str], history: History, diffs: Diffs
-) -> tuple[list[Step], list[Commit]]:
+) -> tuple[list[Fingerprint], list[Commit]]:
     """Steps to the default branch's newest commits, and commits elsewhere that may copy them."""
     recent = [c for c in history.recent if len(c.parents) == 1] if history.unmerged else []
     if tracked.isdisjoint(commit.sha for commit in recent):

@@ -7,9 +7,10 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from branchmem.core.anchors import Link, Step
+from branchmem.core.anchors import Fingerprint, Link
 from branchmem.core.edits import Likeness
-from branchmem.git.commits import Commit, ancestors
+from branchmem.git.ancestry import ancestors
+from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs, Pair
 from branchmem.git.fingerprints import Change
 from branchmem.git.reflog import Entry, Kind
@@ -210,7 +211,7 @@ def links_to_copies(
     diffs: Diffs,
 ) -> list[Link]:
     """Cherry-picks, and rebases in other clones: the same author, date and subject, and content."""
-    by_identity: dict[str, list[Commit]] = {}
+    by_identity: dict[object, list[Commit]] = {}
     for commit in originals:
         by_identity.setdefault(commit.identity, []).append(commit)
     twins = [
@@ -233,7 +234,7 @@ def links_to_copies(
 
 
 def links_in_messages(
-    commits: Iterable[Commit], wanted: Set[str], steps: Iterable[Step], diffs: Diffs
+    commits: Iterable[Commit], wanted: Set[str], steps: Iterable[Fingerprint], diffs: Diffs
 ) -> list[Link]:
     """`cherry-pick -x` and `merge --squash` write the ids of what they took into the message.
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from branchmem.core.anchors import Link, Step
+from branchmem.core.anchors import Fingerprint, Link
 from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs, Pair, Trial, contained
 from branchmem.git.fingerprints import Change
@@ -123,7 +123,7 @@ class Landings:
     history: History
     diffs: Diffs
 
-    def find(self, steps: Sequence[Step], new: Set[str], linked: Set[str]) -> list[Link]:
+    def find(self, steps: Sequence[Fingerprint], new: Set[str], linked: Set[str]) -> list[Link]:
         """Compare runs that have `new` commits with history, and the others with what arrived.
 
         Runs whose tips are `linked` already are compared by fingerprint alone.
@@ -139,14 +139,14 @@ class Landings:
         others = [(run, commit) for run, commit in within + around if commit.sha not in explained]
         return links + Absorbing(self.repository, self.history, self.diffs).find(others, done)
 
-    def among(self, steps: Sequence[Step], candidates: Sequence[Commit]) -> list[Link]:
+    def among(self, steps: Sequence[Fingerprint], candidates: Sequence[Commit]) -> list[Link]:
         """Compare steps with these commits, by fingerprint alone."""
         runs = runs_of(steps)
         sieve = Sieve(self.repository, self.history, self.diffs, candidates)
         within, _ = sieve.by_paths(runs, dict.fromkeys(runs, 0))
         return self._by_fingerprints(sieve.by_sizes(within), steps)
 
-    def _by_fingerprints(self, suspects: Suspects, steps: Sequence[Step]) -> list[Link]:
+    def _by_fingerprints(self, suspects: Suspects, steps: Sequence[Fingerprint]) -> list[Link]:
         changes = self.diffs.changes(commit.pair for _, commit in suspects)
         ordering = Ordering(self.history, (commit for _, commit in suspects), parents_in(steps))
         return [
@@ -161,7 +161,7 @@ class Landings:
         for level in range(_LOOSE + 1):
             matches = [
                 (run.written[tip], commits)
-                for tip, commits in run.stretches(change.fingerprint, level)
+                for tip, commits in run.stretches(change.sums, level)
                 if ordering.can_follow(commit, tip, run)
             ]
             # Later commits that cancel each other out match too, but were no part of it.
