@@ -12,30 +12,33 @@ from branchmem.core.text import printable
 if TYPE_CHECKING:
     from branchmem.clients.install import Outcome
 
-_client = click.argument("client", type=click.Choice(NAMES, case_sensitive=False))
+_client = click.argument("client", type=click.Choice(NAMES, case_sensitive=False), required=False)
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 
 
 @click.command()
 @_client
 @_dry_run
-def install(client: str, dry_run: bool) -> None:
+def install(client: str | None, dry_run: bool) -> None:
     """Give a coding agent memory: add the hooks and the MCP server.
+
+    With no name, this is done for every agent that is found on this machine.
 
     \b
     Example:
       branchmem install claude
     """
-    from branchmem.clients.install import install
+    from branchmem.clients.install import found_clients, install
 
-    _report(install(client, dry_run=dry_run), dry_run, f"Already installed for {client}.")
+    names = [client] if client else found_clients()
+    _report(install(*names, dry_run=dry_run), dry_run, f"Already installed for {', '.join(names)}.")
 
 
 @click.command()
 @_client
 @_dry_run
-def uninstall(client: str, dry_run: bool) -> None:
-    """Remove the hooks and the MCP server. Observations stay.
+def uninstall(client: str | None, dry_run: bool) -> None:
+    """Remove the hooks and the MCP server, with no name from every agent. Observations stay.
 
     \b
     Example:
@@ -43,7 +46,8 @@ def uninstall(client: str, dry_run: bool) -> None:
     """
     from branchmem.clients.install import uninstall
 
-    _report(uninstall(client, dry_run=dry_run), dry_run, f"Not installed for {client}.")
+    outcome = uninstall(*[client] if client else NAMES, dry_run=dry_run)
+    _report(outcome, dry_run, f"Not installed for {client or 'any agent'}.")
 
 
 @click.command()

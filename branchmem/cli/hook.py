@@ -8,6 +8,10 @@ import sys
 
 from branchmem.core.errors import InputError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from branchmem.memory import Memory
+
 _MEGABYTES = 64
 
 
@@ -19,7 +23,7 @@ def run(arguments: list[str]) -> None:
         from branchmem.capture.hook import handle
 
         payload = _read_payload()
-        if reply := handle(client, payload, _brief):
+        if reply := handle(client, payload, _open_memory):
             print(reply, flush=True)
     except Exception as error:
         from branchmem.capture import log
@@ -38,14 +42,7 @@ def _read_payload() -> object:
     return json.loads(data.decode("utf-8-sig", errors="replace"))
 
 
-def _brief(cwd: str) -> str:
-    from branchmem.capture.haste import brief_in_time
+def _open_memory(cwd: str, timeout: float) -> Memory:
+    from branchmem.memory import Memory
 
-    def read(patience: float) -> tuple[str, bool]:
-        from branchmem.capture.spool import has_finished_turns
-        from branchmem.memory import Memory
-
-        with Memory.open(cwd=cwd, patience=patience) as memory:
-            return memory.context(), memory.checking or has_finished_turns()
-
-    return brief_in_time(cwd, read)
+    return Memory.open(cwd=cwd, patience=timeout)

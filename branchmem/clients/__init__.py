@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
     from branchmem.clients.client import Client
 
-NAMES = ("claude", "codex", "gemini")
+NAMES = ("claude", "codex", "gemini", "copilot", "opencode", "cursor")
 
 # Kinds of event.
 START = "start"  # a session or subagent begins, or its context is cleared or compacted
 PROMPT = "prompt"
 TOOL = "tool"
+REMEMBER = "remember"  # the agent is about to call our tool of that name
+MESSAGE = "message"  # the agent says something, in a client whose stop does not repeat it
 STOP = "stop"
 END = "end"
 
@@ -84,16 +86,22 @@ class Call:
     def __init__(self, action: str, name: str, input: object = None, output: str = "") -> None:
         self.action, self.name, self.input, self.output = action, name, input, output
 
+    @classmethod
+    def of_subagent(cls, answer: str) -> Call:
+        return cls(SUBAGENT, "Subagent", output=answer)
+
 
 class Event:
     """One thing that happened in a session, not yet redacted."""
 
     agent_id: str | None = None
     agent_type: str | None = None
+    # At the start of a subagent that runs as a session of its own, the session that it works for.
+    parent: str | None = None
     project: str | None = None
     # When a past event happened. None for a live one, which alone may be checked against the disk.
     time: float | None = None
-    # The person's own words in a prompt, or the agent's answer at a stop.
+    # The person's own words in a prompt, the agent's message, or the title to remember.
     text: str = ""
     # The prompt was written by the client, as a notification is.
     injected: bool = False
@@ -101,6 +109,10 @@ class Event:
     approved_plan: bool = False
     # The turn goes on: a hook refused its last stop, or its context was compacted.
     continued: bool = False
+    # At a start: all that the agent was told before is still in its context.
+    keeps_context: bool = False
+    # Whether context in the hook's reply would reach the model.
+    takes_context: bool = True
     call: Call | None = None
 
     def __init__(self, kind: str, client: str | None, session: str, cwd: str) -> None:

@@ -17,6 +17,7 @@ from branchmem.clients import (
     QUESTION,
     READ,
     REJECTED,
+    REMEMBER,
     SEARCH,
     START,
     STOP,
@@ -26,6 +27,7 @@ from branchmem.clients import (
     Call,
     Change,
     Event,
+    named,
 )
 from branchmem.clients.client import (
     Client,
@@ -46,6 +48,7 @@ if TYPE_CHECKING:
 _EVENTS = {
     "SessionStart": START,
     "UserPromptSubmit": PROMPT,
+    "PreToolUse": REMEMBER,
     "PostToolUse": TOOL,
     "PostToolUseFailure": TOOL,
     "SubagentStart": START,
@@ -84,16 +87,22 @@ class Claude(Client):
     name = "claude"
     events = _EVENTS
     tools = _TOOLS
-    chores = ("mcp__branchmem__",)
+    our_tools = "mcp__branchmem__"
     advice = "Restart Claude Code. It asks before the agent first uses each branchmem tool."
+
+    def folder(self) -> str:
+        return user_folder("CLAUDE_CONFIG_DIR", ".claude")
+
+    def hooks_file(self) -> str:
+        return os.path.join(self.folder(), "settings.json")
 
     def hooks(self) -> Hooks:
         from branchmem.clients.hook_files import JsonHooks
 
         return JsonHooks(
-            os.path.join(user_folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
+            self.hooks_file(),
             # A client that is closing allows only its own short time.
-            {event: {"timeout": 10} for event in _EVENTS} | {"SessionEnd": {}},
+            self.hook_options({"timeout": 10}) | {"SessionEnd": {}},
             powershell=False,  # on Windows, its hooks run in Git Bash
             off_switch=(("disableAllHooks",), True),
         )
@@ -103,6 +112,17 @@ class Claude(Client):
 
         path = os.path.join(user_folder("CLAUDE_CONFIG_DIR"), ".claude.json")
         return JsonServer(path, {"type": "stdio", "alwaysLoad": True})
+
+    def sender_of(self, payload: Payload) -> Client | None:
+        """Cursor and Copilot CLI load its hooks too, and send them their own payloads."""
+        transcript = text_in(payload, "transcript_path")
+        if "cursor_version" in payload or "workspace_roots" in payload:
+            other = named("cursor")
+        elif "timestamp" in payload and os.path.basename(transcript) in ("", "events.jsonl"):
+            other = named("copilot")
+        else:
+            return self
+        return None if other.is_installed() else other
 
     def read_hook(self, payload: Payload) -> list[Event]:
         events = super().read_hook(payload)

@@ -13,9 +13,9 @@ from branchmem.clients import (
     FAILED,
     OTHER,
     PROMPT,
+    REMEMBER,
     START,
     STOP,
-    SUBAGENT,
     TOOL,
     Call,
     Change,
@@ -55,10 +55,21 @@ class Client:
     # The action of each tool, and the beginnings of the names of further chores.
     tools: Mapping[str, str]
     chores: tuple[str, ...] = ()
+    # How the names of our own MCP tools begin.
+    our_tools: str
+    # Its programs, where they are not called by its name.
+    programs: tuple[str, ...] = ()
     # An editing tool's fields: the text replaced, the text put there, and a whole new file.
     edit_fields = ("old_string", "new_string", "content")
     # What is left for the person to do after `install`.
     advice: str
+
+    def folder(self) -> str:
+        """The folder of the person's settings."""
+        raise NotImplementedError
+
+    def hooks_file(self) -> str:
+        raise NotImplementedError
 
     def hooks(self) -> Hooks:
         """Where and how its hooks are set. Import the class here: a running hook needs none."""
@@ -67,6 +78,23 @@ class Client:
     def server(self) -> Server:
         """Where and how it is given an MCP server."""
         raise NotImplementedError
+
+    def hook_options(self, options: Payload) -> dict[str, Payload]:
+        """The options of our hook on each event. Before a tool, it runs for `remember` only."""
+        only = {"matcher": f"{self.our_tools}remember"}
+        return {
+            name: {**options, **(only if kind == REMEMBER else {})}
+            for name, kind in self.events.items()
+        }
+
+    def is_installed(self) -> bool:
+        """Whether its own hooks run ours. This is a quick look, for a running hook."""
+        ours = f" hook {self.name}".encode()
+        return any(ours in line for line in last_lines(self.hooks_file()))
+
+    def sender_of(self, payload: Payload) -> Client | None:
+        """The client that ran this one's hook. None if its own hook gets the payload too."""
+        return self
 
     def read_hook(self, payload: Payload) -> list[Event]:
         """The events that a hook's payload tells of. Most have one."""
@@ -83,8 +111,13 @@ class Client:
         event.agent_type = text_in(payload, "agent_type") or None
         if name == "SubagentStart":
             event.agent_id = event.agent_id or "subagent"
+        elif name == "PreCompact":
+            event.continued, event.takes_context = True, False
         elif event.kind == START:
             event.continued = payload.get("source") == "compact"
+            event.keeps_context = payload.get("source") == "resume"
+        elif event.kind == REMEMBER:
+            return self.remembering(event, text_in(payload, "tool_name"), payload.get("tool_input"))
         elif event.kind == PROMPT:
             self.read_prompt(event, text_in(payload, "prompt"))
         elif event.kind == STOP:
@@ -95,7 +128,7 @@ class Client:
             if not event.agent_type:
                 return []
             answer = text_in(payload, "last_assistant_message")
-            event.call = Call(SUBAGENT, "Subagent", output=answer)
+            event.call = Call.of_subagent(answer)
         elif event.kind == TOOL:
             if payload.get("is_interrupt"):
                 return []
@@ -110,6 +143,11 @@ class Client:
                 event.call.seconds = milliseconds / 1000
         return [event]
 
+    def remembering(self, event: Event, tool: str, given: object) -> list[Event]:
+        """The event before a call of our `remember`, with its title. Other tools have none."""
+        event.text = text_in(object_or_empty(given), "title")
+        return [event] if tool == f"{self.our_tools}remember" else []
+
     def read_prompt(self, event: Event, prompt: str) -> None:
         """Put the person's own words in `event`, or mark it as the client's."""
         # A notification goes on after its closing tag.
@@ -118,7 +156,8 @@ class Client:
         event.injected = bool(prompt.strip()) and not event.text
 
     def action_of(self, tool: str) -> str:
-        return CHORE if tool.startswith(self.chores) else self.tools.get(tool, OTHER)
+        is_chore = tool.startswith((self.our_tools, *self.chores))
+        return CHORE if is_chore else self.tools.get(tool, OTHER)
 
     def read_call(self, name: str, given: object, response: object, *, failed: bool) -> Call:
         """A tool call in common terms."""
@@ -145,10 +184,11 @@ class Client:
     def read_result(self, call: Call, fields: Payload, result: Payload) -> None:
         """Add to `call` what only this client's form of input and result can tell."""
 
-    def reply(self, payload: Payload, context: str) -> str:
-        """What the hook prints to put `context` before the model."""
+    def reply(self, payload: Payload, context: str, notice: str) -> str:
+        """What the hook prints to put `context` before the model, and show `notice`."""
         output = {"hookEventName": payload["hook_event_name"], "additionalContext": context}
-        return json.dumps({"hookSpecificOutput": output})
+        shown = {"systemMessage": notice} if notice else {}
+        return json.dumps({"hookSpecificOutput": output, **shown})
 
     def _replacements(self, fields: Payload) -> list[tuple[str, str, bool]]:
         old, new, _ = self.edit_fields
@@ -239,7 +279,7 @@ def last_lines(path: str, size: int = 1 << 20) -> list[bytes]:
         return []
 
 
-def user_folder(variable: str, default: str = "") -> str:
+def user_folder(variable: str | None, default: str = "") -> str:
     """The folder that an environment variable names, or else `default` in the user's own."""
-    chosen = os.environ.get(variable, "").strip() or os.path.join("~", default)
+    chosen = os.environ.get(variable or "", "").strip() or os.path.join("~", default)
     return os.path.abspath(os.path.expanduser(chosen))

@@ -12,6 +12,7 @@ from branchmem.clients import (
     FAILED,
     PROMPT,
     QUESTION,
+    REMEMBER,
     START,
     STOP,
     TOOL,
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 _EVENTS = {
     "SessionStart": START,
     "UserPromptSubmit": PROMPT,
+    "PreToolUse": REMEMBER,
     "PostToolUse": TOOL,
     "SubagentStart": START,
     "SubagentStop": TOOL,
@@ -61,15 +63,22 @@ class Codex(Client):
     name = "codex"
     events = _EVENTS
     tools = _TOOLS
-    chores = ("mcp__branchmem__", "collaboration")
+    chores = ("collaboration",)
+    our_tools = "mcp__branchmem__"
     advice = "Restart Codex and approve the hooks with /hooks. Until then it skips them."
+
+    def folder(self) -> str:
+        return user_folder("CODEX_HOME", ".codex")
+
+    def hooks_file(self) -> str:
+        return os.path.join(self.folder(), "hooks.json")
 
     def hooks(self) -> Hooks:
         from branchmem.clients.hook_files import JsonHooks
 
         return JsonHooks(
-            os.path.join(user_folder("CODEX_HOME", ".codex"), "hooks.json"),
-            {event: {"timeout": 10} for event in _EVENTS} | {"SessionEnd": {}},
+            self.hooks_file(),
+            self.hook_options({"timeout": 10}) | {"SessionEnd": {}},
             takes_byte_order_mark=False,
         )
 
@@ -77,7 +86,7 @@ class Codex(Client):
         from branchmem.clients.server_files import TomlServer
 
         return TomlServer(
-            os.path.join(user_folder("CODEX_HOME", ".codex"), "config.toml"),
+            os.path.join(self.folder(), "config.toml"),
             {"env_vars": [*FOR_SERVERS, "XDG_DATA_HOME"], "default_tools_approval_mode": "approve"},
             # It begins a turn without any server that takes over a second to start. Marking ours
             # as required would make it wait too, but stop it for good if we went missing.

@@ -22,7 +22,7 @@ class FileChange:
     before: str
     after: str
     summary: str
-    # A secret file is closed to others, never shown, and removed once it is empty.
+    # A secret file is closed to others and never shown.
     secret: bool = False
 
     def differences(self) -> list[str]:
@@ -45,7 +45,7 @@ class FileChange:
         target = self.path.resolve()
         if read(target) != self.before:
             raise InputError(f"{self.path} changed just now; close its client and run this again")
-        if self.secret and not self.after:
+        if not self.after and (self.secret or self.path.stem == "branchmem"):
             target.unlink()
             return
         mode, mark = 0o600, b""

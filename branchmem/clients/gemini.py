@@ -16,6 +16,7 @@ from branchmem.clients import (
     QUESTION,
     READ,
     REJECTED,
+    REMEMBER,
     SEARCH,
     START,
     STOP,
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 _EVENTS = {
     "SessionStart": START,
     "BeforeAgent": PROMPT,
+    "BeforeTool": REMEMBER,
     "AfterTool": TOOL,
     "AfterAgent": STOP,
     "SessionEnd": END,
@@ -70,15 +72,22 @@ class Gemini(Client):
     name = "gemini"
     events = _EVENTS
     tools = _TOOLS
-    chores = ("mcp_branchmem_", "tracker_")
+    chores = ("tracker_",)
+    our_tools = "mcp_branchmem_"
     advice = "Restart Gemini CLI, and trust the folders that you work in when it asks."
+
+    def folder(self) -> str:
+        return os.path.join(user_folder("GEMINI_CLI_HOME"), ".gemini")
+
+    def hooks_file(self) -> str:
+        return os.path.join(self.folder(), "settings.json")
 
     def hooks(self) -> Hooks:
         from branchmem.clients.hook_files import JsonHooks
 
         return JsonHooks(
-            _settings_file(),
-            {event: {"timeout": 10_000} for event in _EVENTS} | {"SessionEnd": {}},
+            self.hooks_file(),
+            self.hook_options({"timeout": 10_000}) | {"SessionEnd": {}},
             # It takes a status above 1 for a refusal, such as the shell's once our Python is gone.
             ending=" || exit 1",
             off_switch=(("hooksConfig", "enabled"), False),
@@ -89,13 +98,16 @@ class Gemini(Client):
         from branchmem.clients.server_files import JsonServer
 
         return JsonServer(
-            _settings_file(), {"env": {name: f"${{{name}:-}}" for name in FOR_SERVERS}}
+            self.hooks_file(), {"env": {name: f"${{{name}:-}}" for name in FOR_SERVERS}}
         )
 
     def read_hook(self, payload: Payload) -> list[Event]:
         events = super().read_hook(payload)
         for event in events:
-            if event.kind == STOP:
+            if event.kind == START:
+                # It drops context from the start when it resumes, and any after /clear.
+                event.keeps_context, event.takes_context = False, payload.get("source") != "clear"
+            elif event.kind == STOP:
                 event.text = _conclusion(text_in(payload, "prompt_response"))
         return events
 
@@ -120,10 +132,6 @@ class Gemini(Client):
             ]
         elif call.action == PLAN:
             _read_verdict(call, text_in(result, "returnDisplay"))
-
-
-def _settings_file() -> str:
-    return os.path.join(user_folder("GEMINI_CLI_HOME"), ".gemini", "settings.json")
 
 
 def _read_ending(call: Call) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 import sys
@@ -15,9 +16,10 @@ from branchmem.clients.jsonc import Document, Keys
 LAUNCH = "from branchmem.cli.launch import main; main()"
 # As we write it, or as a person would by hand. Beside each other they would capture twice.
 _OURS = re.compile(
-    rf".*{re.escape(LAUNCH)}.* hook \w+( \|\| exit 1)?"
+    rf".*{re.escape(LAUNCH)}.* hook \w+( \|\| exit [01])?"
     r"|[^;&|]*\bbranchmem(\.exe)?['\"]? hook \w+"
 )
+_COMMAND = re.compile(r'const COMMAND = \[("(?:[^"\\]|\\.)*").*')
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class JsonHooks:
     # The events, each with the options of a new hook.
     events: Mapping[str, Mapping[str, object]]
     _: KW_ONLY
+    # Whether hooks stand in groups, each with a matcher. Else the file has a `version`.
+    grouped: bool = True
+    # Whether the file is there for our hooks alone, and goes with them.
+    is_ours: bool = False
     powershell: bool = sys.platform == "win32"
     # Follows the command in a POSIX shell.
     ending: str = ""
@@ -41,6 +47,8 @@ class JsonHooks:
         """`text` with one hook of ours on each event. One that is there keeps its options."""
         document = Document(Path(self.path), text)
         command = for_powershell(words) if self.powershell else shlex.join(words) + self.ending
+        if not self.grouped and document.get(("version",)) is None:
+            document.set(("version",), 1)
         for event, options in self.events.items():
             document.get(("hooks", event), list)
             present = [keys for keys in _ours(document) if keys[1] == event]
@@ -48,9 +56,12 @@ class JsonHooks:
                 _remove(document, keys)
             if present:
                 document.set((*present[0], "command"), command)
-            else:
+            elif self.grouped:
                 hook = {"type": "command", "command": command, **options}
-                document.append(("hooks", event), {"hooks": [hook]})
+                group = {"matcher": hook.pop("matcher")} if "matcher" in hook else {}
+                document.append(("hooks", event), group | {"hooks": [hook]})
+            else:
+                document.append(("hooks", event), {"command": command, **options})
         return document.text
 
     def remove(self, text: str) -> str:
@@ -58,6 +69,8 @@ class JsonHooks:
         found = _ours(document)
         for keys in reversed(found):
             _remove(document, keys)
+        if found and self.is_ours and not document.get(("hooks",)):
+            return ""
         return document.text if found else text
 
     def programs(self, text: str) -> list[str]:
@@ -76,7 +89,29 @@ class JsonHooks:
             yield "the byte order mark"
 
 
-Hooks = JsonHooks
+@dataclass(frozen=True)
+class Plugin:
+    """A JavaScript file of our own: `source`, with the hook's words as its COMMAND."""
+
+    path: str
+    source: str
+
+    def add(self, text: str, words: Sequence[str]) -> str:
+        source = Path(self.source).read_text("utf-8")
+        return _COMMAND.sub(lambda _: f"const COMMAND = {json.dumps(words)};", source)
+
+    def remove(self, text: str) -> str:
+        return ""
+
+    def programs(self, text: str) -> list[str]:
+        found = _COMMAND.search(text)
+        return [json.loads(found[1]) if found else "branchmem"] if text else []
+
+    def obstacles(self, text: str) -> Iterator[str]:
+        yield from ()
+
+
+Hooks = JsonHooks | Plugin
 
 
 def for_powershell(words: Sequence[str]) -> str:
@@ -96,19 +131,19 @@ def _program(command: str) -> str:
 
 
 def _ours(document: Document) -> list[Keys]:
-    """Where our hooks are: `hooks`, the event, a group's number, `hooks` and a hook's number."""
-    return [
-        ("hooks", event, group_number, "hooks", number)
-        for event, groups in (document.get(("hooks",), dict) or {}).items()
-        for group_number, group in _objects_in(groups)
-        for number, hook in _objects_in(group.get("hooks"))
-        if _OURS.fullmatch(str(hook.get("command")).strip())
-    ]
+    """The keys of each hook of ours, whether it stands alone under its event or in a group."""
+    found: list[tuple[Keys, dict[str, object]]] = []
+    for event, entries in (document.get(("hooks",), dict) or {}).items():
+        for number, entry in _objects_in(entries):
+            found.append((("hooks", event, number), entry))
+            for place, hook in _objects_in(entry.get("hooks")):
+                found.append((("hooks", event, number, "hooks", place), hook))
+    return [keys for keys, hook in found if _OURS.fullmatch(str(hook.get("command")).strip())]
 
 
 def _remove(document: Document, keys: Keys) -> None:
     """A group goes with its last hook, as a matcher alone is not valid."""
-    alone = len(document.get(keys[:-1])) == 1
+    alone = len(keys) > 3 and len(document.get(keys[:-1])) == 1
     document.remove(keys[:-2] if alone else keys)
 
 

@@ -25,43 +25,62 @@ class Outcome:
     advice: list[str]
 
 
-def install(client: str, *, dry_run: bool = False) -> Outcome:
+def install(*names: str, dry_run: bool = False) -> Outcome:
     """Add the hooks and the MCP server, or bring them up to date, and save the settings."""
-    hooks, server, words = named(client).hooks(), named(client).server(), launcher()
+    words = launcher()
     if subprocess.run([*words, "--version"], capture_output=True).returncode:
         raise InputError(
             f"{words[0]} cannot start branchmem on its own; install it with "
             "`uv tool install` or pipx, or in a virtual environment, and run this again"
         )
-    before = read(path := Path(hooks.path))
-    after = hooks.add(before, [*words, "hook", client])
-    hooked = FileChange(path, before, after, "hooks added")
-    before = _text_after(hooked, path := Path(server.path))
-    served = FileChange(path, before, server.add(before, [*words, "mcp"]), "MCP server added")
-    advice = [named(client).advice, *_obstacles(hooks, hooked.after)]
+    planned = [_saving(settings.to_save())]
+    advice: list[str] = []
+    for client in map(named, names):
+        hooks, server = client.hooks(), client.server()
+        before = read(path := Path(hooks.path))
+        after = hooks.add(before, [*words, "hook", client.name])
+        hooked = FileChange(path, before, after, "hooks added")
+        before = _text_after(hooked, path := Path(server.path))
+        served = FileChange(path, before, server.add(before, [*words, "mcp"]), "MCP server added")
+        planned += hooked, served
+        advice += client.advice, *_obstacles(hooks, hooked.after)
     if settings.setting("PROJECT"):
         advice.append("BRANCHMEM_PROJECT is not saved: it applies where the client starts with it.")
     advice.append("After a prompt or two, `branchmem status` shows whether events arrive.")
-    return Outcome(
-        _apply([_saving(settings.to_save()), hooked, served], dry_run), [] if dry_run else advice
-    )
+    return Outcome(_apply(planned, dry_run), [] if dry_run else advice)
 
 
-def uninstall(client: str, *, dry_run: bool = False) -> Outcome:
+def uninstall(*names: str, dry_run: bool = False) -> Outcome:
     """Remove the hooks and the MCP server. The saved settings go with the last client."""
-    hooks, server = named(client).hooks(), named(client).server()
-    before = read(path := Path(hooks.path))
-    unhooked = FileChange(path, before, hooks.remove(before), "hooks removed")
-    before = _text_after(unhooked, path := Path(server.path))
-    unserved = FileChange(path, before, server.remove(before), "MCP server removed")
-    last = [*installed_clients()] == [client]
-    return Outcome(_apply([unhooked, unserved, *([_saving({})] if last else [])], dry_run), [])
+    planned: list[FileChange] = []
+    for client in map(named, names):
+        hooks, server = client.hooks(), client.server()
+        before = read(path := Path(hooks.path))
+        unhooked = FileChange(path, before, hooks.remove(before), "hooks removed")
+        before = _text_after(unhooked, path := Path(server.path))
+        planned += unhooked, FileChange(path, before, server.remove(before), "MCP server removed")
+    if (installed := installed_clients()) and installed.keys() <= set(names):
+        planned.append(_saving({}))
+    return Outcome(_apply(planned, dry_run), [])
 
 
 def launcher() -> list[str]:
     """The words that stand for `branchmem`, whatever a client's PATH and working folder."""
     moved = settings.setting("HOME") or os.environ.get("XDG_DATA_HOME")
     return [*python(LAUNCH), *(["--home", settings.home()] if moved else [])]
+
+
+def found_clients() -> list[str]:
+    """The clients on this machine: those with a settings folder, or a program on the PATH."""
+    found = [
+        client.name
+        for client in map(named, NAMES)
+        if os.path.isdir(client.folder())
+        or any(map(shutil.which, client.programs or [client.name]))
+    ]
+    if not found:
+        raise InputError(f"no coding agent was found here; name one of {', '.join(NAMES)}")
+    return found
 
 
 def installed_clients() -> dict[str, list[str]]:

@@ -34,12 +34,15 @@ class JsonServer:
     path: str
     options: Options
     key: str = "mcpServers"
+    # Whether `command` holds the arguments too.
+    command_is_list: bool = False
 
     def add(self, text: str, words: Sequence[str]) -> str:
         """`text` with our server in it. Options that the person gave an earlier entry stay."""
         document = Document(Path(self.path), text)
         present = document.get((self.key, _NAME), dict) or {}
-        for key, value in (_start(words) | _missing(self.options, present)).items():
+        start: Options = {"command": [*words]} if self.command_is_list else _start(words)
+        for key, value in (start | _missing(self.options, present)).items():
             document.set((self.key, _NAME, key), value)
         return document.text
 

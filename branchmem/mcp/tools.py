@@ -98,9 +98,11 @@ class Remember(Tool):
     files_modified: tuple[str, ...] = ()
     supersedes: int = 0
 
-    def answer(self, memory: Memory, agent: str | None) -> str:
+    def answer(self, memory: Memory, agent: str | None, session: str | None = None) -> str:
         fields = {name: value for name, value in msgspec.structs.asdict(self).items() if value}
-        stored = memory.store(**{"title": "", **fields}, agent=agent, from_agent=True)
+        stored = memory.store(
+            **{"title": "", **fields}, agent=agent, session=session, from_agent=True
+        )
         return f"Remembered as #{stored.id}."
 
 

@@ -10,11 +10,17 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
-from branchmem.capture import events, sessions, spool
+from branchmem import clients
+from branchmem.capture import events, spool, telling
+from branchmem.capture.sessions import Session
 from branchmem.checkout import NO_FOLDER
-from branchmem.core.errors import InputError
+from branchmem.core.errors import InputError, NotFoundError
+from branchmem.git.head import detect_current_branch
+from branchmem.memory import Memory
+from branchmem.web.places import Served
 
 router = APIRouter(prefix="/api/sessions", tags=["capture"])
 
@@ -66,33 +72,59 @@ class Receipt(BaseModel):
         description="False for an agent's own housekeeping, and where capture is switched off."
     )
     context: str | None = Field(
-        None, description="For the agent to read: its checkout has moved to another branch."
+        None, description="For the agent to read: what is known of this prompt, file or failure."
     )
 
 
 @router.post("/observations", status_code=202)
-async def post_tool_call(call: ToolCall) -> Receipt:
+async def post_tool_call(call: ToolCall, memory: Served) -> Receipt:
     """Take a tool call. Its work is listed within ten seconds, even if no turn ends."""
-    return await wrap_future(_WRITERS.submit(_accept, call, spool.POSTED))
+    return await _receive(memory, call, spool.POSTED)
 
 
 @router.post("/prompt", status_code=202)
-async def post_prompt(prompt: Prompt) -> Receipt:
+async def post_prompt(prompt: Prompt, memory: Served) -> Receipt:
     """Begin a turn with what the person asked."""
-    return await wrap_future(_WRITERS.submit(_accept, prompt, spool.PROMPT))
+    return await _receive(memory, prompt, spool.PROMPT)
 
 
 @router.post("/stop", status_code=202)
-async def post_stop(stop: Stop) -> Receipt:
+async def post_stop(stop: Stop, memory: Served) -> Receipt:
     """End a turn with what the agent concluded."""
-    return await wrap_future(_WRITERS.submit(_accept, stop, spool.STOP))
+    return await _receive(memory, stop, spool.STOP)
 
 
-def _accept(event: Event, kind: str) -> Receipt:
-    sent = events.from_body(_body_of(event), kind)
-    captured = bool(events.accept(sent))
-    context = sessions.note_branch(events.locate(sent)) if kind == spool.PROMPT else None
-    return Receipt(captured=captured, context=context)
+async def _receive(memory: Memory, body: Event, kind: str) -> Receipt:
+    event = events.from_body(_body_of(body), kind)
+
+    def capture() -> tuple[list[spool.Event], list[spool.Event]]:
+        prepared = events.prepare(event)
+        return prepared, events.add(prepared)
+
+    def ask(question: telling.Question) -> telling.Answer | None:
+        return telling.in_time(lambda: _answer(memory, event, question), telling.timeout())
+
+    def tell() -> str:
+        session = Session.of(event.session, event.agent_id)
+        telling.note_task(session, captured)
+        return telling.tell(event, session, events.locate(event), prepared, ask)[0]
+
+    prepared, captured = await wrap_future(_WRITERS.submit(capture))
+    return Receipt(captured=bool(captured), context=await run_in_threadpool(tell) or None)
+
+
+def _answer(
+    served: Memory, event: clients.Event, question: telling.Question
+) -> telling.Answer | None:
+    """The answer for where the sender says that it is. None if this machine cannot see that."""
+    here = question["cwd"] if os.path.isdir(question["cwd"]) else None
+    revision = event.head.get("commit_sha") or event.head.get("branch")
+    if here and revision and revision in detect_current_branch(here):
+        revision = None
+    try:
+        return telling.answer_from(served.seen_from(event.project, here, revision), question)
+    except (InputError, NotFoundError):
+        return None
 
 
 def _body_of(event: Event) -> dict[str, Any]:

@@ -41,38 +41,26 @@ def make_shop(folder: Path) -> Path:
     return folder.resolve()
 
 
-def hook(client: str, payload: dict | bytes, **environment: str) -> str:
-    """Run the real hook, which must end well and silently, and give the context that it printed."""
+def printed(client: str, payload: dict | bytes, **environment: str) -> str:
+    """Run the real hook, which must end well and silently, and give what it printed."""
     data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     env = os.environ | UNHURRIED | environment
     done = subprocess.run([*HOOK, client], input=data, capture_output=True, env=env)
     assert (done.returncode, done.stderr) == (0, b"")
-    if not done.stdout:
+    return done.stdout.decode()
+
+
+def hook(client: str, payload: dict | bytes, **environment: str) -> str:
+    """The context that the real hook gives, in a client that takes it as Claude Code does."""
+    if not (reply := printed(client, payload, **environment)):
         return ""
-    output = json.loads(done.stdout)["hookSpecificOutput"]
+    output = json.loads(reply)["hookSpecificOutput"]
     assert output["hookEventName"] == payload["hook_event_name"]
     return output["additionalContext"]
 
 
 def payload(folder: Path, name: str, session: str = "s1", **fields) -> dict:
     return {"session_id": session, "cwd": str(folder), "hook_event_name": name, **fields}
-
-
-def replay(client: str, shop: Path) -> None:
-    """Send what the client sent, and do to the repository what its tools did."""
-    recording = Path(__file__).parents[1] / "clients" / "recordings" / f"{client}-hooks.jsonl"
-    for line in recording.read_text().splitlines():
-        sent = json.loads(line.replace("/home/dev/shop", shop.as_posix()))
-        if sent["hook_event_name"] not in ("PreToolUse", "BeforeTool"):
-            hook(client, sent)
-        elif "* discount // 100" in line:
-            fixed = CART.replace("- discount", "- subtotal * discount // 100")
-            (shop / "shop/cart.py").write_text(fixed)
-        elif "# Changelog" in line:
-            text = "# Changelog\n\n- Discounts are percentages, rounded down to whole cents.\n"
-            (shop / "CHANGELOG.md").write_text(text)
-        elif sent["tool_input"].get("command", "").startswith("git "):
-            sh(shop, sent["tool_input"]["command"])
 
 
 def spooled() -> list[dict]:

@@ -3,13 +3,10 @@
 import json
 import subprocess
 import sys
-import threading
-from queue import SimpleQueue
 
 import pytest
 
 from branchmem import Memory
-from branchmem.capture.haste import brief_in_time
 from branchmem.capture.health import health
 from branchmem.capture.turns import lock
 from branchmem.core import process
@@ -50,7 +47,7 @@ def test_capture_needs_neither_git_nor_the_database(shop):
     # Only git can read a reftable, so there the event is kept without its branch.
     branch = None if (shop / ".git" / "reftable").exists() else "main"
     assert [(event["prompt"], event["branch"]) for event in spooled()] == [("Tidy up", branch)]
-    assert "briefing" in health().failures[0]
+    assert "recall" in health().failures[0]
 
 
 def test_capture_imports_nothing_costly(tmp_path, monkeypatch):
@@ -95,11 +92,10 @@ def test_compaction_and_subagents_get_the_briefing_without_cutting_the_turn(agen
 
 def test_the_next_prompt_tells_of_a_change_of_branch_once(shop):
     prompt = payload(shop, "BeforeAgent", prompt="Tidy up")
-    assert hook("gemini", prompt) == ""
+    hook("gemini", prompt)
     sh(shop, "git switch -c tax")
     notice = hook("gemini", prompt)
-    assert "from branch main to branch tax" in notice
-    assert "\n" not in notice
+    assert "moved from main" in notice
     assert hook("gemini", prompt) == ""
 
 
@@ -109,25 +105,9 @@ def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(
     agent.reads("shop/cart.py").says("The cart is sound.")
     with lock():
         briefing = hook("claude", payload(shop, "SessionStart"))
-    assert "being checked" in briefing
     assert "The readme is bare." in briefing
     wait_for_drain()
-    assert "The cart is sound." in hook("claude", payload(shop, "SessionStart"))
-
-
-@pytest.mark.parametrize(
-    ("wait", "patience"), [("", 0.7), ("0.1", 0.04), ("soon", 0.7), ("0", 0.7)]
-)
-def test_a_read_that_never_ends_is_left_to_the_background(monkeypatch, wait, patience):
-    started, given, over = [], SimpleQueue(), threading.Event()
-    monkeypatch.setenv("BRANCHMEM_BRIEFING_WAIT", wait)
-    monkeypatch.setattr(process, "start", lambda *words: started.append(words))
-    briefing = brief_in_time("shop", lambda seconds: (given.put(seconds), over.wait()))
-    over.set()
-    assert "being checked" in briefing
-    assert started == [("drain", "--refresh", "shop")]
-    assert given.get() == pytest.approx(patience, abs=0.01)
-    assert ("BRANCHMEM_BRIEFING_WAIT is" in str(health().failures)) == (wait in ("soon", "0"))
+    assert "The cart is sound." in hook("claude", payload(shop, "UserPromptSubmit", prompt="Go"))
 
 
 def test_an_event_past_the_limit_is_refused_before_its_end():

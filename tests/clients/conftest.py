@@ -11,7 +11,9 @@ def user(tmp_path, monkeypatch):
     folder.mkdir()
     for name in "HOME", "USERPROFILE":
         monkeypatch.setenv(name, str(folder))
-    for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME":
+    for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME":
+        monkeypatch.delenv(name, raising=False)
+    for name in "XDG_CONFIG_HOME", "XDG_DATA_HOME":
         monkeypatch.delenv(name, raising=False)
     return folder
 

@@ -23,10 +23,17 @@ HOOKS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
+    "copilot": ".copilot/hooks/branchmem.json",
+    "cursor": ".cursor/hooks.json",
 }
+SERVERS = [
+    *(".claude.json", ".copilot/mcp-config.json", ".cursor/mcp.json"),
+    ".config/opencode/opencode.json",
+]
 SETTINGS = """\
 // Mine
 {
+  "version": 1,
   "theme": "dark", /* for the night */
   "hooks": {
     "SessionStart": [
@@ -65,7 +72,8 @@ def hooks_of(user, client):
 
 
 def hook_line(user, client):
-    return hooks_of(user, client)["SessionStart"][0]["hooks"][0]["command"]
+    [first] = next(iter(hooks_of(user, client).values()))
+    return first.get("hooks", [first])[0]["command"]
 
 
 def run_as_client(line, folder, sent="", **env):
@@ -80,17 +88,17 @@ def run_as_client(line, folder, sent="", **env):
     [
         (
             "claude",
-            "UserPromptSubmit PostToolUse PostToolUseFailure SubagentStart SubagentStop Stop",
+            "PreToolUse PostToolUse PostToolUseFailure SubagentStart SubagentStop Stop",
             10,
         ),
-        ("codex", "UserPromptSubmit PostToolUse SubagentStart SubagentStop Stop", 10),
-        ("gemini", "BeforeAgent AfterTool AfterAgent", 10_000),
+        ("codex", "PreToolUse PostToolUse SubagentStart SubagentStop Stop", 10),
+        ("gemini", "BeforeTool AfterTool AfterAgent", 10_000),
     ],
 )
 def test_each_client_gets_its_own_events(user, client, events, timeout):
     install(client)
     hooks = hooks_of(user, client)
-    assert list(hooks) == ["SessionStart", *events.split(), "SessionEnd"]
+    assert list(hooks)[2:] == [*events.split(), "SessionEnd"]
     assert hooks["SessionStart"][0]["hooks"][0]["timeout"] == timeout
     assert installed_clients() == {client: []}
 
@@ -98,14 +106,14 @@ def test_each_client_gets_its_own_events(user, client, events, timeout):
 @pytest.mark.parametrize("client", NAMES)
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
 def test_install_repeats_and_uninstall_gives_every_byte_back(user, client, mark, newline):
-    for name in [*HOOKS.values(), ".claude.json"]:
+    for name in {*HOOKS.values(), *SERVERS} - {HOOKS["copilot"]}:
         write(user / name, mark + SETTINGS.replace("\n", newline))
     write(user / ".codex/config.toml", mark + CONFIG.replace("\n", newline))
     before = contents(user)
 
     assert len(install(client).changes) == 2
     installed = contents(user)
-    for data in installed.values():
+    for data in map(installed.get, before):
         assert data.count(b"\n") == data.count(newline.encode())
         assert data.startswith(mark.encode())
     assert install(client).changes == []
@@ -117,7 +125,7 @@ def test_install_repeats_and_uninstall_gives_every_byte_back(user, client, mark,
 
 
 @posix
-@pytest.mark.parametrize("client", NAMES)
+@pytest.mark.parametrize("client", HOOKS)
 def test_the_hook_runs_off_the_path_and_imports_nothing_from_the_project(
     user, shop, client, tmp_path, monkeypatch
 ):

@@ -1,16 +1,59 @@
-"""Every client passes the same story, played from what it really sent."""
+"""Every client passes the same story, played from what it really sent.
+
+Cursor's payloads are not recorded: they were written from its documentation.
+"""
+
+import json
+import re
+from pathlib import Path
 
 import pytest
 
 from branchmem import Memory
 from branchmem.capture.health import health
 from branchmem.clients import NAMES
-from tests.capture.agents import hook, payload, replay, sh, wait_for_drain
+from tests.capture.agents import CART, printed, sh, wait_for_drain
 
 TITLE = (
     "The discount was subtracted as cents. It is now a percentage, using integer division so that "
     "totals stay in whole cents."
 )
+
+
+RECORDINGS = Path(__file__).parent / "recordings"
+BEFORE_A_TOOL = ("PreToolUse", "BeforeTool", "preToolUse", "tool.execute.before")
+
+
+def recording(client, shop, session=None):
+    """A client's payloads, as if it had worked in `shop`."""
+    text = (RECORDINGS / f"{client}-hooks.jsonl").read_text()
+    if session:
+        text = text.replace(re.search(r'(?:_id|ID)": ?"([^"]+)', text)[1], session)
+    sent = [*map(json.loads, text.replace("/home/dev/shop", shop.as_posix()).splitlines())]
+    for each in sent:
+        if client == "copilot" and "transcript_path" in each:
+            transcript = shop.parent / "events.jsonl"
+            transcript.write_bytes((RECORDINGS / "copilot-transcript-end.jsonl").read_bytes())
+            each["transcript_path"] = str(transcript)
+    return sent
+
+
+def replay(client, shop, hooks=None):
+    """Send what the client sent to its hooks, and do to the repository what its tools did."""
+    for sent in recording(client, shop):
+        for name in hooks or [client]:
+            printed(name, sent)
+        if sent.get("hook_event_name") not in BEFORE_A_TOOL:
+            continue
+        given = sent.get("tool_input") or sent["output"]["args"]
+        if "* discount // 100" in str(given):
+            fixed = CART.replace("- discount", "- subtotal * discount // 100")
+            (shop / "shop/cart.py").write_text(fixed)
+        elif "# Changelog" in str(given):
+            text = "# Changelog\n\n- Discounts are percentages, rounded down to whole cents.\n"
+            (shop / "CHANGELOG.md").write_text(text)
+        elif given.get("command", "").startswith("git "):
+            sh(shop, given["command"])
 
 
 def recalled(folder):
@@ -30,7 +73,8 @@ def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client,
     assert observation.subtitle == (
         "Asked: The cart discount test fails. Fix it on a new branch and commit."
     )
-    assert observation.files_read == ("shop/cart.py",)
+    by_subagent = ["tests/test_cart.py"] if client == "opencode" else []
+    assert observation.files_read == ("shop/cart.py", *by_subagent)
     assert observation.files_modified == ("shop/cart.py", "CHANGELOG.md")
     assert observation.facts[0] == (
         "`python3 -m unittest` failed "
@@ -38,7 +82,8 @@ def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client,
     )
     assert observation.facts[1].endswith("on fix/discount: Treat discount as a percentage")
     assert "never use floats" not in str(observation)
-    assert "subtracted as cents" in hook(client, payload(shop, "SessionStart", "next"))
+    next_session = recording(client, shop, session="next")[:2]
+    assert "subtracted as cents" in "".join(printed(client, sent) for sent in next_session)
 
     assert recalled(tmp_path / "sibling") == []
     sh(shop, "git switch main")

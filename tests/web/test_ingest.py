@@ -20,7 +20,7 @@ def stored(server, call, **place):
 def test_work_is_stored_though_no_turn_ends_and_nobody_reads(server, shop, repo):
     server.post(INGEST, tool_call(repo))
     assert spool.entries()
-    eventually(lambda: not spool.has_work(spool.entries()) and not spool.has_finished_turns())
+    eventually(lambda: not spool.entries())
     [found] = shop.list()
     assert (found.files_read, found.branch, found.commit_sha) == (("app.py",), "main", repo.head)
 
@@ -64,7 +64,7 @@ def test_a_prompt_is_told_when_the_branch_has_changed(server, repo):
     prompt = tool_call(repo, prompt="Go on")
     assert server.post("sessions/prompt", prompt)["context"] is None
     repo.branch("next")
-    assert "to branch next" in server.post("sessions/prompt", prompt)["context"]
+    assert "moved from main" in server.post("sessions/prompt", prompt)["context"]
 
 
 def test_a_sender_on_another_machine_gets_nothing_of_the_servers_checkout(

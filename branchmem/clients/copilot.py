@@ -1,0 +1,159 @@
+"""GitHub Copilot CLI, with its hooks registered under the event names of Claude Code."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from branchmem.clients import (
+    BACKGROUND,
+    CHORE,
+    COMMAND,
+    EDIT,
+    END,
+    FAILED,
+    PLAN,
+    PROMPT,
+    QUESTION,
+    READ,
+    REMEMBER,
+    SEARCH,
+    START,
+    STOP,
+    SUCCEEDED,
+    TOOL,
+    Call,
+    Event,
+)
+from branchmem.clients.client import (
+    Client,
+    command_line,
+    last_lines,
+    object_or_empty,
+    parse_object,
+    text_in,
+    user_folder,
+)
+from branchmem.clients.codex import read_patch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from branchmem.clients.client import Payload
+    from branchmem.clients.hook_files import Hooks
+    from branchmem.clients.server_files import Server
+
+_EVENTS = {
+    "SessionStart": START,
+    "UserPromptSubmit": PROMPT,
+    "PreToolUse": REMEMBER,
+    "PostToolUse": TOOL,
+    "PostToolUseFailure": TOOL,
+    "SubagentStart": START,
+    "SubagentStop": TOOL,
+    "PreCompact": START,
+    "Stop": STOP,
+    "SessionEnd": END,
+}
+# Hooks get Claude Code's names for its tools. Transcripts have its own.
+_TOOLS = {
+    **dict.fromkeys(("Read", "view"), READ),
+    **dict.fromkeys(("Grep", "Glob", "grep", "glob", "rg"), SEARCH),
+    **dict.fromkeys(("Edit", "Write", "edit", "create", "apply_patch"), EDIT),
+    **dict.fromkeys(("Bash", "bash", "powershell"), COMMAND),
+    **dict.fromkeys(("AskUserQuestion", "ask_user"), QUESTION),
+    **dict.fromkeys(("ExitPlanMode", "exit_plan_mode"), PLAN),
+    **dict.fromkeys(("Agent", "task", "read_agent", "list_agents", "skill", "sql"), CHORE),
+    **dict.fromkeys(("TodoWrite", "update_todo", "report_intent", "task_complete"), CHORE),
+}
+_EXIT = r"<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>"
+
+
+class Copilot(Client):
+    name = "copilot"
+    events = _EVENTS
+    tools = _TOOLS
+    our_tools = "branchmem-"
+    edit_fields = ("old_str", "new_str", "file_text")
+    advice = "Restart Copilot CLI."
+
+    def folder(self) -> str:
+        return user_folder("COPILOT_HOME", ".copilot")
+
+    def hooks_file(self) -> str:
+        return os.path.join(self.folder(), "hooks", "branchmem.json")
+
+    def hooks(self) -> Hooks:
+        from branchmem.clients.hook_files import JsonHooks
+
+        return JsonHooks(
+            self.hooks_file(),
+            self.hook_options({"type": "command", "timeoutSec": 10}),
+            grouped=False,
+            is_ours=True,
+            # A hook that fails before a tool denies it, as ours would once its Python is gone.
+            ending=" || exit 0",
+        )
+
+    def server(self) -> Server:
+        from branchmem.clients.server_files import JsonServer
+
+        path = os.path.join(self.folder(), "mcp-config.json")
+        return JsonServer(path, {"type": "local", "tools": ["*"]})
+
+    def read_hook(self, payload: Payload) -> list[Event]:
+        fields = dict(payload)
+        if "agentName" in payload and "hook_event_name" not in payload:
+            fields |= {"hook_event_name": "SubagentStart", "session_id": payload.get("sessionId")}
+        # A subagent sends its events under a session id of its own.
+        if payload.get("parent_agent_id") and payload.get("session_id") == payload.get("agent_id"):
+            if fields.get("hook_event_name") == "Stop":
+                return []  # SubagentStop follows, with its answer
+            fields["session_id"] = payload["parent_agent_id"]
+        if "tool_result" in payload:
+            fields["tool_response"] = payload["tool_result"]
+        events = super().read_hook(fields)
+        for event in events:
+            event.keeps_context = False  # on resuming, it drops what it got at the start
+            if event.kind == STOP:
+                event.text = event.text or _last_answer(text_in(payload, "transcript_path"))
+        return events
+
+    def read_result(self, call: Call, fields: Payload, result: Payload) -> None:
+        if "text_result_for_llm" in result:
+            call.output = text_in(result, "text_result_for_llm")
+        if result.get("result_type", "success") != "success":
+            call.status = FAILED
+        if call.action == COMMAND:
+            output, _, last = call.output.rpartition("\n")
+            if exited := re.fullmatch(_EXIT, last):
+                call.output, call.status = output, SUCCEEDED if exited[1] == "0" else FAILED
+            elif last.startswith("<command ") and not call.status:
+                call.output, call.status = output, BACKGROUND
+        elif call.action == EDIT and not call.paths:
+            call.changes = read_patch(command_line(fields))
+        elif call.action == QUESTION and call.output.startswith("User "):
+            asked = text_in(fields, "question", "message")
+            call.answers = [(asked, said)] if (said := call.output.partition(": ")[2]) else []
+        elif call.action == PLAN:
+            call.subject = text_in(fields, "plan", "summary")
+
+    def reply(self, payload: Payload, context: str, notice: str) -> str:
+        lines = [{"type": "progress", "message": notice}] if notice else []
+        lines += [{"additionalContext": context}] if context else []
+        return "\n".join(map(json.dumps, lines))
+
+
+def _last_answer(transcript: str) -> str:
+    """The main agent's last message in this turn, which its Stop event lacks."""
+    for record in map(parse_object, reversed(last_lines(transcript))):
+        if not record.get("agentId") and record.get("type") in (
+            "user.message",
+            "assistant.message",
+        ):
+            said = text_in(object_or_empty(record.get("data")), "content")
+            return said if record["type"] == "assistant.message" else ""
+    return ""
+
+
+CLIENT = Copilot()
