@@ -20,7 +20,6 @@ from benchmarks.interfaces import bulk, cli, history, hooks, http, library, mcp
 from benchmarks.repositories import Repository, load_repository
 from benchmarks.results import Case, Results, Row
 from benchmarks.stores import KeptPostgres, Store
-from branchmem.recall import file_history
 from branchmem.store import search_terms
 
 # All reads come before any write, so that each finds the store as it was built.
@@ -81,8 +80,6 @@ def run(options: Namespace, results: Results) -> None:
 
 def _forget_earlier_cases() -> None:
     """Both databases get the same questions, and this process would remember the first's pages."""
-    file_history._past.cache_clear()
-    file_history._remembered.cache_clear()
     search_terms._current = search_terms._Vocabulary()
 
 

@@ -28,6 +28,7 @@ from branchmem.git.ancestry import (
 from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
+from branchmem.stale.marks import Marks
 from branchmem.store import projects, read
 from branchmem.store.database import Database
 from branchmem.store.projects import NO_PROJECT, ProjectRef
@@ -75,6 +76,7 @@ class Checkout:
         self._progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
         self._view: View | None = None
+        self._marks: Marks | None = None
         # What the store held at the project's last stamp, which saves reading it again.
         self._basis: dict[ProjectRef, Basis | None] = {}
         self._identified: object = None
@@ -250,6 +252,14 @@ class Checkout:
                     reason = f"observation {new} supersedes it here"
                     verdicts[old] = replace(verdicts[old], visible=False, reason=reason)
         return [verdicts[stored.observation.id] for stored in found]
+
+    def stale(self, found: Sequence[Stored], view: View) -> dict[int, str]:
+        """What is gone, by id, for each of these that is visible and stale."""
+        if not (view.facts and (repository := self._repository)):
+            return {}
+        if not (self._marks and self._marks.repository is repository):
+            self._marks = Marks(repository, self.database.name, self._revision)
+        return self._marks.of(found, view.facts)
 
     def commit_id(self, revision: str) -> str:
         """The commit that `revision` names. A full id need not be in this clone."""

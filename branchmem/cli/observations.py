@@ -130,7 +130,7 @@ def _read_input() -> str:
 def list_(limit: int, project: str | None, as_json: bool, **options: Any) -> None:
     """List this checkout's observations, newest first.
 
-    Stale ones are marked, and come last on the page. Filters can be repeated.
+    Stale ones are marked. Filters can be repeated.
 
     \b
     Example:

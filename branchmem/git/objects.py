@@ -129,13 +129,6 @@ def read_versions(
     return versions
 
 
-def first_parents(repository: Repository, head: str, count: int) -> list[tuple[int, str]]:
-    """The time and id of `head` and of what its branch was at before, newest first."""
-    options = ("--first-parent", "--timestamp", f"--max-count={count}")
-    words = repository.git("rev-list", *options, head, "--").split()
-    return list(zip(map(int, words[::2]), words[1::2], strict=True))
-
-
 def changed_on_branch(repository: Repository, head: str, others: Sequence[str]) -> list[str]:
     """The files that `head` has changed since it last met any of `others`."""
     base = repository.ask("merge-base", head, *others)

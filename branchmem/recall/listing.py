@@ -11,7 +11,6 @@ from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
 from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.records import Filters, Observation, in_utc
-from branchmem.recall.stale import staleness
 from branchmem.store import read
 from branchmem.store.dialect import MAX_ID
 from branchmem.store.read import Stored, around
@@ -22,9 +21,8 @@ def present(
     checkout: Checkout, view: View, found: Sequence[Stored], *, filtered: bool
 ) -> list[Observation]:
     """The observations in the same order. `filtered` says that the full rule selected them."""
-    judged = list(zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True))
-    repository, at = checkout.repository, view.facts
-    stale = staleness(repository, at, judged) if repository and at else {}
+    judged = zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True)
+    stale = checkout.stale(found, view)
     return [
         replace(stored.observation, visible=v.visible, reason=v.reason, stale=stale.get(v.id))
         for stored, v in judged
@@ -32,13 +30,12 @@ def present(
 
 
 def newest(checkout: Checkout, filters: Filters, limit: int | None) -> list[Observation]:
-    """The newest `limit`, newest first, with the stale ones among them moved to the end."""
+    """The newest `limit`, newest first."""
     view = checkout.view()
     selection = checkout.selection(filters, view)
     with checkout.database.reading() as connection:
         found = read.newest(connection, selection, limit)
-    page = present(checkout, view, found, filtered=filters.by_rule)
-    return sorted(page, key=lambda observation: observation.stale is not None)
+    return present(checkout, view, found, filtered=filters.by_rule)
 
 
 def by_ids(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:

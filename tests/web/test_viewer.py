@@ -115,7 +115,8 @@ def test_new_work_and_merges_appear_without_a_reload_or_a_lost_focus(page, serve
     expect(page.locator("#list .fresh")).to_contain_text("app.py")
     expect(page.locator("summary:focus")).to_contain_text("prices are cents")
 
-    repo.commit("app.py", 5)
+    repo.git("rm", "-q", "app.py")
+    repo.save()
     repo.git("merge", "-q", "exp")
     expect(line(page, "exp")).to_contain_text("merged →")
     expect(page.locator("#summary")).to_contain_text("4 of 4")

@@ -1,0 +1,1 @@
+"""Says which observations are stale: what they are about is gone from HEAD."""
