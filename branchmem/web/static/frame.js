@@ -1,67 +1,96 @@
 // Fills in what surrounds the map and the list: pickers, counts, the briefing and messages.
 
-import { $, html } from "./dom.js";
+import { $, html, update } from "./dom.js";
+import { LINES } from "./state.js";
 import { counted, hue, number, short } from "./words.js";
 
-export const LINES = 8;
+const CONNECTIONS = {
+  live: "Live",
+  waiting: "Waiting for the server",
+  offline: "Offline",
+  failing: "Cannot read",
+  "signed-out": "Logged out",
+};
 
-export function drawFrame(graph, projects, state) {
-  const here = graph.branch ?? (state.revision || (graph.head ? short(graph.head) : "HEAD"));
-  document.title = `${graph.project}${graph.clone ? ` on ${here}` : ""} · branchmem`;
-  offer($("project"), [...projects, graph.project], graph.project);
-  offer($("revision"), graph.clone ? [...graph.branches, here] : ["no clone here"], here);
-  $("revision").disabled = !graph.clone;
+/** Without a snapshot the page is empty, but for the projects that `place` may offer. */
+export function drawFrame(shown, place) {
+  document.body.classList.toggle("empty", !shown);
+  offer($("project"), place?.projects, place?.project);
+  offer($("clone"), ...(place?.clones.length > 1 ? [place.clones, place.cwd] : []));
+  update($("briefing"), shown && (shown.briefing || "Nothing to tell yet."));
+  if (shown) {
+    drawPlace(shown);
+    drawTabs(shown);
+    drawPager(shown);
+  } else {
+    document.title = "branchmem";
+    offer($("revision"));
+    for (const id of ["summary", "folder"]) update($(id));
+  }
+}
+
+function drawPlace({ graph, place, choice }) {
+  const { clone } = graph;
+  const here = graph.branch ?? (choice.revision || (graph.head ? short(graph.head) : "HEAD"));
+  const names = [place.project && `${place.project}${clone ? ` on ${here}` : ""}`, "branchmem"];
+  document.title = names.filter(Boolean).join(" · ");
+  document.body.classList.toggle("searching", Boolean(choice.query.trim()));
+  offer($("revision"), graph.branches, clone && here);
 
   const all = counted(graph.observations, "observation");
-  const place = html("bdi", { class: `place ${hue(here, graph.trunk?.name)}` }, here);
-  const summary = graph.clone
-    ? ["An agent on ", place, " recalls ", html("b", {}, number(graph.visible)), ` of ${all}`]
-    : [`${all}, unfiltered`];
-  $("summary").replaceChildren(...summary);
-  $("unfiltered").hidden = Boolean(graph.clone);
-  $("legend").hidden = $("recalled").hidden = !graph.clone;
-  $("briefing-hint").textContent = graph.clone ? "what that agent is told first" : "unfiltered";
-
-  $("recalled").lastChild.textContent = number(graph.visible);
-  $("all").lastChild.textContent = number(graph.observations);
-  $("recalled").ariaPressed = !state.all;
-  $("all").ariaPressed = Boolean(state.all) || !graph.clone;
-  $("narrowed").hidden = !state.branch;
-  $("narrowed").textContent = `Only ${state.branch} ×`;
-
-  const last = Math.min(state.offset + LINES, graph.total_lines);
-  $("pager").hidden = graph.total_lines <= LINES && !state.offset;
-  $("range").textContent =
-    `${state.offset + 1}–${last} of ${number(graph.total_lines)} lines of work`;
-  $("newer").disabled = !state.offset;
-  $("older").disabled = last >= graph.total_lines;
+  const branch = html("bdi", { class: `place ${hue(here, graph.trunk?.name)}` }, here);
+  const summary = clone
+    ? ["An agent on ", branch, " recalls ", html("b", {}, number(graph.visible)), ` of ${all}`]
+    : [graph.observations ? `${all}, unfiltered` : "No observations yet"];
+  update($("summary"), summary);
+  update($("folder"), clone);
+  $("unfiltered").hidden = Boolean(clone) || !graph.observations;
+  $("legend").hidden = !clone;
+  update($("briefing-hint"), clone ? "what that agent is told first" : "unfiltered");
 }
 
-/** An open menu would close if its options were replaced, so equal ones are left alone. */
-export function offer(select, names, chosen) {
-  const distinct = [...new Set(names)];
-  if (distinct.join("\n") !== [...select.options].map((option) => option.value).join("\n")) {
-    select.replaceChildren(...distinct.map((name) => new Option(name, name)));
+function drawTabs({ graph, choice }) {
+  const chosen = choice.only || (choice.all || !graph.clone ? "all" : "recalled");
+  const { visible: recalled, observations: all, rules, dropped } = graph;
+  for (const [tab, count] of Object.entries({ recalled, all, rules, dropped })) {
+    update($(tab).lastChild, number(count));
+    $(tab).ariaPressed = tab === chosen;
   }
-  select.selectedIndex = Math.max(0, distinct.indexOf(chosen));
+  $("recalled").hidden = !graph.clone;
+  $("dropped").hidden = !dropped && chosen !== "dropped";
+  $("narrowed").hidden = !choice.branch;
+  update($("narrowed"), "Only ", html("bdi", {}, choice.branch), " ×");
 }
 
-export function showProblem(error) {
-  $("problem").hidden = !error;
-  $("problem").textContent = error?.message ?? "";
+function drawPager({ graph: { offset, total_lines: total }, choice }) {
+  const last = Math.min(offset + LINES, total);
+  $("pager").hidden = total <= LINES && !choice.find;
+  update($("range"), total ? `${offset + 1}–${last} of ${number(total)}` : "No such branch");
+  $("newer").disabled = !offset;
+  $("older").disabled = last >= total;
 }
 
-export function showLive(live) {
-  const word = live ? "Live" : "Offline";
-  if ($("live").textContent !== word) $("live").textContent = word;
-  $("live").classList.toggle("on", live);
+/** Fills a picker, which shows only if it has something to offer. */
+function offer(select, names = [], chosen = null) {
+  const distinct = [...new Set([...names, chosen])].filter(Boolean);
+  update(
+    select,
+    distinct.map((name) => html("option", { value: name, "data-key": name }, name)),
+  );
+  if (select.value !== chosen) select.value = chosen;
+  select.parentNode.hidden = !distinct.length;
 }
 
-export function confirmForgetting(title) {
-  const dialog = $("confirm");
-  dialog.querySelector("blockquote").textContent = title;
-  dialog.returnValue = "";
-  dialog.onclick = ({ target }) => target.matches("button") && dialog.close(target.value);
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+/** Says how the page stands to the server. `problem` shows until that changes. */
+export function showConnection(connection, problem) {
+  update($("live"), CONNECTIONS[connection]);
+  $("live").className = connection;
+  update($("problem"), problem);
+}
+
+/** Says what came of something, in sight wherever the page is scrolled to, until the next action. */
+export function showMessage(text, kind = "failure") {
+  update($("message").firstElementChild, text);
+  $("message").className = kind;
+  $("message").hidden = !text;
 }

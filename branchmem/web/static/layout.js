@@ -74,7 +74,8 @@ function span(lines, scale) {
   const here = lines.find((each) => each.line.here);
   let joint = here?.x1 + BEND;
   for (const each of lines.toReversed()) {
-    if (here && each !== here && !here.to && !each.to && each.line.landing?.commit) {
+    const joins = here && !here.to && !each.to && each.line.landing?.branch === here.line.name;
+    if (joins && each !== here) {
       each.into = here;
       each.x2 = joint = Math.max(each.x2, joint) + BEND;
       here.x2 = Math.max(here.x2, each.x2 + STEP);

@@ -1,70 +1,140 @@
 // Shows observations: one row each, which opens to all that is stored and what can be done.
 
-import { $, html, keepingFocus } from "./dom.js";
+import { $, html, update } from "./dom.js";
+import { showMessage } from "./frame.js";
 import { ago, headline, hue, short } from "./words.js";
 
-const opened = new Set();
+const EMPTY = {
+  rules:
+    "No rules yet. Tell your agent what you want always, or edit an observation's type to “rule”.",
+  dropped: "No edit was thrown away here.",
+};
 
-/** `fresh` holds the ids that have just arrived. */
-export function drawList(observations, graph, fresh, actions) {
-  const rows = observations.map((o) => row(o, graph, fresh.has(o.id), actions));
-  keepingFocus(() => $("list").replaceChildren(...rows));
+/** The ids of the rows that are open. */
+export const opened = new Set();
+// The keys of the buttons whose request is under way.
+const busy = new Set();
+// The id of the row that the reader is at, from which j and k go on.
+let current = null;
+let redraw = () => {};
+
+const rowOf = (id) => $("list").querySelector(`li[data-id="${id}"]`);
+
+/** Rows that the store has gained since the snapshot `before` are marked as they arrive. */
+export function drawList(shown, before, actions) {
+  const observations = shown?.observations ?? [];
+  const rows = () => observations.map((o) => row(o, shown.graph, actions));
+  const ids = [...$("list").children].map((li) => Number(li.dataset.id));
+  const hadFocus = $("list").contains(document.activeElement);
+  redraw = () => update($("list"), rows());
+  redraw();
+
+  if (shown && before && shown.graph.observations > before.graph.observations) {
+    for (const { id } of observations) if (!ids.includes(id)) markArrival(rowOf(id));
+  }
+  if (current && !rowOf(current)) {
+    const at = ids.indexOf(current);
+    current = [...ids.slice(at), ...ids.slice(0, at).reverse()].find(rowOf);
+  }
+  if (hadFocus && !$("list").contains(document.activeElement)) regainFocus();
+  $("more").hidden = !shown?.list.more;
+  update($("remark"), shown && (shown.list.remark ?? (!observations.length && whyEmpty(shown))));
+}
+
+function markArrival(li) {
+  if (matchMedia("(prefers-reduced-motion)").matches) return;
+  const colour = getComputedStyle(li.querySelector("i")).color;
+  li.animate({ background: [`color-mix(in srgb, ${colour} 22%, transparent)`, "none"] }, 3000);
+}
+
+const whyEmpty = ({ graph, choice }) =>
+  EMPTY[choice.only] ??
+  (graph.observations
+    ? "Nothing is recalled here. “All branches” shows the rest."
+    : "Nothing is stored yet. Run `branchmem install`, or `branchmem store TITLE`.");
+
+/** The element that the reader is looking at, which an update should not move. */
+export function readingAt() {
+  if (!opened.has(current)) return null;
+  const row = rowOf(current);
+  return row?.querySelector(".actions :focus") ?? row;
 }
 
 /** Opens an observation's row and moves to it. False if it is not listed. */
 export function reveal(id) {
-  const details = $("list").querySelector(`[data-id="${id}"] details`);
-  if (!details) return false;
-  details.open = true;
-  details.firstChild.focus();
+  if (!rowOf(id)) return false;
+  opened.add(id);
+  redraw();
+  rowOf(id).querySelector("summary").focus();
   return true;
 }
 
+/** Goes `step` rows on from the reader's, or without a step to the first. */
 export function move(step) {
-  const rows = [...$("list").querySelectorAll("summary")];
-  const at = rows.findIndex((summary) => summary.parentNode.contains(document.activeElement));
-  rows[Math.max(0, at + step)]?.focus();
+  const rows = [...$("list").children];
+  const at = step && current ? rows.indexOf(rowOf(current)) + step : 0;
+  rows[Math.min(Math.max(0, at), rows.length - 1)]?.querySelector("summary").focus();
 }
 
-function row(o, graph, fresh, actions) {
+function regainFocus() {
+  (rowOf(current)?.querySelector("summary") ?? $("list")).focus({ preventScroll: true });
+}
+
+for (const event of ["focusin", "pointerdown"]) {
+  $("list").addEventListener(event, ({ target }) => {
+    current = Number(target.closest("li[data-id]")?.dataset.id) || current;
+  });
+}
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.onclose = () => $("list").contains(document.activeElement) || regainFocus();
+}
+
+function row(o, graph, actions) {
+  const open = opened.has(o.id);
+  const toggle = (event) => {
+    event.preventDefault();
+    if (!opened.delete(o.id)) opened.add(o.id);
+    redraw();
+  };
+  const everywhere = o.type === "rule" || !(o.branch || o.commit_sha);
   const summary = html(
     "summary",
-    { "data-key": `row ${o.id}` },
+    { onclick: toggle },
     html("i", {}),
     html("span", { class: "title", dir: "auto" }, headline(o)),
     html(
       "span",
       { class: "badges" },
-      !o.visible && badge("hidden-mark", "hidden"),
-      o.stale && badge("stale", "stale"),
-      badge("branch", o.branch ?? (o.commit_sha ? "detached" : "everywhere")),
-      o.commit_sha && badge("commit", short(o.commit_sha)),
+      !o.visible && badge("hidden-mark", o.dropped ? "dropped" : "hidden"),
+      o.stale && badge("stale", "stale", o.stale),
+      badge("branch", everywhere ? "everywhere" : (o.branch ?? "detached")),
+      !everywhere && o.commit_sha && badge("commit", short(o.commit_sha)),
     ),
+    o.snippet && o.snippet !== o.title && paragraph("snippet", o.snippet, "span"),
     html(
       "span",
-      { class: "about" },
-      o.snippet && o.snippet !== o.title && html("span", { class: "snippet" }, o.snippet),
+      { class: "about", "data-key": "about" },
       html("b", {}, o.type),
       ` · #${o.id} · `,
       html("time", { datetime: o.created_at }, ago(o.created_at)),
-      graph.clone && ` · ${o.reason}`,
+      o.author && [" · ", html("bdi", { class: "author" }, o.author)],
+      graph.clone && ` · ${o.stale ?? o.reason}`,
     ),
   );
-  const details = html("details", {}, summary);
-  const fill = () => details.children.length < 2 && details.append(body(o, graph, actions));
-  details.addEventListener("toggle", () => {
-    opened[details.open ? "add" : "delete"](o.id);
-    fill();
-  });
-  details.open = opened.has(o.id);
-  if (details.open) fill();
-  const marks = [hue(o.branch, graph.trunk?.name), !o.visible && "hidden", fresh && "fresh"];
-  return html("li", { class: marks.filter(Boolean).join(" "), "data-id": o.id }, details);
+  const marks = [hue(everywhere ? null : o.branch, graph.trunk?.name), !o.visible && "hidden"];
+  return html(
+    "li",
+    { class: marks.filter(Boolean).join(" "), "data-id": o.id, "data-key": o.id },
+    html("details", { open: open ? "" : null }, summary, open && body(o, graph, actions)),
+  );
 }
 
-const badge = (kind, text) => html("span", { class: `badge ${kind}`, title: text }, text);
+const badge = (kind, text, title = text) => html("bdi", { class: `badge ${kind}`, title }, text);
 
-function body(o, graph, { promote, undoPromotion, forget }) {
+const paragraph = (kind, text, tag = "p") =>
+  html(tag, { class: kind, "data-key": kind, dir: "auto" }, text);
+
+function body(o, graph, actions) {
   const fields = {
     [o.visible ? "Recalled" : "Hidden"]: graph.clone && o.reason,
     Stale: o.stale,
@@ -72,37 +142,54 @@ function body(o, graph, { promote, undoPromotion, forget }) {
     Read: o.files_read.join(", "),
     Concepts: o.concepts.join(", "),
     Commit: o.commit_sha,
-    Stored: new Date(o.created_at).toLocaleString(),
-    By: [o.agent, o.author].filter(Boolean).join(", "),
+    Stored: new Date(o.created_at).toLocaleString(undefined, { timeZoneName: "short" }),
+    By: [o.author, o.agent].filter(Boolean).join(", with "),
     Session: o.session,
   };
-  const button = (name, click, kind) =>
-    html("button", { type: "button", class: kind, "data-key": `${name} ${o.id}`, click }, name);
+  const field = ([name, value]) =>
+    value && [html("dt", { "data-key": name }, name), html("dd", { "data-key": name }, value)];
   return html(
     "div",
     { class: "body" },
-    o.subtitle && html("p", { class: "subtitle", dir: "auto" }, o.subtitle),
-    o.narrative && html("p", { dir: "auto" }, o.narrative),
+    o.subtitle && paragraph("subtitle", o.subtitle),
+    o.narrative && paragraph("narrative", o.narrative),
     o.facts.length > 0 &&
       html(
         "ul",
         {},
         o.facts.map((fact) => html("li", { dir: "auto" }, fact)),
       ),
-    html(
-      "dl",
-      {},
-      Object.entries(fields)
-        .filter(([, value]) => value)
-        .flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
-    ),
-    html(
-      "div",
-      { class: "actions" },
-      !o.visible && graph.head && button("Promote here", () => promote(o, { commit: graph.head })),
-      o.commit_sha && button("Promote everywhere", () => promote(o, { everywhere: true })),
-      o.promoted && button("Undo promotion", () => undoPromotion(o)),
-      button("Forget", () => forget(o), "danger"),
-    ),
+    html("dl", {}, Object.entries(fields).flatMap(field)),
+    buttons(o, graph, actions),
+  );
+}
+
+/** A button that does not apply is dimmed and keeps its place, so that none slides under a click. */
+function buttons(o, { head }, { promote, undoPromotion, edit, forget }) {
+  const button = (name, applies, work) => {
+    const key = `${name} ${o.id}`;
+    const onclick = async () => {
+      if (!applies || busy.has(key)) return;
+      busy.add(key);
+      redraw();
+      await work()?.catch((failure) => showMessage(failure.message));
+      busy.delete(key);
+      redraw();
+    };
+    const state = { "aria-disabled": !applies, "aria-busy": busy.has(key) };
+    const kind = name === "Forget" ? "danger" : null;
+    return html("button", { type: "button", class: kind, "data-key": key, onclick, ...state }, name);
+  };
+  const anchored = o.commit_sha && o.type !== "rule";
+  return html(
+    "div",
+    { class: "actions" },
+    anchored && [
+      button("Promote here", Boolean(head) && !o.visible, () => promote(o, { commit: head })),
+      button("Promote everywhere", true, () => promote(o, { everywhere: true })),
+      button("Undo promotion", o.promoted, () => undoPromotion(o)),
+    ],
+    button("Edit", true, () => edit(o)),
+    button("Forget", true, () => forget(o)),
   );
 }

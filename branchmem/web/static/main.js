@@ -1,206 +1,188 @@
-// Keeps the page in step with what was picked, which the address holds, and with the store.
+// Keeps the page in step with what was chosen, and with the store.
+//
+// The page always draws one whole snapshot, `shown`. A new choice and the passing of time both lead
+// to `refresh`, which replaces the snapshot or, if it fails, leaves all of it as it was.
 
-import { get, post, queryOf } from "./api.js";
-import { $ } from "./dom.js";
-import { LINES, confirmForgetting, drawFrame, offer, showLive, showProblem } from "./frame.js";
-import { drawList, move, reveal } from "./list.js";
+import { post } from "./api.js";
+import { confirmForgetting, offerEditing } from "./dialogs.js";
+import { $, holdingStill } from "./dom.js";
+import { drawFrame, showConnection, showMessage } from "./frame.js";
+import { drawList, move, opened, readingAt, reveal } from "./list.js";
 import { drawMap, scrollMap } from "./map.js";
-import { counted, headline, hue, number } from "./words.js";
+import { LINES, NOTHING_CHOSEN, addressOf, choiceInAddress, idIn, read, where } from "./state.js";
 
-const PAGE = 50;
-const MOST_RELOADED = 1000;
+// In milliseconds.
 const POLL = 1000;
+const LONGEST_REST = 3000;
+const SILENCE = 2000;
 const TYPING = 150;
-const START = { project: "", revision: "", query: "", all: "", branch: "", offset: 0 };
 
-let state;
-let graph;
-let version;
-let listed = { observations: [] };
-// Answers that a later request has overtaken are dropped.
-const turns = { graph: 0, list: 0 };
+let wanted = choiceInAddress();
+let shown = null;
+// The newest refresh. The answers to any other are dropped.
+let latest = null;
 
-const place = () => ({ project: state.project, revision: state.revision });
-
-const actions = {
-  pickLine(line) {
-    if (graph.branches.includes(line.name) && !line.here && line.name !== graph.branch) {
-      pick({ revision: line.name, branch: "" });
-    } else pick({ branch: line.name ?? "", all: "1" });
-  },
-  async pickDot(line, dot) {
-    if (reveal(dot.id)) return;
-    await pick({ branch: line.name ?? "", all: "1", query: "" });
-    if (!reveal(dot.id)) await attempt(() => addToList(dot.id));
-  },
-  promote: (o, target) => correct("promote", o, target),
-  undoPromotion: (o) => correct("undo-promotion", o),
-  forget: async (o) => (await confirmForgetting(headline(o))) && correct("forget", o),
-};
-
-function correct(route, observation, more) {
-  return attempt(async () => {
-    const { retained } = await post(route, { ...place(), ids: [observation.id], ...more });
-    await load({ keep: true });
-    $("retained").hidden = !retained;
-    $("retained").textContent = `Forgotten. ${retained}`;
-    if (!reveal(observation.id)) $("list").focus({ preventScroll: true });
-  });
-}
-
-async function addToList(id) {
-  listed.observations.unshift(await get(`observations/${id}`, place()));
-  drawList(listed.observations, graph, new Set(), actions);
-  reveal(id);
-}
-
-function pick(changes) {
-  const whole = ["project", "revision", "offset"].some((name) => name in changes);
-  const typing = Object.keys(changes).join() === "query";
-  state = { ...state, ...changes };
-  history[typing ? "replaceState" : "pushState"](null, "", `/?${queryOf(state)}`);
-  if (!typing) $("search").value = state.query;
-  return attempt(whole || !graph ? load : loadList);
-}
-
-/** Shows what went wrong, if anything did, and returns that. */
-async function attempt(work) {
-  const failure = await work().then(
-    () => null,
-    (error) => error,
-  );
-  showProblem(failure);
-  return failure;
-}
-
-/** With `keep`, as many rows as are shown now are shown again, and new ones are marked. */
-async function load({ keep = false } = {}) {
-  const turn = ++turns.graph;
-  document.body.classList.toggle("loading", !keep);
+/** Reads and draws what is wanted. It never throws. */
+async function refresh(options) {
+  const mine = (latest = { over: false });
+  const asked = wanted;
+  const silence = setTimeout(() => mine === latest && showConnection("waiting"), SILENCE);
   try {
-    const projects = (await get("projects")).map((project) => project.name);
-    // Offered early, so that one repository that git cannot read does not bar the others.
-    if (!graph) offer($("project"), [state.project, ...projects], state.project);
-    const now = await get("version", place());
-    const [found, briefing] = await Promise.all([
-      get("graph", { ...place(), offset: state.offset, limit: LINES }),
-      get("context", place()).catch((error) => ({ briefing: error.message })),
-    ]);
-    if (turn !== turns.graph) return;
-    graph = { ...found, projects };
-    for (const line of graph.lines) hue(line.name, graph.trunk?.name);
-    drawMap(graph, actions);
-    if (!keep && !state.offset) scrollMap();
-    $("briefing").textContent = briefing.briefing || "Nothing to tell yet.";
-    await loadList({ keep });
-    version = now.version;
+    const snapshot = await read(asked, shown, { open: [...opened], ...options });
+    if (mine === latest) show(snapshot);
+  } catch (failure) {
+    if (mine === latest) fail(failure, asked);
   } finally {
-    if (turn === turns.graph) document.body.classList.remove("loading");
+    clearTimeout(silence);
+    mine.over = true;
+    if (mine === latest) document.body.classList.remove("loading");
   }
 }
 
-async function loadList({ keep = false, more = false } = {}) {
-  const turn = ++turns.list;
-  const before = listed.observations;
-  const limit = keep ? Math.min(Math.max(PAGE, before.length), MOST_RELOADED) : PAGE;
-  const asked = { ...place(), all: state.all, branch: state.branch, limit };
-  drawFrame(graph, graph.projects, state);
-  const found = state.query.trim()
-    ? await search({ ...asked, query: state.query })
-    : await get("feed", { ...asked, after: more && listed.next });
-  if (turn !== turns.list) return;
-
-  listed = { ...found, observations: [...(more ? before : []), ...found.observations] };
-  const known = new Set(before.map((o) => o.id));
-  const fresh = keep ? listed.observations.map((o) => o.id).filter((id) => !known.has(id)) : [];
-  drawList(listed.observations, graph, new Set(fresh), actions);
-  $("more").hidden = !listed.next;
-  $("remark").textContent = listed.remark ?? (listed.observations.length ? "" : whyEmpty());
+function show(snapshot) {
+  const before = shown;
+  const moved = ["project", "cwd", "revision", "find"].some(
+    (name) => before?.choice[name] !== snapshot.choice[name],
+  );
+  shown = snapshot;
+  wanted = snapshot.choice;
+  if (!location.href.endsWith(addressOf(wanted))) history.replaceState(null, "", addressOf(wanted));
+  showConnection("live");
+  if (snapshot.notice) showMessage(snapshot.notice, "notice");
+  draw(before);
+  if (moved) scrollMap();
 }
 
-async function search({ limit, ...asked }) {
-  const [observations, { hidden }] = await Promise.all([
-    get("search", { ...asked, limit }),
-    state.all ? { hidden: 0 } : get("hidden", asked),
-  ]);
-  const elsewhere = hidden ? ` ${number(hidden)} more on other branches.` : "";
-  const best = observations.length === limit ? "The best " : "";
-  return { observations, remark: `${best}${counted(observations.length, "result")}.${elsewhere}` };
+function fail(failure, asked) {
+  if (failure.status === 401) {
+    // Whoever replaced the token meant to shut this browser out.
+    shown = null;
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    draw();
+  } else if (shown && asked !== shown.choice) {
+    wanted = shown.choice;
+    history.replaceState(null, "", addressOf(wanted));
+    draw(shown);
+    if (failure.status) return showMessage(failure.message);
+  }
+  if (!shown && failure.place) drawFrame(null, failure.place);
+  showConnection({ 0: "offline", 401: "signed-out" }[failure.status] ?? "failing", failure.message);
 }
 
-const whyEmpty = () =>
-  graph.observations
-    ? "Nothing is recalled here. “All branches” shows the rest."
-    : "Nothing is stored yet. Run `branchmem install claude`, or `branchmem store TITLE`.";
+function draw(before) {
+  holdingStill(readingAt(), () => {
+    drawFrame(shown, shown?.place);
+    if (!shown || shown.graph !== before?.graph || !shown.choice.query !== !before.choice.query) {
+      drawMap(shown?.graph, actions);
+    }
+    drawList(shown, before, actions);
+  });
+}
+
+/** Goes to another choice, which the back button undoes unless it was `typed`. */
+function choose(changes, { typed = false } = {}) {
+  const choice = { ...wanted, ...changes };
+  if (addressOf(choice) !== addressOf(wanted)) {
+    history[typed ? "replaceState" : "pushState"](null, "", addressOf(choice));
+  }
+  return goTo(choice, { typed });
+}
+
+function goTo(choice, { typed = false } = {}) {
+  const list = ["project", "all", "only", "branch", "query"];
+  if (list.some((name) => choice[name] !== wanted[name])) opened.clear();
+  if (idIn(choice.query)) opened.add(idIn(choice.query));
+  wanted = choice;
+  if (!typed) [$("search").value, $("find").value] = [choice.query, choice.find];
+  showMessage("");
+  document.body.classList.add("loading");
+  return refresh();
+}
+
+/** Changes an observation in the store, and shows the result. A failure is thrown. */
+async function correct(route, body) {
+  showMessage("");
+  const { retained } = await post(route, { ...where(shown), ...body });
+  await refresh();
+  if (retained) showMessage(`Forgotten. ${retained}`, "notice");
+}
+
+const actions = {
+  pickLine({ name, here }) {
+    const { branches, branch } = shown.graph;
+    if (branches.includes(name) && !here && name !== branch) choose({ revision: name, branch: "" });
+    else choose({ branch: name ?? "", all: "1", only: "" });
+  },
+  async open(id) {
+    opened.add(id);
+    if (!reveal(id)) await refresh().then(() => reveal(id));
+  },
+  promote: ({ id }, target) => correct("promote", { ids: [id], ...target }),
+  undoPromotion: ({ id }) => correct("undo-promotion", { ids: [id] }),
+  edit: (o) => offerEditing(o, (changes) => correct("edit", { id: o.id, ...changes })),
+  forget: (o) => confirmForgetting(o, () => correct("forget", { ids: [o.id] })),
+};
 
 /** A slow store is asked less often, so that an open page never takes most of the machine. */
 async function watch() {
   const began = performance.now();
-  if (!document.hidden && !document.body.classList.contains("loading")) {
-    try {
-      if ((await get("version", place())).version !== version) {
-        await attempt(() => load({ keep: true }));
-      }
-      showLive(true);
-    } catch (error) {
-      version = null;
-      showLive(false);
-      showProblem(error);
-    }
-  }
-  setTimeout(watch, Math.max(POLL, 3 * (performance.now() - began)));
+  if (!document.hidden && latest.over) await refresh();
+  setTimeout(watch, Math.min(LONGEST_REST, Math.max(POLL, 3 * (performance.now() - began))));
 }
 
-function readAddress() {
-  const given = new URLSearchParams(location.search);
-  state = Object.fromEntries(Object.keys(START).map((name) => [name, given.get(name) ?? ""]));
-  state.offset = Number(state.offset) || 0;
-  $("search").value = state.query;
-  return attempt(load);
+/** Follows what is typed into `input`. Returns a function that does so at once. */
+function follow(input, changes) {
+  let timer;
+  const now = () => {
+    clearTimeout(timer);
+    return choose(changes(input.value), { typed: true });
+  };
+  input.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(now, TYPING);
+  };
+  return now;
 }
+
+const searchNow = follow($("search"), (query) => ({ query, only: "" }));
+follow($("find"), (find) => ({ find, offset: 0 }));
 
 function onKey(event) {
-  const typing = event.target.matches("input, select") || $("confirm").open;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target === $("search") && ["ArrowDown", "Enter"].includes(event.key)) move(1);
-  else if (typing) return;
-  else if (event.key === "/") $("search").select();
-  else if (event.key === "j" || event.key === "k") move(event.key === "j" ? 1 : -1);
+  const { target, key } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (target === $("search") && ["ArrowDown", "Enter"].includes(key)) {
+    searchNow().then(() => document.activeElement === target && move());
+  } else if (target.closest("input, select, dialog")) return;
+  else if (key === "/") $("search").select();
+  else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
   else return;
   event.preventDefault();
 }
 
-let typed;
-$("search").oninput = ({ target }) => {
-  clearTimeout(typed);
-  typed = setTimeout(() => pick({ query: target.value }), TYPING);
-};
-$("project").onchange = ({ target }) => pick({ ...START, project: target.value });
-$("revision").onchange = ({ target }) => pick({ revision: target.value, branch: "" });
-$("recalled").onclick = () => pick({ all: "" });
-$("all").onclick = () => pick({ all: "1" });
-$("narrowed").onclick = () => pick({ branch: "" });
-$("older").onclick = () => pick({ offset: state.offset + LINES });
-$("newer").onclick = () => pick({ offset: Math.max(0, state.offset - LINES) });
-$("more").onclick = () => attempt(() => loadList({ more: true }));
+// A page is counted from the one that is shown, so that two quick clicks cannot pass the end.
+const turnPage = (step) => choose({ offset: Math.max(0, shown.graph.offset + step * LINES) });
+
+$("project").onchange = ({ target }) => choose({ ...NOTHING_CHOSEN, project: target.value });
+$("clone").onchange = ({ target }) => choose({ cwd: target.value, revision: "" });
+$("revision").onchange = ({ target }) => choose({ revision: target.value, branch: "" });
+$("recalled").onclick = () => choose({ all: "", only: "" });
+$("all").onclick = () => choose({ all: "1", only: "" });
+for (const only of ["rules", "dropped"]) {
+  $(only).onclick = () => choose({ all: "", only, branch: "", query: "" });
+}
+$("narrowed").onclick = () => choose({ branch: "" });
+$("older").onclick = () => turnPage(1);
+$("newer").onclick = () => turnPage(-1);
+$("more").onclick = () => refresh({ more: true });
+$("dismiss").onclick = () => showMessage("");
 document.querySelector(".skip").onclick = (event) => {
   event.preventDefault();
-  move(1);
+  move();
 };
 addEventListener("keydown", onKey);
-addEventListener("popstate", readAddress);
-addEventListener("resize", () => graph && drawMap(graph, actions));
+addEventListener("popstate", () => goTo(choiceInAddress()));
+addEventListener("resize", () => drawMap(shown?.graph, actions));
 
-const failure = await readAddress();
-if (failure && !graph && (state.project || state.revision)) {
-  // A bookmark may name a branch that is gone. Its message stays above the server's own project.
-  history.replaceState(null, "", "/");
-  await readAddress();
-  showProblem(failure);
-}
-if (graph && !graph.clone && !graph.observations && !state.project) {
-  // The server was started outside any project.
-  const project = graph.projects.find((name) => name !== graph.project);
-  if (project) await pick({ project });
-}
+await goTo(wanted);
+if (idIn(wanted.query)) reveal(idIn(wanted.query));
 watch();

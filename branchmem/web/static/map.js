@@ -1,6 +1,6 @@
 // Draws the lines of work, with their observations lit where the chosen branch recalls them.
 
-import { $, keepingFocus, svg } from "./dom.js";
+import { $, svg, update } from "./dom.js";
 import { BEND, STEP, layOut } from "./layout.js";
 import { clipped, counted, hue, number, short } from "./words.js";
 
@@ -16,9 +16,10 @@ const LANDED = {
 const STATES = { open: "not merged", gone: "deleted, not merged" };
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 
-/** `actions` has `pickLine(line)` and `pickDot(line, dot)`. */
+/** `actions` has `pickLine(line)` and `open(id)`. */
 export function drawMap(graph, actions) {
   const box = $("map");
+  if (!graph) return update(box);
   const fromRight = box.scrollWidth - box.clientWidth - box.scrollLeft;
   const { trunk } = graph;
   const gutter = trunk ? Math.ceil(20 + measure(nameOf(trunk), 600) + measure(earlier(trunk))) : 0;
@@ -36,7 +37,7 @@ export function drawMap(graph, actions) {
   // The trunk's name stays in sight while the rest scrolls.
   const name = trunk && label(trunk, 16, plan.trunkY + 4, earlier(trunk), actions);
   const parts = [svg("svg", { class: "gutter hue-trunk", width: gutter, height }, name), picture];
-  keepingFocus(() => box.replaceChildren(...(trunk || lines.length ? parts : [])));
+  update(box, trunk || lines.length ? parts : []);
   box.scrollLeft = box.scrollWidth - box.clientWidth - fromRight;
 }
 
@@ -60,10 +61,10 @@ function drawTrunk({ trunk, head_depth: depth }, { stops, trunkY: y, width }, ac
   const reach = shared?.at ?? 2;
   return svg(
     "g",
-    { class: "line hue-trunk trunk", "data-line": trunk.name },
+    { class: "line hue-trunk trunk", "data-line": trunk.name, "data-key": "trunk" },
     !last && svg("path", { class: "rail beyond", d: `M${reach} ${y}H${width - 18}` }),
     svg("path", { class: "rail", d: `M2 ${y}H${reach}` }),
-    dots.map((stop) => drawDot(trunk, stop.dot, stop.at, y, actions)),
+    dots.map((stop) => drawDot(stop.dot, stop.at, y, actions)),
     head && pin(head.at, y, last),
   );
 }
@@ -84,10 +85,10 @@ function drawLine({ line, x1, x2, y, from, to, into }, { trunkY }, trunkName, ac
   const kind = `line ${hue(line.name, trunkName)} ${line.state} ${dim}`;
   const marks = svg(
     "g",
-    { class: kind, "data-line": line.name },
+    { class: kind, "data-line": line.name, "data-key": `line ${line.name}` },
     label(line, left + 4, y - 13, caption(line), actions),
     earlier(line) && svg("text", { class: "note", x: left + 4, y: y + 4 }, earlier(line)),
-    line.dots.map((dot, index) => drawDot(line, dot, first + index * step, y, actions)),
+    line.dots.map((dot, index) => drawDot(dot, first + index * step, y, actions)),
     landsAt !== undefined && diamond(x2, landsAt),
     line.here && (to ? pin(right - 10, y, false) : pin(x2, y, true)),
   );
@@ -104,9 +105,8 @@ function label(line, x, y, note, { pickLine }) {
     role: "button",
     tabindex: 0,
     "aria-label": `${said} shown. ${caption(line)}`,
-    "data-key": `line ${line.name}`,
-    click: () => pickLine(line),
-    keydown: (event) => {
+    onclick: () => pickLine(line),
+    onkeydown: (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
       pickLine(line);
@@ -116,7 +116,7 @@ function label(line, x, y, note, { pickLine }) {
   return svg("text", attributes, svg("title", {}, `${said} shown`), parts);
 }
 
-function drawDot(line, dot, cx, cy, { pickDot }) {
+function drawDot(dot, cx, cy, { open }) {
   const attributes = {
     class: `dot ${dot.visible ? "" : "hidden"}`,
     cx,
@@ -125,7 +125,7 @@ function drawDot(line, dot, cx, cy, { pickDot }) {
     "data-id": dot.id,
   };
   const title = svg("title", {}, `#${dot.id} ${dot.headline}`);
-  return svg("circle", { ...attributes, click: () => pickDot(line, dot) }, title);
+  return svg("circle", { ...attributes, onclick: () => open(dot.id) }, title);
 }
 
 const diamond = (x, y) => svg("path", { class: "landing", d: `M${x} ${y - 9}l9 9l-9 9l-9 -9z` });
@@ -141,11 +141,16 @@ function pin(x, y, atEnd) {
   );
 }
 
-function caption({ state, landing, here, observations }) {
-  if (!landing) return here && !observations ? "nothing of its own yet" : (STATES[state] ?? "");
-  const how = LANDED[landing.how] ?? "landed";
-  if (!landing.commit) return "shown everywhere";
-  return landing.depth === null ? "in this branch" : `${how} → ${short(landing.commit)}`;
+function caption({ state, landing, here, observations, renamed_from: former }) {
+  const standing = here && !observations ? "nothing of its own yet" : STATES[state];
+  const said = landing ? [landed(landing), state !== "landed" && "went on"] : [standing];
+  return [...said, former?.length && `was ${clipped(former[0], 24)}`].filter(Boolean).join(", ");
+}
+
+function landed({ how, commit, depth, branch }) {
+  if (!commit) return "shown everywhere";
+  const verb = LANDED[how] ?? "landed";
+  return depth === null ? `${verb} → ${clipped(branch, 24)}` : `${verb} → ${short(commit)}`;
 }
 
 const nameOf = (line) => clipped(line.name ?? (line.state === "trunk" ? "HEAD" : "no branch"), 32);

@@ -1,58 +1,14 @@
-"""The viewer in a real Chromium."""
-
-import shutil
+"""The viewer at rest: what it shows, and what can be done in it."""
 
 import pytest
 
 from branchmem.core.records import Draft
-from tests.web.serving import tool_call
-
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=15_000)
-
-ON_MAIN = ["login uses PKCE", "prices are cents"]
+from tests.web.viewer.pages import ON_MAIN, button, expect, line, on_both_stacks, open_row, titles
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
 
 
-@pytest.fixture
-def page(browser, server, story):
-    """Logged in. It must meet no error, break no policy and ask no other server."""
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda m: "Failed to load" in m.text or faults.append(m.text))
-        page.on("request", lambda r: r.url.startswith(f"{server.url}/") or faults.append(r.url))
-        page.goto(server.link)
-        expect(titles(page)).to_have_text(ON_MAIN)
-        yield page
-    assert faults == []
-
-
-def titles(page):
-    return page.locator("#list .title")
-
-
-def line(page, name):
-    return page.locator(f'#map [data-line="{name}"]')
-
-
-def test_the_link_logs_in_and_leaves_no_token_in_the_address(page, browser, server):
-    assert "token" not in page.url
-    page.goto(server.url)
-    expect(titles(page)).to_have_text(ON_MAIN)
-    with browser.new_context() as stranger:
-        assert stranger.new_page().goto(server.url).status == 401
-
-
+@on_both_stacks
 def test_a_landed_line_is_joined_to_the_trunk_and_an_open_one_is_unlit(page, repo):
     expect(page.locator("#summary")).to_have_text("An agent on main recalls 2 of 3 observations")
     expect(line(page, "oauth")).to_contain_text(f"squashed → {repo.head[:7]}")
@@ -76,6 +32,7 @@ def test_picking_a_branch_shows_what_an_agent_there_recalls(page, shop):
     expect(titles(page)).to_have_text(ON_MAIN)
 
 
+@on_both_stacks
 def test_searching_promoting_and_forgetting_need_no_mouse(page, shop):
     page.keyboard.press("/")
     page.keyboard.type("prices")
@@ -107,20 +64,6 @@ def test_searching_promoting_and_forgetting_need_no_mouse(page, shop):
     assert [note.title for note in shop.list(all=True)] == ON_MAIN
 
 
-def test_new_work_and_merges_appear_without_a_reload_or_a_lost_focus(page, server, repo):
-    page.keyboard.press("j")
-    page.keyboard.press("j")
-    server.post("sessions/observations", tool_call(repo))
-    server.post("sessions/stop", tool_call(repo))
-    expect(page.locator("#list .fresh")).to_contain_text("app.py")
-    expect(page.locator("summary:focus")).to_contain_text("prices are cents")
-
-    repo.git("rm", "-q", "app.py")
-    repo.save()
-    repo.git("merge", "-q", "exp")
-    expect(line(page, "exp")).to_contain_text("merged →")
-    expect(page.locator("#summary")).to_contain_text("4 of 4")
-    expect(page.locator("#list .badge.stale")).to_have_count(1)
 
 
 def test_stored_text_is_shown_as_text(page, shop, repo):
@@ -144,7 +87,6 @@ def test_a_project_without_a_clone_says_that_nothing_is_filtered(page, shop, tmp
         Draft(title=f"note {n}", branch=f"b{n % 10}", commit_sha="ab" * 20) for n in range(60)
     ]
     shop.at(tmp_path / "not-here", project="remote").checkout.record(drafts)
-    page.reload()
     page.select_option("#project", "remote")
     expect(page.locator("#unfiltered")).to_be_visible()
     expect(page.locator("#summary")).to_have_text("60 observations, unfiltered")
@@ -174,15 +116,81 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(page):
     assert page.locator("html").evaluate("e => e.scrollWidth") <= 375
 
 
-def test_a_server_that_has_gone_is_reported_until_it_is_back(page):
-    page.route("**/api/**", lambda route: route.abort())
-    expect(page.locator("#live")).to_have_text("Offline")
-    expect(page.locator("#problem")).to_contain_text("branchmem serve")
-    page.unroute("**/api/**")
-    expect(page.locator("#problem")).to_be_hidden()
 
 
-def test_a_bookmark_of_a_deleted_branch_says_so_and_shows_the_current_one(page, server):
-    page.goto(f"{server.url}/?revision=deleted")
-    expect(page.locator("#problem")).to_contain_text("'deleted'")
+
+
+@on_both_stacks
+def test_an_edit_that_makes_a_rule_moves_it_to_the_rules_of_every_branch(page, shop):
+    page.click("#all")
+    open_row(page, "prices are floats")
+    button(page, "Edit").click()
+    page.fill("#edit [name=title]", "Never use floats for prices")
+    page.fill("#edit [name=type]", "rule")
+    button(page, "Save").click()
+    expect(page.locator("#rules")).to_have_text("Rules 1")
+    page.click("#rules")
+    expect(titles(page)).to_have_text(["Never use floats for prices"])
+    expect(page.locator("#list .author")).to_contain_text(shop.list(type="rule")[0].author)
+    expect(page.locator("#briefing")).to_contain_text("Never use floats for prices")
+
+
+def test_an_edit_that_was_thrown_away_has_a_tab_of_its_own(page, shop, repo):
+    expect(page.locator("#dropped")).to_be_hidden()
+    repo.edit("app.py", 3)
+    shop.store("prices are cached", files_modified=["app.py"])
+    expect(titles(page)).to_have_count(3)
+    repo.git("restore", "app.py")
     expect(titles(page)).to_have_text(ON_MAIN)
+    page.click("#dropped")
+    expect(titles(page)).to_have_text(["prices are cached"])
+    expect(page.locator("#list .hidden-mark")).to_have_text("dropped")
+
+
+def test_a_stale_observation_says_what_is_gone(page, shop, repo):
+    repo.commit("cart.py", 1, "def order_total(): ...")
+    note = shop.store("`order_total` takes off discounts", files_read=["cart.py"])
+    repo.commit("cart.py", 1, "pass")
+    expect(page.locator("#list .about").first).to_contain_text(shop.show(note.id)[0].stale)
+    expect(page.locator("#list .badge.stale")).to_have_count(1)
+
+
+@on_both_stacks
+def test_a_hash_and_an_id_open_that_observation_even_if_it_is_hidden(page, server, story):
+    page.fill("#search", f"#{story['prices are floats']}")
+    expect(page.locator("#list [open] .title")).to_have_text("prices are floats")
+    page.goto(f"{server.url}/#{story['prices are cents']}")
+    expect(page.locator("#list [open] .title")).to_have_text("prices are cents")
+
+
+def test_a_deleted_branch_among_sixty_is_found_by_name(page, shop):
+    drafts = [Draft(title=f"on {n}", branch=f"fix/no-{n}", commit_sha="ab" * 20) for n in range(60)]
+    shop.checkout.record(drafts)
+    page.fill("#find", "NO-13")
+    expect(page.locator("#range")).to_have_text("1\N{EN DASH}1 of 1")
+    line(page, "fix/no-13").locator(".label").click()
+    expect(titles(page)).to_have_text(["on 13"])
+    page.fill("#find", "nothing like it")
+    expect(page.locator("#range")).to_have_text("No such branch")
+
+
+@pytest.mark.parametrize("width, height", [(1280, 600), (375, 600)])
+def test_search_results_are_in_sight_under_a_tall_graph(page, shop, width, height):
+    shop.checkout.record([Draft(title="x", branch=f"b{n}", commit_sha="ab" * 20) for n in range(8)])
+    page.set_viewport_size({"width": width, "height": height})
+    expect(line(page, "b7")).to_be_attached()
+    page.fill("#search", "PKCE")
+    expect(titles(page)).to_have_text(["login uses PKCE"])
+    expect(titles(page)).to_be_in_viewport(ratio=1)
+
+
+def test_right_to_left_text_and_long_words_are_laid_out_in_their_boxes(page, shop):
+    title = "מחיר " + "א" * 300
+    shop.store(title, "המחירים נשמרים באגורות, לא בשקלים.")
+    page.fill("#search", "באגורות")
+    expect(page.locator(".snippet")).to_have_css("direction", "rtl")
+    open_row(page, title)
+    button(page, "Forget").click()
+    quote = page.locator("#confirm blockquote")
+    expect(quote).to_have_css("direction", "rtl")
+    assert quote.evaluate("e => e.scrollWidth <= e.clientWidth")

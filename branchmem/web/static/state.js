@@ -1,0 +1,145 @@
+// What the page asks for, which its address holds, and the reading of what answers that.
+
+import { get, queryOf } from "./api.js";
+import { counted, number } from "./words.js";
+
+export const LINES = 8;
+const PAGE = 50;
+const MOST_AT_ONCE = 1000;
+
+/**
+ * A choice: where to stand (`project`, `cwd`, `revision`), which lines of work to draw (`find`,
+ * `offset`) and which observations to list (`all`, `only`, `branch`, `query`).
+ */
+export const NOTHING_CHOSEN = {
+  project: "",
+  cwd: "",
+  revision: "",
+  find: "",
+  offset: 0,
+  all: "",
+  only: "",
+  branch: "",
+  query: "",
+};
+
+export function choiceInAddress() {
+  const given = new URLSearchParams(location.search);
+  const names = Object.keys(NOTHING_CHOSEN);
+  const choice = Object.fromEntries(names.map((name) => [name, given.get(name) ?? ""]));
+  const offset = Math.max(0, parseInt(choice.offset) || 0);
+  return { ...choice, offset, query: idIn(location.hash) ? location.hash : choice.query };
+}
+
+export const addressOf = (choice) => `/?${queryOf(choice)}`;
+
+/** The id that a query such as "#75" names. */
+export const idIn = (query) => Number(query.trim().match(/^#(\d{1,15})$/)?.[1]);
+
+/** The parameters that make a request read where the page stands. */
+export const where = ({ place }) => ({
+  project: place.project ?? "",
+  cwd: place.cwd ?? "",
+  revision: place.revision ?? "",
+});
+
+/**
+ * A snapshot: all that the page draws, read for one choice. Where the choice names something that
+ * is gone, the server gives the nearest place, and `notice` says so. Parts of `before` that still
+ * hold are used again. The observations with the `open` ids stay listed wherever they now belong.
+ */
+export async function read(asked, before, { open = [], more = false } = {}) {
+  const { project, cwd, revision } = asked;
+  const known = project === before?.place.project ? before.place.project_id : null;
+  const place = await get("place", { project, cwd, revision, project_id: known });
+  const choice = {
+    ...asked,
+    project: place.project ?? "",
+    cwd: cwd && cwd === place.cwd ? cwd : "",
+    revision: place.revision ?? "",
+  };
+  const at = where({ place });
+  const same = (...names) => before && names.every((name) => before.choice[name] === choice[name]);
+  const current = before?.place.version === place.version;
+  const sameList = same("project", "all", "only", "branch", "query");
+  const listed = sameList ? before.list.length : 0;
+
+  const [graph, { briefing }, list] = await Promise.all([
+    current && same("find", "offset")
+      ? before.graph
+      : get("graph", { ...at, find: choice.find, offset: choice.offset, limit: LINES }),
+    // It also follows the files that are being edited, of which the version knows nothing.
+    get("context", at).catch((failure) => ({ briefing: failure.message })),
+    current && sameList && !more
+      ? before.list
+      : readList(at, choice, more ? listed + PAGE : Math.max(PAGE, listed)),
+  ]).catch((failure) => {
+    // One repository that git cannot read must not bar the way to the other projects.
+    throw Object.assign(failure, { place });
+  });
+  const observations = await withOpened(list.observations, open, at, current && before, choice);
+  return {
+    choice: { ...choice, offset: graph.offset },
+    notice: noticeOf(asked, place, before),
+    place,
+    graph,
+    briefing,
+    list,
+    observations,
+  };
+}
+
+async function readList(at, { all, only, branch, query }, length) {
+  const filters = { ...at, all, branch };
+  const found = query.trim() ? await search(filters, query) : await feed(filters, only, length);
+  return { ...found, length };
+}
+
+async function feed(filters, only, length) {
+  const observations = [];
+  let next;
+  do {
+    const limit = Math.min(length - observations.length, MOST_AT_ONCE);
+    const page = await get("feed", { ...filters, only, limit, after: next });
+    observations.push(...page.observations);
+    next = page.next;
+  } while (next && observations.length < length);
+  return { observations, more: Boolean(next) };
+}
+
+async function search(filters, query) {
+  const [observations, { hidden }] = await Promise.all([
+    get("search", { ...filters, query, limit: PAGE }),
+    filters.all ? { hidden: 0 } : get("hidden", { ...filters, query }),
+  ]);
+  const best = observations.length === PAGE ? "The best " : "";
+  const elsewhere = hidden ? ` ${number(hidden)} more on other branches.` : "";
+  return { observations, remark: `${best}${counted(observations.length, "result")}.${elsewhere}` };
+}
+
+async function withOpened(listed, open, at, before, { query }) {
+  const missing = open.filter((id) => !listed.some((o) => o.id === id));
+  const fetched = missing.map(
+    (id) =>
+      (before && before.observations.find((o) => o.id === id)) ||
+      get(`observations/${id}`, at).catch((failure) => {
+        if (failure.status !== 404) throw failure;
+      }),
+  );
+  const all = [...(await Promise.all(fetched)).filter(Boolean), ...listed];
+  if (query.trim()) return all;
+  return all.sort((a, b) => new Date(b.created_at) - new Date(a.created_at) || b.id - a.id);
+}
+
+function noticeOf({ project, cwd, revision }, place, before) {
+  if (project && project !== place.project) {
+    return `There is no project “${project}” any more. This is ${place.project ?? "what is left"}.`;
+  }
+  const clone = cwd || (before?.place.project === place.project && before.place.cwd);
+  if (clone && !place.clones.includes(clone)) {
+    return `The clone at ${clone} is gone. ${place.cwd ? `This is ${place.cwd}.` : ""}`;
+  }
+  if (revision && revision !== place.revision) {
+    return `The branch “${revision}” is gone. This is ${place.revision ?? "the clone's own HEAD"}.`;
+  }
+}
