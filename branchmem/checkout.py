@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -346,6 +346,12 @@ class Checkout:
         )
 
 
+def _last_used(clone: str) -> float:
+    """When git last wrote to a clone. Nearly every such command makes a lock file in `.git`."""
+    git_dir = os.path.join(clone, ".git")
+    return os.path.getmtime(git_dir if os.path.exists(git_dir) else clone)
+
+
 class Checkouts:
     """Keeps recent checkouts, so that their verdicts stay warm. Safe to share between threads."""
 
@@ -367,7 +373,8 @@ class Checkouts:
 
     def named(self, here: Checkout, name: str) -> Checkout:
         """`here` as the project `name` or, from another project's repository, its own clone."""
-        if here.repository and (own := self._clone_of(name)) and here.view().project.name != name:
+        own = here.repository and next(self._stored_clones(name), None)
+        if own and here.view().project.name != name:
             return own
         return self._at(here.cwd, name, None)
 
@@ -381,34 +388,39 @@ class Checkouts:
                 return self._at(top, project, None)
         return self._at(checkout.cwd, project, revision)
 
-    def _of_project(self, name: str) -> Checkout:
-        home = self.home
-        # A fault in the repository here is no reason to refuse another project.
-        with suppress(GitError):
-            if home.repository and (home.project_name or home.view().project.name) == name:
-                return home
-        with home.database.reading() as connection:
-            projects.require(connection, name)
-        return self._clone_of(name) or self._at(Path(NO_FOLDER), name, None)
+    def clones(self, name: str) -> list[Checkout]:
+        """A project's clones on this machine: the home one, then the most recently used."""
+        found = {each.clone_id: each for each in self._stored_clones(name)}
+        if self._is_home(name):
+            found.pop(self.home.clone_id, None)
+            return [self.home, *found.values()]
+        return list(found.values())
 
-    def _clone_of(self, name: str) -> Checkout | None:
-        """A clone of the project on this machine, if there is one."""
-        machine = machine_id()
+    def _of_project(self, name: str) -> Checkout:
+        if self._is_home(name):
+            return self.home
         with self.home.database.reading() as connection:
-            if (project := projects.named(connection, name)) is None:
-                return None
-            paths = read.clone_paths(connection, project.id, machine)
-            for path in filter(os.path.isdir, paths):
-                # The folder may since have been given to another repository.
-                found = self._at(Path(path), project.name, None)
-                clone = found.repository and found.repository.clone_id(machine)
-                if (
-                    clone
-                    and (owner := projects.of_clone(connection, clone))
-                    and owner.id == project.id
-                ):
-                    return found
-        return None
+            projects.require(connection, name)
+        return next(self._stored_clones(name), None) or self._at(Path(NO_FOLDER), name, None)
+
+    def _is_home(self, name: str) -> bool:
+        home = self.home
+        # A repository here that is broken or gone is no reason to refuse another.
+        with suppress(GitError, InputError):
+            return bool(home.repository) and (home.project_name or home.view().project.name) == name
+        return False
+
+    def _stored_clones(self, name: str) -> Iterator[Checkout]:
+        """The clones that the store knows and that are still there, most recently used first."""
+        with self.home.database.reading() as connection:
+            project = projects.named(connection, name)
+            stored = read.clone_paths(connection, project.id, machine_id()) if project else {}
+        paths = {path for path in stored.values() if os.path.isdir(path)}
+        for path in sorted(paths, key=_last_used, reverse=True):
+            found = self._at(Path(path), name, None)
+            # The folder may since have been given to another repository.
+            if found.repository and found.clone_id in stored:
+                yield found
 
     def _open(self, cwd: Path, project: str | None, revision: str | None) -> Checkout:
         home = self.home

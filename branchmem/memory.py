@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal, TextIO
 
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from branchmem.forget import Forgotten
     from branchmem.recall.graph import Graph
     from branchmem.recall.listing import Page
+    from branchmem.recall.nearest import Nearest
     from branchmem.status import Status
     from branchmem.transfer.importer import ImportReport
     from branchmem.visibility.view import Progress
@@ -278,19 +280,30 @@ class Memory:
 
     def branches(self) -> Branches:
         """Each line of work that holds observations, with its count and state."""
-        from branchmem.recall.branches import lines_of_work
+        from branchmem.recall.branches import branches
 
-        return lines_of_work(self._reader())
+        return branches(self._reader(), self._known())
 
-    def graph(self, offset: int = 0, limit: int = 8) -> Graph:
+    def graph(self, offset: int = 0, limit: int = 8, find: str = "") -> Graph:
         """The most recent lines of work: where each forked and landed, and what shows of it."""
         from branchmem.recall.graph import graph
 
-        return graph(self._reader(), self._known(), offset, limit)
+        return graph(self._reader(), self._known(), offset, limit, find)
 
-    def page(self, limit: int, after: str = "", *, branch: str = "", all: bool = False) -> Page:
+    def page(
+        self, limit: int, after: str = "", *, branch: str = "", all: bool = False, only: str = ""
+    ) -> Page:
         """Observations strictly newest first, from the `next` of the page before."""
-        return listing.page(self._reader(), limit, after, branch=branch, all=all)
+        checkout = self._reader()
+        filters = listing.only(checkout, only)
+        filters = replace(filters, branches=(branch,) if branch else (), all=all or filters.all)
+        return listing.page(checkout, limit, after, filters)
+
+    def nearest(self, project: str, project_id: int, cwd: str, revision: str) -> Nearest:
+        """The checkout that a page asks for, with a stand-in for each part of it that is gone."""
+        from branchmem.recall.nearest import nearest
+
+        return nearest(self._known(), project, project_id, cwd, revision)
 
     def version(self) -> str:
         """A value that changes whenever the project's observations or its clone's refs do."""

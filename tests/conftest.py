@@ -100,6 +100,17 @@ def memory(url, repo):
         yield opened
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the tests that need PostgreSQL or a browser, by the fixtures that they ask for."""
+    for item in items:
+        parameters = getattr(item, "callspec", None)
+        if "postgres" in item.fixturenames or (parameters and "postgres" in parameters.id):
+            item.add_marker("postgres")
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI installs all that the tests need, so a skip there is a failure."""

@@ -41,6 +41,8 @@ class Observation:
     visible: bool | None = None
     reason: str | None = None
     stale: str | None = None
+    # Its edit was thrown away in this clone before any commit had it.
+    dropped: bool = False
 
     @property
     def headline(self) -> str:

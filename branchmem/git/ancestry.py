@@ -153,6 +153,21 @@ class FirstParents:
     arrival: Mapping[str, int]
     parents: Parents
 
+    @classmethod
+    def of(cls, tip: str, parents: Parents) -> FirstParents:
+        """The chain from `tip`, as far as `parents` reaches."""
+        chain = [tip]
+        while (first := parents[chain[-1]][:1]) and first[0] in parents:
+            chain += first
+        arrival: dict[str, int] = {}
+
+        def unmet(commit: str) -> Iterable[str]:
+            return (sha for sha in parents[commit] if sha in parents and sha not in arrival)
+
+        for depth in reversed(range(len(chain))):
+            arrival |= dict.fromkeys(closure([chain[depth]], unmet), depth)
+        return cls(chain, arrival, parents)
+
     def depth(self, commit: str) -> int | None:
         """The depth of a commit that is on the chain itself, or else None."""
         depth = self.arrival.get(commit)
@@ -173,15 +188,4 @@ def read_first_parents(repository: Repository, tip: str) -> FirstParents:
 
 @lru_cache(2)
 def _read_first_parents(repository: Repository, tip: str, _history_depth: int) -> FirstParents:
-    parents = read_parents(repository, [tip], [])
-    chain = [tip]
-    while (first := parents[chain[-1]][:1]) and first[0] in parents:
-        chain += first
-    arrival: dict[str, int] = {}
-
-    def unmet(commit: str) -> Iterable[str]:
-        return (sha for sha in parents[commit] if sha in parents and sha not in arrival)
-
-    for depth in reversed(range(len(chain))):
-        arrival |= dict.fromkeys(closure([chain[depth]], unmet), depth)
-    return FirstParents(chain, arrival, parents)
+    return FirstParents.of(tip, read_parents(repository, [tip], []))

@@ -10,11 +10,14 @@ from branchmem.api import get_observations_by_ids
 from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
 from branchmem.core.errors import GitError, InputError, StoreError
+from branchmem.core.parts import RULE
 from branchmem.core.records import Filters, Observation, in_utc
 from branchmem.store import read
 from branchmem.store.dialect import MAX_ID
 from branchmem.store.read import Stored, around
 from branchmem.visibility.view import View
+
+_NO_FILTERS = Filters()
 
 
 def present(
@@ -24,8 +27,14 @@ def present(
     judged = zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True)
     stale = checkout.stale(found, view)
     return [
-        replace(stored.observation, visible=v.visible, reason=v.reason, stale=stale.get(v.id))
-        for stored, v in judged
+        replace(
+            observation,
+            visible=verdict.visible,
+            reason=verdict.reason,
+            stale=stale.get(verdict.id),
+            dropped=bool(not verdict.visible and anchor and anchor.id in view.dropped),
+        )
+        for (observation, anchor, _), verdict in judged
     ]
 
 
@@ -81,14 +90,19 @@ class Page:
     next: str | None
 
 
-def page(
-    checkout: Checkout, limit: int, after: str = "", *, branch: str = "", all: bool = False
-) -> Page:
+def only(checkout: Checkout, kind: str) -> Filters:
+    """The filters for "rules", for "dropped" edits or, with any other word, for everything."""
+    if kind == "dropped":
+        return Filters(anchors=(0, *checkout.view().dropped), all=True)  # no anchor has the id 0
+    return Filters(types=(RULE,) if kind == "rules" else ())
+
+
+def page(checkout: Checkout, limit: int, after: str = "", filters: Filters = _NO_FILTERS) -> Page:
     view = checkout.view()
-    selection = checkout.selection(Filters(branches=(branch,) if branch else (), all=all), view)
+    selection = checkout.selection(filters, view)
     with checkout.database.reading() as connection:
         found = read.page(connection, selection, limit + 1, _mark(after) if after else None)
-    shown = present(checkout, view, found[:limit], filtered=not all)
+    shown = present(checkout, view, found[:limit], filtered=filters.by_rule)
     if len(found) <= limit:
         return Page(shown, None)
     last = found[limit - 1].observation
@@ -96,11 +110,12 @@ def page(
 
 
 def version(checkout: Checkout) -> str:
-    """Changes whenever an observation is added, promoted or forgotten, or a ref moves."""
-    project = checkout.view().project
-    refs = checkout.repository and checkout.repository.signature().digest
+    """A value that differs for each checkout, and changes whenever what that shows does."""
+    view, repository = checkout.view(), checkout.repository
+    refs = repository and (repository.folder, repository.signature().digest)
+    head = view.facts and (view.facts.branch, view.facts.head)
     with checkout.database.reading() as connection:
-        return digest(project, refs, read.tally(connection, project.id))
+        return digest(view.project, refs, head, view.mask, view.dropped, read.last_id(connection))
 
 
 def _mark(after: str) -> tuple[datetime, int]:

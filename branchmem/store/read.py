@@ -8,13 +8,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    BigInteger,
     Connection,
     Integer,
     Row,
     Select,
     bindparam,
-    cast,
     func,
     literal,
     select,
@@ -176,6 +174,11 @@ def groups(connection: Connection, project_id: int) -> list[Group]:
     return list(map(Group._make, rows))
 
 
+def count_by_branch(connection: Connection, selection: Selection) -> dict[str | None, int]:
+    query = select(observations.c.branch, func.count()).where(*selection.conditions(connection))
+    return dict(connection.execute(query.group_by(observations.c.branch)).all())
+
+
 def around(
     connection: Connection, selection: Selection, centre: Observation, before: int, after: int
 ) -> list[Stored]:
@@ -198,9 +201,17 @@ def _around(connection: Connection, selection: Selection, before: int, after: in
 _c = observations.c
 
 
-def clone_paths(connection: Connection, project_id: int, machine: str) -> list[str]:
+def clone_paths(connection: Connection, project_id: int, machine: str) -> dict[str, str]:
+    """The folder of each of a project's clones on a machine, by the clone's id."""
     here = (clones.c.project_id == project_id, clones.c.machine == machine)
-    return sorted(set(connection.scalars(select(clones.c.path).where(*here))))
+    return dict(connection.execute(select(clones.c.id, clones.c.path).where(*here)).all())
+
+
+def projects_by_use(connection: Connection) -> list[tuple[int, str, datetime | None]]:
+    """Each project's id, name and newest observation's time, the most recently used first."""
+    last = select(func.max(_c.created_at)).where(_c.project_id == projects.c.id).scalar_subquery()
+    query = select(projects.c.id, projects.c.name, last).order_by(last.desc().nulls_last())
+    return list(connection.execute(query).tuples())
 
 
 def page(
@@ -233,15 +244,6 @@ def recorded_parents(connection: Connection, project_id: int) -> dict[str, str]:
     return {row.commit_sha: row.parent_sha for row in rows}
 
 
-def tally(connection: Connection, project_id: int) -> tuple[object, ...]:
-    """Figures that change when an observation is added, promoted or forgotten."""
-    # Asked apart, each is a look-up or a plain count in an index.
-    mine = _c.project_id == project_id
-    newest = select(_c.created_at, _c.id).where(mine).order_by(*NEWEST_FIRST).limit(1)
-    promoted = func.sum(cast(_c.id, BigInteger) * _c.promotion_id)
-    queries = (
-        select(func.count()).where(mine),
-        newest,
-        select(promoted).where(mine, _c.promotion_id.is_not(None)),
-    )
-    return tuple(value for query in queries for row in connection.execute(query) for value in row)
+def last_id(connection: Connection) -> int:
+    """The newest id in the whole store. Any other change than an addition renews a stamp."""
+    return connection.scalar(select(func.max(_c.id))) or 0

@@ -90,7 +90,7 @@ class Selection:
             )
             if values
         ]
-        if filters.commits:
+        if filters.commits or filters.anchors:
             found.append(
                 one_of(connection, observations.c.commit_sha, filters.commits)
                 | one_of(connection, observations.c.anchor_id, filters.anchors)

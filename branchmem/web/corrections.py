@@ -1,10 +1,11 @@
-"""Routes by which a person overrules a verdict, or erases observations."""
+"""Routes by which a person overrules a verdict, or edits or erases observations."""
 
 from typing import Annotated
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictInt
 
+from branchmem.core.records import Observation
 from branchmem.forget import Forgotten
 from branchmem.web.places import Place, Served, Text
 from branchmem.web.routing import BlockingRoute
@@ -28,6 +29,13 @@ class Erasure(Place):
     ids: Ids = Field(min_length=1)
 
 
+class Edit(Place):
+    id: StrictInt
+    title: str | None = None
+    narrative: str | None = None
+    type: Text | None = None
+
+
 class Changed(BaseModel):
     ids: list[int]
 
@@ -45,6 +53,12 @@ def promote(asked: Promotion, served: Served) -> Changed:
 def undo_promotion(asked: Choice, served: Served) -> Changed:
     """Leave the verdict on observations to the evidence again."""
     return Changed(ids=asked.memory(served).undo_promotion(*asked.ids, branch=asked.branch))
+
+
+@router.post("/edit")
+def edit(asked: Edit, served: Served) -> Observation:
+    """Give an observation a new title, narrative or type."""
+    return asked.memory(served).edit(asked.id, asked.title, asked.narrative, type=asked.type)
 
 
 @router.post("/forget")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hmac
 import re
+from pathlib import Path
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from branchmem.web.failures import failure
@@ -36,6 +38,7 @@ _ALWAYS = Headers(
         "X-Content-Type-Options": "nosniff",
     }
 ).raw
+_LOGIN_PAGE = Path(__file__).with_name("static") / "login.html"
 _YEAR = 365 * 24 * 60 * 60
 
 
@@ -75,7 +78,10 @@ class Guard:
         if origin is not None and origin.lower() != f"http://{host.lower()}":
             return failure(403, "the Origin header is foreign; only the viewer's page may call")
         if not self._may_enter(request):
-            return failure(401, _ANONYMOUS, {"WWW-Authenticate": "Bearer"})
+            challenge = {"WWW-Authenticate": "Bearer"}
+            if request.scope["path"] == "/":
+                return HTMLResponse(_LOGIN_PAGE.read_bytes(), 401, challenge)
+            return failure(401, _ANONYMOUS, challenge)
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
             return failure(413, _TOO_LARGE)
         return None

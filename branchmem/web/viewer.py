@@ -1,13 +1,14 @@
 """The viewer's page, and the routes that only it needs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from branchmem.recall.graph import Graph
 from branchmem.recall.listing import Page
+from branchmem.recall.nearest import Nearest
 from branchmem.web.places import Place, Served, Text
 from branchmem.web.routing import BlockingRoute
 
@@ -26,13 +27,19 @@ _FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir
 class Lines(Place):
     offset: int = Field(0, ge=0, le=1_000_000, description="Lines of work to pass over.")
     limit: int = Field(8, ge=1, le=100)
+    find: Text = Field("", description="Only lines with this in their name, in any case.")
 
 
 class Paging(Place):
     all: bool = Field(False, description="Include every branch of the project.")
     branch: Text = Field("", description="Stored on this branch.")
+    only: Literal["", "rules", "dropped"] = Field("", description="Rules, or dropped edits.")
     after: Text = Field("", description="The `next` of the page before.")
     limit: int = Field(50, ge=1, le=1000)
+
+
+class Wanted(Place):
+    project_id: int = Field(0, description="From an earlier answer, to follow a rename.")
 
 
 class Version(BaseModel):
@@ -54,13 +61,22 @@ def static(name: str) -> Response:
 @router.get("/api/graph")
 def get_graph(asked: Annotated[Lines, Query()], served: Served) -> Graph:
     """The most recent lines of work: where each forked and landed, and what is recalled of it."""
-    return asked.memory(served).graph(asked.offset, asked.limit)
+    return asked.memory(served).graph(asked.offset, asked.limit, asked.find)
 
 
 @router.get("/api/feed")
 def get_feed(asked: Annotated[Paging, Query()], served: Served) -> Page:
     """Observations strictly newest first, a page at a time."""
-    return asked.memory(served).page(asked.limit, asked.after, branch=asked.branch, all=asked.all)
+    memory = asked.memory(served)
+    return memory.page(
+        asked.limit, asked.after, branch=asked.branch, all=asked.all, only=asked.only
+    )
+
+
+@router.get("/api/checkout")
+def get_checkout(asked: Annotated[Wanted, Query()], served: Served) -> Nearest:
+    """The checkout asked for or, where its project, clone or branch is gone, the nearest one."""
+    return served.nearest(asked.project, asked.project_id, asked.cwd, asked.revision)
 
 
 @router.get("/api/version")

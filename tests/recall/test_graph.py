@@ -2,7 +2,8 @@ import pytest
 
 from branchmem import Memory
 from branchmem.checkout import Checkouts
-from branchmem.recall.graph import Landing, graph
+from branchmem.recall.branches import Landing
+from branchmem.recall.graph import graph
 from tests.support.repos import Repo
 
 
@@ -72,14 +73,14 @@ def test_a_line_keeps_its_fork_once_git_has_collected_its_commits(shop, repo):
     assert (line.fork, line.landing) == (2, Landing("squash", repo.head, 0))
 
 
-def test_work_that_landed_on_the_chosen_branch_alone_joins_that(shop, repo):
+def test_work_that_landed_on_another_branch_says_so_wherever_it_is_seen_from(shop, repo):
     work_on(shop, repo, "part")
     repo.branch("release")
     squash = repo.squash("part")
     lines = drawn(shop)[1]
-    assert lines["part"].landing == Landing("squash", squash, None)
+    assert lines["part"].landing == Landing("squash", squash, branch="release")
     assert (lines["release"].here, lines["release"].observations) == (True, 0)
-    assert drawn(shop, "main")[1]["part"].state == "open"
+    assert drawn(shop, "main")[1]["part"].landing == lines["part"].landing
 
 
 def test_a_promotion_is_not_passed_off_as_a_merge(shop, repo):
@@ -123,3 +124,79 @@ def test_an_empty_repository_and_a_plain_folder_have_no_trunk(shop, tmp_path):
         shop.at(folder).store("a start")
         found, _ = drawn(shop.at(folder))
         assert (found.trunk, found.visible, len(found.lines)) == (None, 1, 1)
+
+
+def told(memory):
+    """Each line's state, landing and counts, on which the graph and `branches` must agree."""
+    found, lines = drawn(memory)
+    listed = {b.name: (b.state, b.landed_as, b.visible, b.observations) for b in memory.branches()}
+    assert sum(figures[2] for figures in listed.values()) == found.visible == len(memory.list())
+    listed.pop("main", None)
+    assert listed == {
+        name: (line.state, line.landing and line.landing.commit, line.visible, line.observations)
+        for name, line in lines.items()
+    }
+    return listed
+
+
+@pytest.mark.parametrize("files", [["app.py"], []], ids=["edit", "finding"])
+def test_a_squashed_branch_has_landed_though_its_last_work_was_discarded(shop, repo, files):
+    work_on(shop, repo, "cache")
+    repo.switch("cache")
+    repo.edit("app.py", 3)
+    shop.store("one more idea", files_modified=files)
+    repo.git("restore", "app.py")
+    repo.switch("main")
+    squash = repo.squash("cache")
+    repo.git("branch", "-D", "cache")
+    assert told(shop)["cache"][:2] == ("landed", squash)
+
+
+def test_a_renamed_branch_is_one_open_line(shop, repo):
+    work_on(shop, repo, "tmp")
+    repo.git("branch", "-m", "tmp", "oauth")
+    repo.switch("oauth")
+    shop.store("after the rename")
+    repo.switch("main")
+    assert told(shop) == {"oauth": ("open", None, 0, 3)}
+    line = drawn(shop)[1]["oauth"]
+    assert (line.renamed_from, len(line.dots)) == (("tmp",), 3)
+
+
+@pytest.mark.parametrize("is_deleted", [True, False])
+def test_a_feature_merged_into_develop_has_landed_there(shop, repo, is_deleted):
+    work_on(shop, repo, "develop")
+    work_on(shop, repo, "feature", "develop")
+    repo.switch("develop")
+    repo.git("merge", "-q", "--no-ff", "feature")
+    merge = repo.head
+    work_on(shop, repo, "later", "develop")
+    if is_deleted:
+        repo.git("branch", "-D", "feature")
+    assert told(shop) == {
+        "feature": ("landed", merge, 0, 2),
+        "develop": ("open", None, 0, 2),
+        "later": ("open", None, 0, 2),
+    }
+    assert drawn(shop)[1]["feature"].landing == Landing("merge", merge, branch="develop")
+
+
+def test_a_branch_that_landed_and_went_on_is_open_and_keeps_its_landing(shop, repo):
+    work_on(shop, repo, "long")
+    squash = repo.squash("long")
+    repo.switch("long")
+    repo.commit("more.py")
+    shop.store("went on")
+    repo.switch("main")
+    assert told(shop) == {"long": ("open", squash, 2, 3)}
+
+
+def test_superseded_observations_and_rules_are_counted_as_a_list_has_them(memory, repo):
+    note = work_on(memory, repo, "landed")
+    repo.squash("landed")
+    memory.store("corrected", supersedes=note.id)
+    memory.edit(work_on(memory, repo, "open").id, type="rule")
+    assert {name: figures[2:] for name, figures in told(memory).items()} == {
+        "landed": (1, 2),
+        "open": (1, 2),
+    }

@@ -9,7 +9,10 @@ from branchmem.recall import search
 from branchmem.store import vectors
 from tests.support.commands import run
 
-pytestmark = pytest.mark.skipif(not find_spec("fastembed"), reason="needs the extra `semantic`")
+pytestmark = [
+    pytest.mark.model,
+    pytest.mark.skipif(not find_spec("fastembed"), reason="needs the extra `semantic`"),
+]
 
 QUESTION = "how is money represented?"
 ANSWER = "Prices are stored as whole cents"

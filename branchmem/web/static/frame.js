@@ -12,14 +12,14 @@ const CONNECTIONS = {
   "signed-out": "Logged out",
 };
 
-/** Without a snapshot the page is empty, but for the projects that `place` may offer. */
-export function drawFrame(shown, place) {
+/** Without a snapshot the page is empty, but for the projects that `checkout` may offer. */
+export function drawFrame(shown, checkout) {
   document.body.classList.toggle("empty", !shown);
-  offer($("project"), place?.projects, place?.project);
-  offer($("clone"), ...(place?.clones.length > 1 ? [place.clones, place.cwd] : []));
+  offer($("project"), checkout?.projects, checkout?.project);
+  offer($("clone"), ...(checkout?.clones.length > 1 ? [checkout.clones, checkout.cwd] : []));
   update($("briefing"), shown && (shown.briefing || "Nothing to tell yet."));
   if (shown) {
-    drawPlace(shown);
+    drawCheckout(shown);
     drawTabs(shown);
     drawPager(shown);
   } else {
@@ -29,16 +29,16 @@ export function drawFrame(shown, place) {
   }
 }
 
-function drawPlace({ graph, place, choice }) {
+function drawCheckout({ graph, checkout, choice }) {
   const { clone } = graph;
   const here = graph.branch ?? (choice.revision || (graph.head ? short(graph.head) : "HEAD"));
-  const names = [place.project && `${place.project}${clone ? ` on ${here}` : ""}`, "branchmem"];
+  const names = [checkout.project && `${checkout.project}${clone ? ` on ${here}` : ""}`, "branchmem"];
   document.title = names.filter(Boolean).join(" · ");
   document.body.classList.toggle("searching", Boolean(choice.query.trim()));
   offer($("revision"), graph.branches, clone && here);
 
   const all = counted(graph.observations, "observation");
-  const branch = html("bdi", { class: `place ${hue(here, graph.trunk?.name)}` }, here);
+  const branch = html("bdi", { class: `checkout ${hue(here, graph.trunk?.name)}` }, here);
   const summary = clone
     ? ["An agent on ", branch, " recalls ", html("b", {}, number(graph.visible)), ` of ${all}`]
     : [graph.observations ? `${all}, unfiltered` : "No observations yet"];

@@ -65,13 +65,13 @@ function fail(failure, asked) {
     draw(shown);
     if (failure.status) return showMessage(failure.message);
   }
-  if (!shown && failure.place) drawFrame(null, failure.place);
+  if (!shown && failure.checkout) drawFrame(null, failure.checkout);
   showConnection({ 0: "offline", 401: "signed-out" }[failure.status] ?? "failing", failure.message);
 }
 
 function draw(before) {
   holdingStill(readingAt(), () => {
-    drawFrame(shown, shown?.place);
+    drawFrame(shown, shown?.checkout);
     if (!shown || shown.graph !== before?.graph || !shown.choice.query !== !before.choice.query) {
       drawMap(shown?.graph, actions);
     }

@@ -37,30 +37,30 @@ export const addressOf = (choice) => `/?${queryOf(choice)}`;
 export const idIn = (query) => Number(query.trim().match(/^#(\d{1,15})$/)?.[1]);
 
 /** The parameters that make a request read where the page stands. */
-export const where = ({ place }) => ({
-  project: place.project ?? "",
-  cwd: place.cwd ?? "",
-  revision: place.revision ?? "",
+export const where = ({ checkout }) => ({
+  project: checkout.project ?? "",
+  cwd: checkout.cwd ?? "",
+  revision: checkout.revision ?? "",
 });
 
 /**
  * A snapshot: all that the page draws, read for one choice. Where the choice names something that
- * is gone, the server gives the nearest place, and `notice` says so. Parts of `before` that still
+ * is gone, the server gives the nearest checkout, and `notice` says so. Parts of `before` that still
  * hold are used again. The observations with the `open` ids stay listed wherever they now belong.
  */
 export async function read(asked, before, { open = [], more = false } = {}) {
   const { project, cwd, revision } = asked;
-  const known = project === before?.place.project ? before.place.project_id : null;
-  const place = await get("place", { project, cwd, revision, project_id: known });
+  const known = project === before?.checkout.project ? before.checkout.project_id : null;
+  const checkout = await get("checkout", { project, cwd, revision, project_id: known });
   const choice = {
     ...asked,
-    project: place.project ?? "",
-    cwd: cwd && cwd === place.cwd ? cwd : "",
-    revision: place.revision ?? "",
+    project: checkout.project ?? "",
+    cwd: checkout.clones.length > 1 ? checkout.cwd : "",
+    revision: checkout.revision ?? "",
   };
-  const at = where({ place });
+  const at = where({ checkout });
   const same = (...names) => before && names.every((name) => before.choice[name] === choice[name]);
-  const current = before?.place.version === place.version;
+  const current = before?.checkout.version === checkout.version;
   const sameList = same("project", "all", "only", "branch", "query");
   const listed = sameList ? before.list.length : 0;
 
@@ -75,13 +75,13 @@ export async function read(asked, before, { open = [], more = false } = {}) {
       : readList(at, choice, more ? listed + PAGE : Math.max(PAGE, listed)),
   ]).catch((failure) => {
     // One repository that git cannot read must not bar the way to the other projects.
-    throw Object.assign(failure, { place });
+    throw Object.assign(failure, { checkout });
   });
   const observations = await withOpened(list.observations, open, at, current && before, choice);
   return {
     choice: { ...choice, offset: graph.offset },
-    notice: noticeOf(asked, place, before),
-    place,
+    notice: noticeOf(asked, checkout, before),
+    checkout,
     graph,
     briefing,
     list,
@@ -131,15 +131,15 @@ async function withOpened(listed, open, at, before, { query }) {
   return all.sort((a, b) => new Date(b.created_at) - new Date(a.created_at) || b.id - a.id);
 }
 
-function noticeOf({ project, cwd, revision }, place, before) {
-  if (project && project !== place.project) {
-    return `There is no project “${project}” any more. This is ${place.project ?? "what is left"}.`;
+function noticeOf({ project, cwd, revision }, checkout, before) {
+  if (project && project !== checkout.project) {
+    return `There is no project “${project}” any more. This is ${checkout.project ?? "what is left"}.`;
   }
-  const clone = cwd || (before?.place.project === place.project && before.place.cwd);
-  if (clone && !place.clones.includes(clone)) {
-    return `The clone at ${clone} is gone. ${place.cwd ? `This is ${place.cwd}.` : ""}`;
+  const clone = cwd || (before?.checkout.project === checkout.project && before.checkout.cwd);
+  if (clone && !checkout.clones.includes(clone)) {
+    return `The clone at ${clone} is gone. ${checkout.cwd ? `This is ${checkout.cwd}.` : ""}`;
   }
-  if (revision && revision !== place.revision) {
-    return `The branch “${revision}” is gone. This is ${place.revision ?? "the clone's own HEAD"}.`;
+  if (revision && revision !== checkout.revision) {
+    return `The branch “${revision}” is gone. This is ${checkout.revision ?? "the clone's own HEAD"}.`;
   }
 }

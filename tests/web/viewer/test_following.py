@@ -86,7 +86,9 @@ def test_a_server_outside_any_repository_opens_on_no_empty_project(shop, tab, tm
         expect(titles(tab)).to_have_text(["prices are cents"])
 
 
-def test_an_address_keeps_its_project_when_the_server_starts_elsewhere(page, server, shop, tmp_path):
+def test_an_address_keeps_its_project_when_the_server_starts_elsewhere(
+    page, server, shop, tmp_path
+):
     blog = shop.at(Repo.started(tmp_path / "blog").path)
     blog.store("posts are Markdown")
     query = page.url.partition("?")[2]

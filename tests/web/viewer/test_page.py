@@ -6,8 +6,6 @@ from branchmem.core.records import Draft
 from tests.web.viewer.pages import ON_MAIN, button, expect, line, on_both_stacks, open_row, titles
 
 
-
-
 @on_both_stacks
 def test_a_landed_line_is_joined_to_the_trunk_and_an_open_one_is_unlit(page, repo):
     expect(page.locator("#summary")).to_have_text("An agent on main recalls 2 of 3 observations")
@@ -64,8 +62,6 @@ def test_searching_promoting_and_forgetting_need_no_mouse(page, shop):
     assert [note.title for note in shop.list(all=True)] == ON_MAIN
 
 
-
-
 def test_stored_text_is_shown_as_text(page, shop, repo):
     markup = '<img/src="x"/onerror="alert(1)"><script>alert(1)</script>'
     repo.branch(markup)
@@ -114,10 +110,6 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(page):
     assert brightness() < 50
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.locator("html").evaluate("e => e.scrollWidth") <= 375
-
-
-
-
 
 
 @on_both_stacks
