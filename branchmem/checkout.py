@@ -150,12 +150,12 @@ class Checkout:
         return self._refresh_within(self._patience, repository, project)
 
     def learn(self) -> None:
-        """Bring the view up to date, unless another process is surveying the clone already."""
+        """Bring the view and the stale marks up to date, unless another process is at it."""
         if self.repository:
             with survey_lock(self.clone_id, _HANDOVER) as is_free:
                 pass
             if is_free:
-                self.view(patient=True)
+                self.judge_ahead()
 
     def _cache(self, repository: Repository, project: ProjectRef) -> CacheFile:
         return CacheFile("view", self.database.name, project.id, repository.git_dir, self._revision)
@@ -253,13 +253,25 @@ class Checkout:
                     verdicts[old] = replace(verdicts[old], visible=False, reason=reason)
         return [verdicts[stored.observation.id] for stored in found]
 
-    def stale(self, found: Sequence[Stored], view: View) -> dict[int, str]:
+    def stale(self, judged: Iterable[tuple[Stored, Verdict]], view: View) -> dict[int, str]:
         """What is gone, by id, for each of these that is visible and stale."""
-        if not (view.facts and (repository := self._repository)):
+        if not (view.facts and self._repository):
             return {}
+        return self._marks_of(self._repository).of(judged, view.facts)
+
+    def judge_ahead(self, seconds: float = 0) -> None:
+        """Work out the stale marks that reads will need. Waits `seconds` for another at it."""
+        view = self.view(patient=True)
+        if view.facts and (repository := self._repository):
+            with survey_lock(f"{self.clone_id}-stale", seconds) as is_free:
+                if is_free:
+                    selection = self.selection(Filters(), view)
+                    self._marks_of(repository).judge_ahead(self.database, selection, view.facts)
+
+    def _marks_of(self, repository: Repository) -> Marks:
         if not (self._marks and self._marks.repository is repository):
-            self._marks = Marks(repository, self.database.name, self._revision)
-        return self._marks.of(found, view.facts)
+            self._marks = Marks(repository, self._revision)
+        return self._marks
 
     def commit_id(self, revision: str) -> str:
         """The commit that `revision` names. A full id need not be in this clone."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -393,7 +394,7 @@ class Memory:
 
     def refresh(self) -> None:
         """Learn now what git has to tell, however long that takes."""
-        self.checkout.view(patient=True)
+        self.checkout.judge_ahead(math.inf)
 
     @property
     def checking(self) -> bool:

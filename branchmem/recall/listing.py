@@ -24,8 +24,8 @@ def present(
     checkout: Checkout, view: View, found: Sequence[Stored], *, filtered: bool
 ) -> list[Observation]:
     """The observations in the same order. `filtered` says that the full rule selected them."""
-    judged = zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True)
-    stale = checkout.stale(found, view)
+    judged = list(zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True))
+    stale = checkout.stale(judged, view)
     return [
         replace(
             observation,

@@ -35,6 +35,10 @@ class Snapshot:
             cache.save((self.head, tree))
         return tree
 
+    def has(self, path: str, blob: str) -> bool:
+        """True if the file at `path` is that very blob."""
+        return path in self.tree and blob.startswith(self.tree[path])
+
     def path_now(self, path: str) -> str | None:
         """The path that a file has here, through any renames. None if it is gone."""
         if path in self.tree:

@@ -1,15 +1,14 @@
 """Works out what an observation is about: its subject.
 
-That is what its files held at its commit: the lines that its work wrote there, and the names that
-its text mentions.
+That is its files, as they were at its commit, and the lines that its work wrote there.
 """
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from functools import lru_cache
 from typing import NamedTuple
 
 from branchmem.core.anchors import State
@@ -21,14 +20,8 @@ from branchmem.git.repository import Repository
 from branchmem.store.read import Stored
 from branchmem.visibility.rule import Facts
 
-# Of one observation.
-_MOST_FILES, _MOST_NAMES, _LONGEST_TEXT = 40, 20, 4_000
-
+_MOST_FILES = 40  # that an observation read, and that it changed
 _LETTER = re.compile(r"\w")
-_QUOTED = re.compile(r"`([^`\s/]{3,100})`")
-_IDENTIFIER = re.compile(r"[^\W\d]\w{2,}")
-# A word that only code would spell so: snake_case, camelCase or a call.
-_CODE = re.compile(r"(?<![\w/-])(?=\w*(?:[^\W_]_+[^\W_]|[a-z][A-Z][a-z]|\w\(\)))(\w{3,})\b(?!/)")
 
 
 class Work(NamedTuple):
@@ -49,18 +42,23 @@ class File(NamedTuple):
     """One file of a subject, with the hashes of its lines."""
 
     path: str
+    blob: str
     lines: Set[int]
-    names: Set[str]
 
 
 Subject = Sequence[File]
 
 
-def work_of(stored: Stored, holder: str | None, facts: Facts, repository: Repository) -> Work:
-    """Where to find the subject of a visible observation, whose work `holder` holds."""
+def work_of(stored: Stored, holder: str | None, facts: Facts, tops: Sequence[str]) -> Work:
+    """Where to find the subject of a visible observation, whose work `holder` holds.
+
+    `tops` are the checkout's folder and the name of its clone.
+    """
     observation = stored.observation
-    modified = _paths(observation.files_modified, observation.project, repository)
-    paths = list(modified | _paths(observation.files_read, observation.project, repository))
+    modified = _paths(observation.files_modified[:_MOST_FILES], *tops, observation.project)
+    paths = tuple(
+        modified | _paths(observation.files_read[:_MOST_FILES], *tops, observation.project)
+    )
     anchor = stored.anchor and facts.latest(stored.anchor)
     if not (anchor and anchor.commit and (own := facts.holder(anchor.commit))):
         return Work(observation, paths, len(modified), holder, holder)
@@ -73,13 +71,13 @@ def work_of(stored: Stored, holder: str | None, facts: Facts, repository: Reposi
     return Work(observation, paths, len(modified), commit, own, edits)
 
 
-def _paths(paths: Sequence[str], project: str, repository: Repository) -> dict[str, None]:
-    """The paths as git has them. An imported one may start in another machine's clone."""
+@lru_cache(maxsize=1 << 14)
+def _paths(paths: tuple[str, ...], top: str, *names: str) -> dict[str, None]:
+    """The paths as git has them. An imported one may start in another clone, of those `names`."""
     found: dict[str, None] = {}
-    for path in paths[:_MOST_FILES]:
+    for path in paths:
         if not is_inside(path):
-            path = relative(path, str(repository.folder))
-            path = from_named_folder(path, [project, repository.clone_folder.name])
+            path = from_named_folder(relative(path, top), names)
         if is_inside(path) and path.isprintable() and (path := posixpath.normpath(path)) != ".":
             found[path] = None
     return found
@@ -115,33 +113,26 @@ def _from_commits(repository: Repository, works: Sequence[Work]) -> dict[int, Su
     without_parent = None if repository.is_shallow else ABSENT
 
     changes: dict[tuple[int, str], _Change] = {}
-    names = {work.observation.id: names_in(work.observation) for work in works if work.paths}
-    wanted: dict[bytes, set[str]] = defaultdict(set)
     for work in works:
-        for number, path in enumerate(work.paths):
+        for path in work.paths[: work.modified] if work.edits is not None else ():
             before = versions.get((f"{work.commit}^", path), without_parent)
-            if not (after := versions.get((f"{work.commit}", path))):
-                continue
-            wanted[after].update(names[work.observation.id])
-            if number < work.modified and work.edits is not None and before not in (None, after):
-                edit = work.edits.get(path, Edit())
+            after = versions.get((f"{work.commit}", path))
+            if after and before not in (None, after):
+                edit = (work.edits or {}).get(path, Edit())
                 changes[work.observation.id, path] = _Change(before or ABSENT, after, edit)
     written = _lines_written(repository, set(changes.values()))
-    blobs = [blob for blob in wanted if wanted[blob]]
-    texts = zip(blobs, read_texts(repository, [blob.hex() for blob in blobs]), strict=False)
-    held = {blob: names_among(wanted[blob], text or "") for blob, text in texts}
-
-    def file(id_: int, path: str, blob: bytes) -> File:
-        change = changes.get((id_, path))
-        lines = written.get(change, set()) if change else set()
-        return File(path, lines, held.get(blob, set()).intersection(names[id_]))
+    lines = {key: written.get(change, set()) for key, change in changes.items()}
 
     found: dict[int, Subject] = {}
     for work in works:
         its = {path: versions.get((f"{work.commit}", path)) for path in work.paths}
         if None not in its.values():
             id_ = work.observation.id
-            found[id_] = [file(id_, path, blob) for path, blob in its.items() if blob]
+            found[id_] = [
+                File(path, blob.hex(), lines.get((id_, path), set()))
+                for path, blob in its.items()
+                if blob
+            ]
     return found
 
 
@@ -171,28 +162,3 @@ def read_texts(repository: Repository, names: Sequence[str]) -> Iterator[str | N
     """The text of each blob, or None where it is binary, too large or not in this clone."""
     for kind, _, content in read_objects(repository, names):
         yield content.decode(errors="replace") if kind == b"blob" and b"\0" not in content else None
-
-
-def names_in(observation: Observation, *, title_only: bool = False) -> list[str]:
-    """The names of code that an observation mentions, from its title first."""
-    texts = [observation.headline, "" if title_only else (observation.narrative or "")]
-    found = (
-        name
-        for text in (text[:_LONGEST_TEXT] for text in texts)
-        for name in (*_IDENTIFIER.findall(" ".join(_QUOTED.findall(text))), *_CODE.findall(text))
-    )
-    return list(dict.fromkeys(found))[:_MOST_NAMES]
-
-
-def names_among(names: Iterable[str], text: str) -> set[str]:
-    """The `names` that `text` has as whole words."""
-
-    def has(word: str) -> bool:
-        at = text.find(word)
-        while at >= 0 and (
-            (at and _LETTER.match(text, at - 1)) or _LETTER.match(text, at + len(word))
-        ):
-            at = text.find(word, at + 1)
-        return at >= 0
-
-    return set(filter(has, names))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from sqlalchemy import (
     Integer,
     Row,
     Select,
+    and_,
     bindparam,
     func,
     literal,
@@ -22,7 +23,7 @@ from sqlalchemy import (
 
 from branchmem.core.anchors import Anchor
 from branchmem.core.records import Observation
-from branchmem.store.dialect import MAX_ID, built_once, count_up_to
+from branchmem.store.dialect import MAX_ID, built_once, count_up_to, one_of
 from branchmem.store.evidence import from_columns
 from branchmem.store.models import (
     anchors,
@@ -154,6 +155,24 @@ def successors(connection: Connection, ids: Iterable[int]) -> list[Stored]:
 def _with_ids(connection: Connection, query: Select[Any], ids: list[int]) -> Iterator[Stored]:
     for first in range(0, len(ids), _PAGE):
         yield from read(connection, query, ids=ids[first : first + _PAGE])
+
+
+def ids_after(connection: Connection, selection: Selection, last_id: int) -> list[int]:
+    """The selected ids above `last_id`, the highest first."""
+    # As a mere test, the selection cannot tempt the planner to walk the whole project.
+    selected = and_(*selection.conditions(connection)).is_(True)
+    query = select(_c.id).where(_c.id > last_id, selected)
+    return list(connection.scalars(query.order_by(_c.id.desc())))
+
+
+def ids_on_files(
+    connection: Connection, selection: Selection, paths: Collection[str], limit: int
+) -> list[int]:
+    """The highest `limit` of the selected ids that name one of these very paths."""
+    files = observation_files.c
+    about = select(files.observation_id).where(one_of(connection, files.path, paths))
+    query = select(_c.id).where(_c.id.in_(about), *selection.conditions(connection))
+    return list(connection.scalars(query.order_by(_c.id.desc()).limit(limit))) if paths else []
 
 
 def count(connection: Connection, conditions: Iterable[Condition]) -> int:
