@@ -69,6 +69,8 @@ class Draft:
     concepts: Sequence[str] = ()
     files_read: Sequence[str] = ()
     files_modified: Sequence[str] = ()
+    # The size of its edit, where that was seen. The turn that wrote the code ranks first.
+    lines_written: int | None = None
     session: str | None = None
     agent: str | None = None
     author: str | None = None

@@ -107,6 +107,7 @@ observations = Table(
     Column("concepts", JSON, nullable=False, server_default="[]"),
     Column("files_read", JSON, nullable=False, server_default="[]"),
     Column("files_modified", JSON, nullable=False, server_default="[]"),
+    Column("lines_written", Integer),
     Column("branch", Text),
     Column("commit_sha", Text),
     # Both name anchors. An observation shows where either does, and everywhere with no anchor.

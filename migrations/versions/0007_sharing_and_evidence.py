@@ -14,11 +14,13 @@ def upgrade() -> None:
     add_sharing()
     add_remotes()
     add_likeness()
+    add_sizes()
     add_search_terms()
 
 
 def downgrade() -> None:
     drop_search_terms()
+    drop_sizes()
     drop_likeness()
     drop_remotes()
     drop_sharing()
@@ -95,6 +97,14 @@ def drop_likeness() -> None:
         op.drop_column("fingerprints", column)
     op.drop_column("links", "witness")
     op.drop_column("links", "share")
+
+
+def add_sizes() -> None:
+    op.add_column("observations", sa.Column("lines_written", sa.Integer))
+
+
+def drop_sizes() -> None:
+    op.drop_column("observations", "lines_written")
 
 
 def add_search_terms() -> None:
