@@ -149,13 +149,15 @@ class Checkout:
             return self._refresh(repository)
         return self._refresh_within(self._patience, repository, project)
 
-    def learn(self) -> None:
-        """Bring the view and the stale marks up to date, unless another process is at it."""
-        if self.repository:
-            with survey_lock(self.clone_id, _HANDOVER) as is_free:
-                pass
-            if is_free:
-                self.judge_ahead()
+    def learn(self) -> bool:
+        """Bring the view and the stale marks up to date. False if another process is at it."""
+        if self.repository is None:
+            return True
+        with survey_lock(self.clone_id, _HANDOVER) as is_free:
+            pass
+        if is_free:
+            self.judge_ahead()
+        return is_free
 
     def _cache(self, repository: Repository, project: ProjectRef) -> CacheFile:
         return CacheFile("view", self.database.name, project.id, repository.git_dir, self._revision)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from branchmem.capture import spool, turns
+from branchmem.capture import last_briefing, sessions, spool, turns
 from branchmem.capture.switch import folders_of
 from branchmem.checkout import Checkout
 from branchmem.core.errors import InputError, NotFoundError
@@ -78,6 +78,7 @@ def forget(
     if not chosen and not whole_project:
         return Forgotten(project.name, found, events)
     retained = erase.purge(database, chosen, project.id if whole_project else None)
+    last_briefing.erase_all()
     return Forgotten(project.name, found, events, retained)
 
 
@@ -138,3 +139,4 @@ def _erase_copies(chosen: Sequence[Chosen]) -> None:
         times[each.session].append(each.created_at.timestamp())
     for session in filter(None, times):
         turns.erase_copies(session, times[session])
+        sessions.erase_words(session)

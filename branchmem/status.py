@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from branchmem.capture import switch
-from branchmem.capture.health import health
+from branchmem.capture.health import LastSession, health, last_session
 from branchmem.checkout import Checkout
 from branchmem.clients.install import installed_clients
 from branchmem.core.errors import BranchmemError
@@ -32,6 +32,7 @@ class Status:
     hidden: int | None = None
     # Each agent client that is installed or was heard from, and when its hook last ran.
     clients: Mapping[str, datetime | None] = field(default_factory=dict)
+    last_session: LastSession | None = None
     waiting_events: int = 0
     # Each names its cure.
     problems: tuple[str, ...] = ()
@@ -41,20 +42,22 @@ def status_of(checkout: Checkout) -> Status:
     known = Status(store=checkout.database.name, schema=head_revision())
     try:
         view = checkout.view()
+        name = view.project.name
         hidden = listing.count(checkout, Filters(), hidden=True)
         problems = hints(checkout)
         if hidden and checkout.repository and checkout.repository.is_shallow:
             problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
-        if switch.is_off(checkout, view.project.name):
+        if switch.is_off(checkout, name):
             problems.append("capture is off for this project; `branchmem capture on` resumes it")
         known = replace(
             known,
-            project=view.project.name,
+            project=name,
             branch=view.facts.branch if view.facts else None,
             commit_sha=view.facts.head if view.facts else None,
             observations=listing.count(checkout, Filters(all=True)),
             visible=listing.count(checkout, Filters()),
             hidden=hidden,
+            last_session=last_session(name, switch.folders_of(checkout, name)),
             problems=tuple(problems),
         )
     except BranchmemError as error:

@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_PROGRAM = "from branchmem.cli.hook import drain; drain()"
 _WAIT = 600.0  # seconds, for the drain at work
 
 
-def start(refresh: str | None = None) -> None:
-    """Store the finished turns in another process, and then learn about the folder `refresh`."""
+def start(folder: str | None = None) -> None:
+    """Store the finished turns in another process, and then prepare the briefing for `folder`."""
     from branchmem.core import process
 
-    process.detach(f"from {__name__} import main; main()", *filter(None, [refresh]))
+    process.detach(_PROGRAM, *filter(None, [folder]))
 
 
-def main() -> None:
+def run(prepare_briefing: Callable[[str], None]) -> None:
+    """The work of that process."""
     from branchmem.capture import log
 
     try:
-        _drain()
-        if sys.argv[1:]:
-            _refresh(sys.argv[1])
+        if _drain():
+            for folder in filter(os.path.isdir, sys.argv[1:]):
+                prepare_briefing(folder)
     except Exception as error:
         log.failure("drain", error)
 
 
-def _drain() -> None:
+def _drain() -> bool:
+    """False if the work was left to another process."""
     from filelock import Timeout
 
     from branchmem.capture import spool, turns
@@ -34,11 +42,11 @@ def _drain() -> None:
         with turns.lock(f"queue-{spool.store_key()}").acquire(0):
             held = turns.lock().acquire(_WAIT)
     except Timeout:
-        return  # the one that is waiting already will find this turn too
+        return False  # the one that is waiting already will find this turn too
     with held:
         # First of all, since the files may change at any moment and the database may be down.
         if not (sealed := turns.finished()):
-            return
+            return True
 
         from branchmem.capture.drain import Drain
         from branchmem.store.database import Database
@@ -48,10 +56,4 @@ def _drain() -> None:
         drain.store(sealed)
     drain.finish()
     database.close()
-
-
-def _refresh(folder: str) -> None:
-    from branchmem.checkout import Checkout
-    from branchmem.store.database import Database
-
-    Checkout(Database.open(), folder).learn()
+    return True

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-from branchmem.capture import log, spool, turns
-from branchmem.capture.events import switched_off
+from branchmem.capture import log, sessions, spool, turns
+from branchmem.capture.events import is_within, switched_off
 from branchmem.capture.sessions import HEARD_FROM
 from branchmem.clients import NAMES
 
@@ -29,6 +30,36 @@ class Health:
     # When each client's hook last ran. One that never did is left out.
     last_event: dict[str, datetime]
     switched_off: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LastSession:
+    """What the latest session in a project was told, since its context was last cut."""
+
+    client: str | None
+    last_event: datetime
+    # The observations in its briefing, and those that came at a prompt, a read or a failure.
+    briefed: tuple[int, ...]
+    reminded: tuple[int, ...]
+    # Whether the briefing came after the start, and whether it has yet to come in whole.
+    late: bool
+    due: bool
+
+
+def last_session(project: str, folders: Collection[str]) -> LastSession | None:
+    """The latest session in a project with these project folders, if this home has a record."""
+    for time, session in sessions.newest_first():
+        named = session.place["project"]
+        if named == project if named else is_within(session.place, folders):
+            return LastSession(
+                session.place["platformSource"],
+                datetime.fromtimestamp(time, timezone.utc),
+                briefed=tuple(session.briefed),
+                reminded=tuple(id for id in session.told if id not in session.briefed),
+                late=session.briefing_late,
+                due=session.briefing_due,
+            )
+    return None
 
 
 def health() -> Health:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 
 from branchmem.capture import spool
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
-from branchmem.core.settings import private_folder
+from branchmem.core.settings import home, private_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
     from branchmem.capture.spool import Event as Spooled
@@ -22,92 +23,148 @@ if TYPE_CHECKING:
 HEARD_FROM = "clients"
 SESSIONS = "sessions"
 
-# Seconds that the person may take to allow a call of `remember`.
+# Seconds that a hook waits for another of its session, and that the person may take to allow a
+# call of `remember`.
+_LOCK_WAIT = 3.0
 _APPROVAL = 3600
-
-
-class Session:
-    """The record of one session, or of one subagent, whose context is its own.
-
-    Its file has the fields of an event too, by which `forget` finds it.
-    """
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._saved = _read(name)
-        saved = self._saved
-        self.is_new = not saved
-        self.place: Spooled = {field: saved.get(field) for field in _PLACE}
-        # For a subagent that its client runs as a session, the session that it works for.
-        self.parent: str | None = saved.get("parent")
-        # The task: the first prompt and the latest, and the files last read or edited.
-        self.prompts: list[str] = [*saved.get("prompts", ())]
-        self.touched: list[str] = [*saved.get("touched", ())]
-        # The agent's latest message, from clients that do not repeat it when they stop.
-        self.answer: str = saved.get("answer", "")
-        # The observations in its context, and those of them that came in the briefing.
-        self.told: list[int] = [*saved.get("told", ())]
-        self.briefed: list[int] = [*saved.get("briefed", ())]
-        # A short hash for each file and failure that was looked up.
-        self.asked: list[str] = [*saved.get("asked", ())]
-        self.briefing_due: bool = saved.get("briefing_due", False)
-        self.briefing_late: bool = saved.get("briefing_late", False)
-        self.compacted: bool = saved.get("compacted", False)
-        # Until this time, tool calls wait for no store, as it was slow or out of reach.
-        self.quiet_until: float = saved.get("quiet_until", 0)
-
-    @classmethod
-    def of(cls, session: str, agent: str | None = None) -> Session:
-        return cls("-".join(spool.key(name) for name in (session, agent) if name))
-
-    def reload(self) -> Session:
-        return Session(self._name)
-
-    def note_place(self, event: Spooled) -> None:
-        self.place = {field: event.get(field) for field in _PLACE}
-
-    def save(self) -> bool:
-        """Write what has changed. False if the home is read-only, as in a client's sandbox."""
-        own = {name: value for name, value in vars(self).items() if name not in _UNSAVED}
-        record = {"kind": "session", "time": self._saved.get("time") or time.time()}
-        record |= self.place | own
-        if record == self._saved:
-            return True
-        self._saved = json.loads(text := json.dumps(record))
-        return _write(self._name, text)
-
-    def remove(self) -> None:
-        spool.remove(self._name, SESSIONS)
-
-
+# The fields of an event that say whose it is and where, by which `forget` finds a record too.
 _PLACE = (
     *("contentSessionId", "platformSource", "agentId", "project"),
     *("cwd", "worktree", "repository", "branch", "commit_sha"),
 )
-_UNSAVED = ("_name", "_saved", "is_new", "place")
+
+
+class Session:
+    """The record of one session, or of one subagent, whose context is its own."""
+
+    # Whose it is, and where it last stood. Empty until its first event.
+    place: Spooled
+    # For a subagent that its client runs as a session, the session that it works for.
+    parent: str | None = None
+    # The task: the first prompt and the latest, and the files last read or edited.
+    prompts: Sequence[str] = ()
+    touched: Sequence[str] = ()
+    # The agent's latest message, in a client that does not repeat it when it stops.
+    message: str = ""
+    # The observations in its context, and those of them that came in a briefing.
+    told: Sequence[int] = ()
+    briefed: Sequence[int] = ()
+    # A short hash for each file and failure that was looked up.
+    asked: Sequence[str] = ()
+    briefing_due = False
+    briefing_late = False
+    # Its context was cut, and may no longer hold its own turns.
+    compacted = False
+    # Until this time, tool calls wait for no store, as it was slow or out of reach.
+    quiet_until = 0.0
+
+    def __init__(self, data: bytes = b"") -> None:
+        record = _parse(data)
+        vars(self).update(record.get("state", {}))
+        self.place = {}
+        if record:
+            self.note_place(record)
+
+    def note_place(self, event: Spooled) -> None:
+        self.place = {field: event.get(field) for field in _PLACE}
+
+    def drop_words(self) -> None:
+        """Keep nothing that the person or the agent wrote."""
+        self.prompts, self.touched, self.message = (), (), ""
+
+    def to_json(self) -> bytes:
+        state = {name: value for name, value in vars(self).items() if name != "place"}
+        record = {"kind": "session", "time": time.time(), **self.place, "state": state}
+        return json.dumps(record).encode()
+
+
+class Record:
+    """Gives a Session to one hook at a time, and saves it afterwards.
+
+    Clients run hooks side by side, and each has to know what the others have told.
+    """
+
+    def __init__(self, session: str, agent: str | None = None) -> None:
+        self._name = "-".join(spool.key(name) for name in (session, agent) if name)
+        self._file: int | None = None
+        self._is_in_home = True
+
+    @property
+    def lasts(self) -> bool:
+        """False if there is nowhere to save it."""
+        return self._file is not None
+
+    def __enter__(self) -> Session:
+        data = b""
+        try:
+            self._file = self._open()
+            _lock(self._file)
+            data = os.read(self._file, os.fstat(self._file).st_size)
+        except OSError:
+            pass
+        self._size, self._session = len(data), Session(data)
+        return self._session
+
+    def __exit__(self, *_exception: object) -> None:
+        if self._file is None:
+            return
+        if not self._is_in_home:
+            self._session.drop_words()  # `forget` would not find them
+        try:
+            # In place, as the lock is on this file. The spaces cover a longer record's end.
+            os.lseek(self._file, 0, os.SEEK_SET)
+            os.write(self._file, self._session.to_json().ljust(self._size))
+        except OSError:
+            pass  # on a full disk, a line may be told twice
+        finally:
+            os.close(self._file)
+
+    def _open(self) -> int:
+        flags = os.O_RDWR | os.O_CREAT
+        try:
+            return os.open(os.path.join(private_folder(SESSIONS), self._name), flags, 0o600)
+        except (OSError, StoreError):
+            self._is_in_home = False
+            return os.open(os.path.join(_temporary_folder(), self._name), flags, 0o600)
+
+
+def peek(session: str) -> Session:
+    """A session's record as it stands, without waiting for its hooks."""
+    return Session(_read(spool.key(session)))
 
 
 def newest_first() -> Iterator[tuple[float, Session]]:
-    """Each session, without subagents, and when its record last changed."""
-    changed = {}
+    """Each session that is no subagent's, and the time of its last event."""
+    times = {}
     for name in filter(str.isalnum, spool.names(SESSIONS)):
         try:
-            changed[name] = os.path.getmtime(spool.path_of(name, SESSIONS))
+            times[name] = os.path.getmtime(spool.path_of(name, SESSIONS))
         except FileNotFoundError:
             continue
-    for name in sorted(changed, key=changed.__getitem__, reverse=True):
-        if not (session := Session(name)).is_new:
-            yield changed[name], session
+    for name in sorted(times, key=times.__getitem__, reverse=True):
+        if (session := Session(_read(name))).place and not session.parent:
+            yield times[name], session
+
+
+def erase_words(session: str) -> None:
+    """Erase the prompts and messages of a session, and the records of its subagents."""
+    for name in spool.names(SESSIONS):
+        if name == spool.key(session):
+            with Record(session) as own:
+                own.drop_words()
+        elif _parse(_read(name)).get("contentSessionId") == session:
+            spool.remove(name, SESSIONS)
 
 
 def note_caller(title: str, event: Spooled) -> None:
     """Record who is about to `remember` a title: no client tells its MCP server that."""
-    _write(_caller_name(title), json.dumps(event | {"time": time.time()}))
+    path = os.path.join(private_folder(SESSIONS), _caller_name(title))
+    write_atomically(path, json.dumps(event | {"time": time.time()}).encode())
 
 
 def caller(title: str) -> Spooled | None:
     """The located event of the agent that is calling `remember` with this title, if noted."""
-    if event := _read(name := _caller_name(title)):
+    if event := _parse(_read(name := _caller_name(title))):
         spool.remove(name, SESSIONS)
     return event if event and time.time() - event["time"] < _APPROVAL else None
 
@@ -126,17 +183,45 @@ def _caller_name(title: str) -> str:
     return f"remember-{spool.key(title)}"
 
 
-def _read(name: str) -> dict[str, Any]:
+def _read(name: str) -> bytes:
     try:
-        record = spool.read(name, SESSIONS)
-    except (OSError, ValueError):
+        with open(spool.path_of(name, SESSIONS), "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(data or b"{}")
+    except ValueError:
         return {}
     return record if isinstance(record, dict) else {}
 
 
-def _write(name: str, text: str) -> bool:
-    try:
-        write_atomically(os.path.join(private_folder(SESSIONS), name), text.encode())
-    except (OSError, StoreError):
-        return False
-    return True
+def _lock(file: int) -> None:
+    """Lock a file until it is closed. A hook that hangs holds the others up for a while only."""
+    if sys.platform != "win32":
+        import fcntl
+
+        deadline = time.monotonic() + _LOCK_WAIT
+        while time.monotonic() < deadline:
+            try:
+                return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.002)
+            except OSError:
+                break  # this file system has no locks
+    return None
+
+
+def _temporary_folder() -> str:
+    """A private folder for a client's sandbox, in which the home is read-only."""
+    import tempfile
+
+    folder = os.path.join(tempfile.gettempdir(), f"branchmem-{spool.key(home())}")
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    found = os.lstat(folder)
+    if sys.platform != "win32" and (found.st_uid != os.getuid() or found.st_mode & 0o077):
+        raise PermissionError(folder)
+    return folder

@@ -11,7 +11,6 @@ import os
 import sys
 import zlib
 
-import branchmem
 from branchmem.capture import spool
 from branchmem.core import settings
 from branchmem.core.errors import StoreError
@@ -110,10 +109,7 @@ def _remove_dead() -> None:
 
 
 def _build() -> str:
-    """A name for this installation and its settings. A server with another answers otherwise."""
-    package = os.stat(branchmem.__file__)
-    chosen = settings.database_url(), *map(settings.setting, ("PROJECT", "SEMANTIC"))
-    return spool.key(ascii((package.st_ino, package.st_mtime_ns, chosen)))
+    return spool.key(settings.installation())
 
 
 def _worktree(folder: str) -> str:

@@ -12,7 +12,7 @@ import zlib
 
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
-from branchmem.core.settings import database_url, home, private_folder
+from branchmem.core.settings import home, private_folder, store_url
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 SPOOL = "spool"
 SET_ASIDE = "set-aside"
 LAST_TURNS = "last-turns"  # each session's last turn, in case it goes on
+BRIEFINGS = "briefings"  # each folder's last briefing
 EXCLUDED = "excluded"  # an empty file for each session that capture was off for
 
 PROMPT = "prompt"
@@ -74,7 +75,7 @@ session_key = key
 
 def store_key() -> str:
     """The key of the configured store. A new password, user or driver does not change it."""
-    url = database_url() or f"sqlite:///{os.path.join(home(), 'branchmem.db')}"
+    url = store_url()
     if url.startswith("sqlite"):
         path = os.path.realpath(url.partition(":///")[2].partition("?")[0])
         # The home may be moved, with its store and its spool.

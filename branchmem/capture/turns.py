@@ -211,7 +211,7 @@ def adopt() -> None:
 def sweep() -> None:
     """Remove half-written files, and what was kept for sessions that never came back."""
     kept = (SPOOL, ".tmp", 600), (LAST_TURNS, "", _DAY), (SESSIONS, "", 30 * _DAY)
-    for folder, suffix, seconds in kept:
+    for folder, suffix, seconds in (*kept, (spool.BRIEFINGS, "", _DAY)):
         for name in (name for name in spool.names(folder) if name.endswith(suffix)):
             with suppress(FileNotFoundError):
                 if time.time() - os.path.getmtime(spool.path_of(name, folder)) > seconds:

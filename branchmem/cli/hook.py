@@ -34,6 +34,13 @@ def run(arguments: list[str]) -> None:
         os._exit(0)
 
 
+def drain() -> None:
+    """The detached process that a hook leaves behind."""
+    from branchmem.capture import answers, background
+
+    background.run(lambda folder: answers.prepare_briefing(folder, _open_memory))
+
+
 def _read_payload() -> object:
     limit = _MEGABYTES << 20
     data = sys.stdin.buffer.read(limit + 1)
@@ -42,7 +49,7 @@ def _read_payload() -> object:
     return json.loads(data.decode("utf-8-sig", errors="replace"))
 
 
-def _open_memory(cwd: str, timeout: float) -> Memory:
+def _open_memory(cwd: str, timeout: float | None) -> Memory:
     from branchmem.memory import Memory
 
     return Memory.open(cwd=cwd, patience=timeout)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
 from branchmem.cli import render
@@ -9,7 +11,11 @@ from branchmem.cli.options import open_memory, whole_reading_options
 from branchmem.core.errors import BranchmemError
 from branchmem.core.text import counted
 
+if TYPE_CHECKING:
+    from branchmem.capture.health import LastSession
+
 _NO_EVENT_YET = "no event yet; restart it, and approve the hooks if it asks"
+_IDS = 12
 
 
 @click.command()
@@ -46,6 +52,7 @@ def status(project: str | None, as_json: bool) -> None:
                 client: f"last event {render.when(last)}" if last else _NO_EVENT_YET
                 for client, last in found.clients.items()
             },
+            "last session": found.last_session and _told(found.last_session),
             "waiting": found.waiting_events and counted(found.waiting_events, "event"),
         }
         rows = [(f"{name}:", value) for name, value in facts.items() if value]
@@ -55,6 +62,18 @@ def status(project: str | None, as_json: bool) -> None:
         render.print_table(rows, ["bright_black"])
     if found.observations is None:
         raise BranchmemError(found.problems[0])
+
+
+def _told(session: LastSession) -> str:
+    def notes(ids: tuple[int, ...]) -> str:
+        listed = " ".join(f"#{id}" for id in ids[:_IDS]) + " ..." * (len(ids) > _IDS)
+        return counted(len(ids), "note") + (f" ({listed})" if ids else "")
+
+    briefing = f"briefed {'late' if session.late else 'on time'} with {notes(session.briefed)}"
+    if session.due:
+        briefing = f"its briefing is late, with {notes(session.briefed)} so far"
+    who = f"{session.client or 'an agent'}, {render.when(session.last_event)}"
+    return f"{who}: {briefing}; then told {notes(session.reminded)}"
 
 
 commands = [status]

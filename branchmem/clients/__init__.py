@@ -109,8 +109,9 @@ class Event:
     approved_plan: bool = False
     # The turn goes on: a hook refused its last stop, or its context was compacted.
     continued: bool = False
-    # At a start: all that the agent was told before is still in its context.
+    # At a start: the earlier context is still there and, if so, the briefing in it too.
     keeps_context: bool = False
+    keeps_briefing: bool = True
     # Whether context in the hook's reply would reach the model.
     takes_context: bool = True
     call: Call | None = None

@@ -59,6 +59,19 @@ def database_url() -> str | None:
     return url
 
 
+def store_url() -> str:
+    """The URL of the configured store, or else of the default one."""
+    return database_url() or f"sqlite:///{os.path.join(home(), 'branchmem.db')}"
+
+
+def installation() -> str:
+    """A text that two processes share if they run the same code on the same settings."""
+    code = os.stat(__file__)
+    return ascii(
+        (code.st_ino, code.st_mtime_ns, store_url(), setting("PROJECT"), setting("SEMANTIC"))
+    )
+
+
 def to_save() -> dict[str, str]:
     """The variables that `install` saves: those in force, but for any that is set to nothing."""
     values = {name: setting(name) for name in _SAVED} | {"DATABASE_URL": database_url()}

@@ -9,7 +9,7 @@ import anyio
 from mcp import stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
-from branchmem.capture import sessions, sockets, telling
+from branchmem.capture import answers, sessions, sockets, telling
 from branchmem.core.errors import BranchmemError
 from branchmem.core.process import keep_collecting
 from branchmem.core.text import inert, one_line
@@ -35,7 +35,7 @@ def serve() -> None:
 
     def answer_hook(question: telling.Question) -> telling.Answer:
         with access.memory_in(question["cwd"]) as memory:
-            return telling.answer_from(memory, question)
+            return answers.from_memory(memory, question)
 
     stop_listening = sockets.listen(answer_hook)
     keep_collecting()

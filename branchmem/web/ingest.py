@@ -14,8 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
-from branchmem.capture import events, spool, telling
-from branchmem.capture.sessions import Session
+from branchmem.capture import answers, events, sessions, spool, telling
 from branchmem.checkout import NO_FOLDER
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.git.head import detect_current_branch
@@ -76,6 +75,12 @@ class Receipt(BaseModel):
     )
 
 
+@router.post("/start", status_code=202)
+async def post_start(start: Event, memory: Served) -> Receipt:
+    """Begin a session, or its context anew. The briefing is in `context`, and is not told again."""
+    return await _receive(memory, start, clients.START)
+
+
 @router.post("/observations", status_code=202)
 async def post_tool_call(call: ToolCall, memory: Served) -> Receipt:
     """Take a tool call. Its work is listed within ten seconds, even if no turn ends."""
@@ -98,16 +103,16 @@ async def _receive(memory: Memory, body: Event, kind: str) -> Receipt:
     event = events.from_body(_body_of(body), kind)
 
     def capture() -> tuple[list[spool.Event], list[spool.Event]]:
-        prepared = events.prepare(event)
+        prepared = [] if kind == clients.START else events.prepare(event)
         return prepared, events.add(prepared)
 
     def ask(question: telling.Question) -> telling.Answer | None:
-        return telling.in_time(lambda: _answer(memory, event, question), telling.timeout())
+        return answers.in_time(lambda: _answer(memory, event, question), answers.timeout())
 
     def tell() -> str:
-        session = Session.of(event.session, event.agent_id)
-        telling.note_task(session, captured)
-        return telling.tell(event, session, events.locate(event), prepared, ask)[0]
+        with sessions.Record(event.session, event.agent_id) as session:
+            telling.note_task(session, captured)
+            return telling.tell(event, session, events.locate(event), prepared, ask)[0]
 
     prepared, captured = await wrap_future(_WRITERS.submit(capture))
     return Receipt(captured=bool(captured), context=await run_in_threadpool(tell) or None)
@@ -122,7 +127,7 @@ def _answer(
     if here and revision and revision in detect_current_branch(here):
         revision = None
     try:
-        return telling.answer_from(served.seen_from(event.project, here, revision), question)
+        return answers.from_memory(served.seen_from(event.project, here, revision), question)
     except (InputError, NotFoundError):
         return None
 

@@ -59,6 +59,19 @@ def hook(client: str, payload: dict | bytes, **environment: str) -> str:
     return output["additionalContext"]
 
 
+def hook_and_imports(payload: dict) -> tuple[str, set[str]]:
+    """What the real hook prints for Claude Code, and the packages that it imports to do so."""
+    program = (
+        "import os, sys; before = set(sys.modules); from branchmem.cli.hook import run;"
+        "os._exit = lambda _: print('', *set(sys.modules) - before, sep='\\0'); run(['claude'])"
+    )
+    options = {"input": json.dumps(payload), "env": os.environ | UNHURRIED, "text": True}
+    reply, *modules = subprocess.check_output([sys.executable, "-c", program], **options).split(
+        "\0"
+    )
+    return reply, {name.strip().partition(".")[0] for name in modules}
+
+
 def payload(folder: Path, name: str, session: str = "s1", **fields) -> dict:
     return {"session_id": session, "cwd": str(folder), "hook_event_name": name, **fields}
 

@@ -1,19 +1,19 @@
 """The real hook process, fed what each client really sends."""
 
-import json
 import subprocess
 import sys
 
 import pytest
 
 from branchmem import Memory
+from branchmem.capture import background
 from branchmem.capture.health import health
 from branchmem.capture.turns import lock
-from branchmem.core import process
 from tests.capture.agents import (
     HOOK,
     Agent,
     hook,
+    hook_and_imports,
     make_shop,
     payload,
     sh,
@@ -34,7 +34,8 @@ def test_bad_input_is_logged_and_nothing_else(data):
     assert len(health().failures) == 1
 
 
-def test_the_hook_is_silent_when_it_cannot_write(shop):
+def test_the_hook_tells_the_agent_nothing_when_it_has_no_home(shop, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     blocked = str(shop / "README.md" / "home")
     for name in "SessionStart", "UserPromptSubmit", "Stop":
         assert hook("claude", payload(shop, name), BRANCHMEM_HOME=blocked) == ""
@@ -54,15 +55,7 @@ def test_capture_imports_nothing_costly(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")  # a reftable takes a git process
     shop = make_shop(tmp_path / "shop")
     sent = payload(shop, "PostToolUse", tool_name="Bash", tool_input={"command": "make"})
-    program = (
-        "import json, sys; before = set(sys.modules); import branchmem.cli.hook;"
-        "from branchmem.capture.hook import handle; handle('claude', json.load(sys.stdin), str);"
-        "print(*set(sys.modules) - before)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", program], input=json.dumps(sent), capture_output=True, text=True
-    )
-    imported = {name.partition(".")[0] for name in done.stdout.split()}
+    _, imported = hook_and_imports(sent)
     assert imported - sys.stdlib_module_names == {"branchmem"}
     assert imported.isdisjoint({"dataclasses", "pathlib", "subprocess", "typing"})
 
@@ -90,15 +83,6 @@ def test_compaction_and_subagents_get_the_briefing_without_cutting_the_turn(agen
     assert health().waiting == 2
 
 
-def test_the_next_prompt_tells_of_a_change_of_branch_once(shop):
-    prompt = payload(shop, "BeforeAgent", prompt="Tidy up")
-    hook("gemini", prompt)
-    sh(shop, "git switch -c tax")
-    notice = hook("gemini", prompt)
-    assert "moved from main" in notice
-    assert hook("gemini", prompt) == ""
-
-
 def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(agent, shop):
     agent.reads("README.md").says("The readme is bare.")
     assert len(recalled(shop)) == 1
@@ -123,7 +107,7 @@ def test_the_background_drain_runs_none_of_the_users_code(agent, shop, monkeypat
     (shop / "click.py").write_text("raise SystemExit")
     monkeypatch.chdir(shop)
     monkeypatch.setenv("PYTHONPATH", str(shop))
-    process.start("drain")
+    background.start()
     wait_for_drain()
     assert [o.title for o in recalled(shop)] == ["The readme is bare."]
 

@@ -17,7 +17,7 @@ from sqlalchemy import event, text
 from branchmem import Memory, SchemaError, StoreError
 from branchmem.store import migrate, schema
 from branchmem.store.engine import resolve_url, shown
-from tests.support.commands import BRANCHMEM
+from tests.support.commands import sandboxed
 from tests.support.stories import sees, store
 
 
@@ -78,13 +78,7 @@ def test_an_open_store_asks_for_a_restart_after_an_upgrade(memory, url):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("in_use", [False, True])
-def test_a_read_only_home_is_read(sqlite_url, repo, home, in_use):
-    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-
-    def sandboxed(*arguments):
-        command = [*unprivileged, *BRANCHMEM, *arguments]
-        return subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
-
+def test_a_read_only_home_is_read(sqlite_url, repo, in_use):
     with Memory.open(cwd=repo.path) as memory:
         repo.branch("feat")
         repo.commit("app.py")
@@ -93,11 +87,8 @@ def test_a_read_only_home_is_read(sqlite_url, repo, home, in_use):
         repo.squash("feat")
         if not in_use:
             memory.close()
-        subprocess.run(["chmod", "-R", "a-w", home], check=True)
-        found, refused = sandboxed("search", "totals"), sandboxed("store", "B")
-        subprocess.run(["chmod", "-R", "u+w", home], check=True)
-    assert "whole cents" in found.stdout, found.stderr
-    assert refused.returncode == 1 and "writable" in refused.stderr
+        assert "whole cents" in sandboxed(repo, "search", "totals").stdout
+        assert "writable" in sandboxed(repo, "store", "B", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import sys
 BRANCHMEM = [sys.executable, "-m", "branchmem"]
 
 
-def run(cwd, *arguments, stdin=None, status=0, **env):
+def run(cwd, *arguments, stdin=None, status=0, under=(), **env):
     """The finished process, which must have exited with `status` unless that is None."""
     result = subprocess.run(
-        [*BRANCHMEM, *map(str, arguments)],
+        [*under, *BRANCHMEM, *map(str, arguments)],
         cwd=getattr(cwd, "path", cwd),
         env={**os.environ, **env},
         input=stdin or "",
@@ -21,6 +21,17 @@ def run(cwd, *arguments, stdin=None, status=0, **env):
     assert status in (None, result.returncode), result.stdout + result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+def sandboxed(cwd, *arguments, **options):
+    """As `run`, where the home can be read but not written, as in a client's sandbox."""
+    home = os.environ["BRANCHMEM_HOME"]
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    subprocess.run(["chmod", "-R", "a-w", home], check=True)
+    try:
+        return run(cwd, *arguments, under=unprivileged, **options)
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", home], check=True)
 
 
 def run_json(cwd, *arguments, **options):

@@ -67,6 +67,20 @@ def test_a_prompt_is_told_when_the_branch_has_changed(server, repo):
     assert "moved from main" in server.post("sessions/prompt", prompt)["context"]
 
 
+def test_a_sender_is_told_the_note_on_a_file_once(server, shop, repo):
+    shop.store("Totals are whole cents", files_read=["app.py"])
+    assert "whole cents" in server.post(INGEST, tool_call(repo))["context"]
+    assert server.post(INGEST, tool_call(repo))["context"] is None
+    remote = tool_call(repo, session="s2", project="shop", cwd=None, commit_sha=repo.head)
+    assert "whole cents" in server.post(INGEST, remote)["context"]
+
+
+def test_a_sender_that_starts_a_session_is_briefed(server, shop, repo):
+    shop.store("Totals are whole cents", files_read=["app.py"])
+    assert "whole cents" in server.post("sessions/start", tool_call(repo))["context"]
+    assert server.post(INGEST, tool_call(repo))["context"] is None
+
+
 def test_a_sender_on_another_machine_gets_nothing_of_the_servers_checkout(
     server, repo, tmp_path, monkeypatch
 ):

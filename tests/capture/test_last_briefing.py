@@ -1,0 +1,79 @@
+"""The briefing that is kept for the next start is used only while it is still the right one."""
+
+import time
+
+import pytest
+
+from branchmem import Memory
+from branchmem.capture import answers, last_briefing, spool
+from tests.capture.agents import hook, hook_and_imports, payload, sh, spool_bytes
+from tests.web.serving import eventually
+
+
+@pytest.fixture
+def memory(url, shop):
+    with Memory.open(cwd=shop) as opened:
+        opened.store("Totals are whole cents")
+        yield opened
+
+
+def kept_for(shop):
+    """The briefing as the drain leaves it. Files that were written just now keep it from that."""
+
+    def attempt():
+        answers.prepare_briefing(str(shop), lambda cwd, _timeout: Memory.open(cwd=cwd))
+        return last_briefing.load(str(shop))
+
+    return eventually(attempt)
+
+
+CHANGES = {
+    "stored": lambda memory, shop: memory.store("VAT is added last"),
+    "stored again with more": lambda memory, _: memory.store("Totals are whole cents", facts=["2"]),
+    "edited": lambda memory, shop: memory.edit(1, "Totals are whole pence"),
+    "promoted": lambda memory, shop: memory.promote(1, everywhere=True),
+    "renamed": lambda memory, shop: memory.rename_project("shop", "market"),
+    "split": lambda memory, shop: memory.split_project("market"),
+    "switched": lambda memory, shop: sh(shop, "git switch -qc tax"),
+    "committed": lambda memory, shop: sh(shop, "git commit -qm Tax --allow-empty"),
+    "a file changed": lambda memory, shop: (shop / "README.md").write_text("Tax"),
+    "a file changed again": lambda memory, shop: (shop / "notes.txt").write_text("Two lines"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_it_is_the_real_briefing_until_anything_changes(memory, shop, change):
+    (shop / "notes.txt").write_text("One")
+    assert kept_for(shop)["text"] == memory.recall("start").text
+    CHANGES[change](memory, shop)
+    time.sleep(0.03)  # or its files would be too new to go by
+    assert last_briefing.load(str(shop)) is None
+
+
+def test_a_turn_that_waits_in_the_spool_outdates_it(memory, shop, agent):
+    kept_for(shop)
+    agent.reads("README.md").says("The readme is bare.")
+    assert last_briefing.load(str(shop)) is None
+
+
+def test_forget_erases_it(memory, shop):
+    kept_for(shop)
+    memory.forget(1)
+    assert b"whole cents" not in spool_bytes()
+
+
+@pytest.mark.parametrize("damage", [b"", b"[]", b'{"repository": 1}'])
+def test_a_damaged_one_is_passed_over(memory, shop, home, damage):
+    kept_for(shop)
+    next((home / spool.BRIEFINGS).iterdir()).write_bytes(damage)
+    assert last_briefing.load(str(shop)) is None
+
+
+@pytest.mark.slow
+def test_after_a_turn_the_next_session_starts_without_the_stores_libraries(memory, shop, agent):
+    agent.asked("Is there a readme?").reads("README.md")
+    hook("claude", payload(shop, "Stop", last_assistant_message="The readme is bare."))
+    eventually(lambda: last_briefing.load(str(shop)))
+    briefing, imports = hook_and_imports(payload(shop, "SessionStart", "next"))
+    assert "The readme is bare." in briefing
+    assert "sqlalchemy" not in imports

@@ -1,0 +1,60 @@
+"""A running MCP server answers the hook, and the hook does as well without it."""
+
+import signal
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from branchmem import Memory
+from branchmem.capture import spool
+from tests.capture.agents import hook, hook_and_imports, payload
+from tests.support.commands import BRANCHMEM
+from tests.web.serving import eventually
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def read(shop):
+    """Gives a payload for each session that reads the cart, on which there is a note."""
+    with Memory.open(cwd=shop) as memory:
+        memory.store("Totals are whole cents", files_read=["shop/cart.py"])
+    call = {"tool_name": "Read", "tool_input": {"file_path": str(shop / "shop/cart.py")}}
+    return lambda session: payload(shop, "PostToolUse", session, **call)
+
+
+@pytest.fixture
+def server(shop):
+    with subprocess.Popen([*BRANCHMEM, "mcp"], cwd=shop, stdin=subprocess.PIPE) as running:
+        eventually(lambda: [name for name in spool.names("servers") if name[:4] != "new-"])
+        yield running
+        running.kill()
+
+
+def test_the_server_answers_as_the_hook_would_and_spares_it_the_imports(url, read, request, home):
+    alone, imports = hook_and_imports(read("s1"))
+    assert "whole cents" in alone and "sqlalchemy" in imports
+    server = request.getfixturevalue("server")
+    answered, imports = hook_and_imports(read("s2"))
+    assert answered == alone
+    assert imports - sys.stdlib_module_names == {"branchmem"}
+
+    [socket] = (home / "servers").iterdir()
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (socket.parent, socket)] == [0o700, 0o600]
+    server.communicate()
+    assert not socket.exists()
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_server_that_hangs_or_died_costs_the_agent_nothing(read, server, fate):
+    server.send_signal(fate)
+    if fate == signal.SIGKILL:
+        server.wait()
+    assert "whole cents" in hook("claude", read("s1"))
+    assert bool(spool.names("servers")) == (fate == signal.SIGSTOP)
+
+
+def test_a_server_on_another_store_is_not_asked(read, server, tmp_path):
+    assert hook("claude", read("s1"), BRANCHMEM_DATABASE_URL=f"sqlite:///{tmp_path}/other.db") == ""
