@@ -37,13 +37,17 @@ from branchmem.clients.client import (
     parse_object,
     text_in,
     user_folder,
+    words_in,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Generator, Iterator
+
     from branchmem.clients.client import Payload
     from branchmem.clients.hook_files import Hooks
     from branchmem.clients.server_files import Server
+    from branchmem.clients.transcripts import Transcript
 
 _EVENTS = {
     "SessionStart": START,
@@ -68,11 +72,12 @@ _TOOLS = {
     **dict.fromkeys(("Agent", "Task", "TodoWrite", "ToolSearch", "EnterPlanMode"), CHORE),
     **dict.fromkeys(("TaskCreate", "TaskUpdate", "TaskList", "TaskGet"), CHORE),
 }
+_INTERRUPTION = "[Request interrupted by user"
 # How the prompts begin that it writes itself.
 _NOTICES = (
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
-    "[Request interrupted by user",
+    _INTERRUPTION,
     "Base directory for this skill:",
     "Caveat: The messages below were generated",
 )
@@ -89,6 +94,7 @@ class Claude(Client):
     tools = _TOOLS
     our_tools = "mcp__branchmem__"
     advice = "Restart Claude Code. It asks before the agent first uses each branchmem tool."
+    transcripts = ("projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl")
 
     def folder(self) -> str:
         return user_folder("CLAUDE_CONFIG_DIR", ".claude")
@@ -129,6 +135,11 @@ class Claude(Client):
         if events and events[0].kind == STOP and not events[0].continued:
             return [*self._rejections(payload, events[0]), *events]
         return events
+
+    def read_transcript(self, transcript: Transcript) -> Generator[Event]:
+        reader = _TranscriptReader(transcript)
+        for record in transcript.records():
+            yield from reader.read(record)
 
     def read_prompt(self, event: Event, prompt: str) -> None:
         if prompt.startswith(("<command-message>", "<command-name>")):
@@ -175,6 +186,95 @@ class Claude(Client):
                     if event.call.reason:
                         events.append(event)
         return events
+
+
+class _TranscriptReader:
+    """Pairs each tool's result with its call, and passes over what a transcript repeats."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._seen: set[str] = set()
+        self._calls: dict[str, tuple[Payload, float]] = {}
+        # Messages typed while the agent works: those that wait, and the last that it was given.
+        self._queue: list[str] = []
+        self._given = ""
+
+    def read(self, record: Payload) -> Iterator[Event]:
+        transcript, kind = self._transcript, record.get("type")
+        if not transcript.session and text_in(record, "cwd") and text_in(record, "sessionId"):
+            transcript.parent = record["sessionId"] if record.get("isSidechain") else ""
+        if cwd := text_in(record, "cwd"):
+            transcript.cwd = cwd
+            transcript.session = text_in(record, "sessionId") or transcript.session
+            branch = text_in(record, "gitBranch")
+            transcript.branch = "" if branch == "HEAD" else branch
+            yield transcript.event(START)
+        attached, progress = (object_or_empty(record.get(name)) for name in ("attachment", "data"))
+        if kind in ("user", "assistant"):
+            is_nested = record.get("isSidechain") and not transcript.parent
+            yield from self._message(record, "sidechain" if is_nested else None)
+        elif progress.get("type") == "agent_progress" and not transcript.subagents:
+            agent = text_in(progress, "agentId") or "subagent"
+            yield from self._message(object_or_empty(progress.get("message")), agent)
+        elif attached.get("type") == "queued_command" and not attached.get("isMeta"):
+            yield from self._typed_midway(words_in(attached.get("prompt")))
+        elif kind == "queue-operation":
+            yield from self._move_queue(record)
+
+    def _message(self, record: Payload, agent: str | None) -> Iterator[Event]:
+        if (id_ := text_in(record, "uuid")) in self._seen:
+            return
+        self._seen.update([id_] if id_ else ())
+        transcript, message = self._transcript, object_or_empty(record.get("message"))
+        blocks, said = objects_in(message.get("content")), words_in(message.get("content"))
+        calls = [block for block in blocks if block.get("type") == "tool_use"]
+        self._calls |= {text_in(call, "id"): (call, transcript.time) for call in calls}
+        if results := [block for block in blocks if block.get("type") == "tool_result"]:
+            for result in results:
+                if event := self._result(result, record.get("toolUseResult")):
+                    event.agent_id = agent
+                    yield event
+        elif agent or record.get("isMeta") or record.get("isCompactSummary"):
+            return
+        elif record.get("type") == "assistant":
+            if (said or calls) and message.get("model") != "<synthetic>":
+                is_final = message.get("stop_reason") == "end_turn"
+                yield transcript.message("" if calls else said, is_final=is_final)
+        elif said.startswith(_INTERRUPTION):
+            yield transcript.message("")
+        elif not said.startswith("<command-name>"):  # such as /model, which no agent gets
+            yield transcript.prompt(said)
+
+    def _result(self, result: Payload, details: object) -> Event | None:
+        transcript, content = self._transcript, result.get("content")
+        call, began = self._calls.pop(text_in(result, "tool_use_id"), ({}, 0))
+        name, given, failed = text_in(call, "name"), call.get("input"), bool(result.get("is_error"))
+        if not name or (
+            failed and words_in(content).startswith(("<tool_use_error>", _INTERRUPTION))
+        ):
+            return None
+        answer = words_in(object_or_empty(details).get("content"))
+        if name in ("Agent", "Task") and answer and not transcript.subagents:
+            agent_type = text_in(object_or_empty(given), "subagent_type")
+            return transcript.answer_of_subagent(answer, agent_type)
+        response = content if failed else object_or_empty(details) or {"content": content}
+        return transcript.call(name, given, response, failed=failed, began=began)
+
+    def _move_queue(self, record: Payload) -> Iterator[Event]:
+        """A message is removed when the agent is given it, and dequeued when it starts a turn."""
+        operation = record.get("operation")
+        if operation == "enqueue":
+            self._queue.append(words_in(record.get("content")))
+        elif operation == "remove" and self._queue:
+            yield from self._typed_midway(self._queue.pop(0))
+        else:
+            del self._queue[: 1 if operation == "dequeue" else None]
+
+    def _typed_midway(self, text: str) -> Iterator[Event]:
+        """Later versions record such a message in the queue, and again as an attachment."""
+        if text != self._given:
+            self._given = text
+            yield self._transcript.prompt(text, midway=True)
 
 
 def _blocks(line: bytes) -> list[Payload]:

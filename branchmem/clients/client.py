@@ -25,11 +25,12 @@ from branchmem.core.errors import InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Generator, Mapping
     from typing import Any
 
     from branchmem.clients.hook_files import Hooks
     from branchmem.clients.server_files import Server
+    from branchmem.clients.transcripts import Transcript
 
     Payload = Mapping[str, Any]
 
@@ -63,6 +64,8 @@ class Client:
     edit_fields = ("old_string", "new_string", "content")
     # What is left for the person to do after `install`.
     advice: str
+    # Patterns for its transcripts, within its folder.
+    transcripts: tuple[str, ...] = ()
 
     def folder(self) -> str:
         """The folder of the person's settings."""
@@ -142,6 +145,10 @@ class Client:
             if isinstance(milliseconds := payload.get("duration_ms"), (int, float)):
                 event.call.seconds = milliseconds / 1000
         return [event]
+
+    def read_transcript(self, transcript: Transcript) -> Generator[Event]:
+        """A START as soon as the session is known, then each PROMPT, TOOL and MESSAGE."""
+        raise NotImplementedError
 
     def remembering(self, event: Event, tool: str, given: object) -> list[Event]:
         """The event before a call of our `remember`, with its title. Other tools have none."""
@@ -237,6 +244,13 @@ def text_of(response: object) -> str:
     if isinstance(response, dict) and any(field in response for field in _TEXT_FIELDS):
         return "\n".join(filter(None, (text_of(response.get(field)) for field in _TEXT_FIELDS)))
     return json.dumps(response, ensure_ascii=False)
+
+
+def words_in(content: object) -> str:
+    """The text in a message's content, without its images, thoughts and tool calls."""
+    if isinstance(content, str):
+        return content.strip()
+    return "\n".join(text_in(block, "text") for block in objects_in(content)).strip()
 
 
 def command_line(fields: Payload) -> str:

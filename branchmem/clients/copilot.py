@@ -24,6 +24,7 @@ from branchmem.clients import (
     SUCCEEDED,
     TOOL,
     Call,
+    Change,
     Event,
 )
 from branchmem.clients.client import (
@@ -39,9 +40,12 @@ from branchmem.clients.codex import read_patch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Generator
+
     from branchmem.clients.client import Payload
     from branchmem.clients.hook_files import Hooks
     from branchmem.clients.server_files import Server
+    from branchmem.clients.transcripts import Transcript
 
 _EVENTS = {
     "SessionStart": START,
@@ -76,6 +80,7 @@ class Copilot(Client):
     our_tools = "branchmem-"
     edit_fields = ("old_str", "new_str", "file_text")
     advice = "Restart Copilot CLI."
+    transcripts = ("session-state/*/events.jsonl",)
 
     def folder(self) -> str:
         return user_folder("COPILOT_HOME", ".copilot")
@@ -119,6 +124,35 @@ class Copilot(Client):
                 event.text = event.text or _last_answer(text_in(payload, "transcript_path"))
         return events
 
+    def read_transcript(self, transcript: Transcript) -> Generator[Event]:
+        calls: dict[str, tuple[Payload, float]] = {}
+        # In case its first record is damaged.
+        folder = os.path.dirname(transcript.path)
+        lines = map(os.fsdecode, last_lines(os.path.join(folder, "workspace.yaml")))
+        transcript.cwd = next((line[5:].strip() for line in lines if line.startswith("cwd: ")), "")
+        transcript.session = os.path.basename(folder)
+        for record in transcript.records():
+            kind, data = record.get("type"), object_or_empty(record.get("data"))
+            agent = text_in(record, "agentId") or text_in(data, "parentToolCallId") or None
+            if kind in ("session.start", "session.resume", "session.context_changed") and not agent:
+                place = object_or_empty(data.get("context")) or data
+                transcript.session = text_in(data, "sessionId") or transcript.session
+                transcript.cwd = text_in(place, "cwd") or transcript.cwd
+                transcript.branch = text_in(place, "branch")
+                transcript.commit = text_in(place, "headCommit")
+                yield transcript.event(START)
+            elif kind == "tool.execution_start":
+                calls[text_in(data, "toolCallId")] = data, transcript.time
+            elif kind == "tool.execution_complete" and text_in(data, "toolCallId") in calls:
+                event = _read_call(transcript, *calls.pop(text_in(data, "toolCallId")), data)
+                event.agent_id = agent
+                yield event
+            elif kind == "user.message" and not agent and data.get("source") in (None, "user"):
+                yield transcript.prompt(text_in(data, "content"))
+            elif kind in ("assistant.message", "abort") and not agent:
+                said = "" if data.get("toolRequests") else text_in(data, "content")
+                yield transcript.message(said)
+
     def read_result(self, call: Call, fields: Payload, result: Payload) -> None:
         if "text_result_for_llm" in result:
             call.output = text_in(result, "text_result_for_llm")
@@ -142,6 +176,18 @@ class Copilot(Client):
         lines = [{"type": "progress", "message": notice}] if notice else []
         lines += [{"additionalContext": context}] if context else []
         return "\n".join(map(json.dumps, lines))
+
+
+def _read_call(transcript: Transcript, start: Payload, began: float, end: Payload) -> Event:
+    name, given, failed = text_in(start, "toolName"), start.get("arguments"), not end.get("success")
+    output = text_in(object_or_empty(end.get("result") or end.get("error")), "content", "message")
+    if name == "task" and not failed and object_or_empty(given).get("mode") != "background":
+        return transcript.answer_of_subagent(output, text_in(object_or_empty(given), "agent_type"))
+    event = transcript.call(name, given, output, failed=failed, began=began)
+    diff = text_in(object_or_empty(end.get("result")), "detailedContent").partition("\n@@")[2]
+    if event.call and len(event.call.changes) == 1 and diff:
+        event.call.changes = [Change.from_diff(event.call.changes[0].path, diff.split("\n")[1:])]
+    return event
 
 
 def _last_answer(transcript: str) -> str:

@@ -39,9 +39,12 @@ from branchmem.core.settings import FOR_SERVERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Generator, Iterator
+
     from branchmem.clients.client import Payload
     from branchmem.clients.hook_files import Hooks
     from branchmem.clients.server_files import Server
+    from branchmem.clients.transcripts import Transcript
 
 _EVENTS = {
     "SessionStart": START,
@@ -53,7 +56,7 @@ _EVENTS = {
 }
 _TOOLS = {
     "read_file": READ,
-    **dict.fromkeys(("grep_search", "glob"), SEARCH),
+    **dict.fromkeys(("grep_search", "search_file_content", "glob"), SEARCH),
     **dict.fromkeys(("replace", "write_file"), EDIT),
     "run_shell_command": COMMAND,
     "ask_user": QUESTION,
@@ -62,6 +65,8 @@ _TOOLS = {
 }
 # It puts the files that a prompt names with @ after it, `.env` among them.
 _ATTACHED = "--- Content from referenced files ---"
+# How the messages begin that it records as the person's, and writes itself.
+_NOTICES = ("<session_context>", "<state_snapshot>", "System: ", "This is the Gemini CLI.")
 _NO_RESPONSE = "[no response text]"
 _ANNOUNCEMENTS = ("I will ", "I'll ", "Let me ", "Now I ", "Now, I ", "Next, I ", "First, I ")
 _FAILURES = ("Exit Code: ", "Signal: ")
@@ -75,6 +80,7 @@ class Gemini(Client):
     chores = ("tracker_",)
     our_tools = "mcp_branchmem_"
     advice = "Restart Gemini CLI, and trust the folders that you work in when it asks."
+    transcripts = ("tmp/*/chats/session-*.json", "tmp/*/chats/**/*.jsonl")
 
     def folder(self) -> str:
         return os.path.join(user_folder("GEMINI_CLI_HOME"), ".gemini")
@@ -111,6 +117,17 @@ class Gemini(Client):
                 event.text = _conclusion(text_in(payload, "prompt_response"))
         return events
 
+    def read_transcript(self, transcript: Transcript) -> Generator[Event]:
+        seen: set[str] = set()  # a message is written again whenever it changes
+        for record in transcript.records():
+            if not transcript.session:
+                _begin(transcript, record)
+            yield transcript.event(START)
+            for message in objects_in(object_or_empty(record.get("$set")).get("messages")) or [
+                record
+            ]:
+                yield from _read_message(transcript, message, seen)
+
     def read_prompt(self, event: Event, prompt: str) -> None:
         super().read_prompt(event, prompt.partition(_ATTACHED)[0])
 
@@ -132,6 +149,44 @@ class Gemini(Client):
             ]
         elif call.action == PLAN:
             _read_verdict(call, text_in(result, "returnDisplay"))
+
+
+def _begin(transcript: Transcript, first: Payload) -> None:
+    """Its folder is in a file beside its chats or, in earlier versions, known only by a hash."""
+    from hashlib import sha256
+
+    project, _, within = transcript.path.rpartition(f"{os.sep}chats{os.sep}")
+    transcript.parent = os.path.dirname(within)
+    transcript.session = text_in(first, "sessionId") or os.path.basename(within)
+    hashed = text_in(first, "projectHash") or os.path.basename(project)
+    alike = (f for f in transcript.folders if sha256(os.fsencode(f)).hexdigest() == hashed)
+    written = b"".join(last_lines(os.path.join(project, ".project_root"))).strip()
+    transcript.cwd = os.fsdecode(written) or next(alike, "")
+
+
+def _read_message(transcript: Transcript, message: Payload, seen: set[str]) -> Iterator[Event]:
+    transcript.note_time(message)
+    content, began = message.get("displayContent") or message.get("content"), transcript.time
+    parts = (text_in(part, "text") for part in objects_in(content) if not part.get("thought"))
+    said = content if isinstance(content, str) else "".join(parts)
+    calls = objects_in(message.get("toolCalls"))
+    key = f"{text_in(message, 'id')} {len(said)} {bool(calls)}"
+    if key not in seen:
+        seen.add(key)
+        if message.get("type") == "gemini":
+            yield transcript.message("" if calls else said)
+        elif message.get("type") == "user" and said and not said.startswith(_NOTICES):
+            yield transcript.prompt(said)
+    for call in calls:
+        if call.get("status") in ("success", "error") and text_in(call, "id") not in seen:
+            seen.add(text_in(call, "id"))
+            transcript.note_time(call)
+            part = next(iter(objects_in(call.get("result"))), {})
+            result = object_or_empty(object_or_empty(part.get("functionResponse")).get("response"))
+            output = text_in(result, "output", "error")
+            response = {"llmContent": output, "returnDisplay": call.get("resultDisplay")}
+            name, failed = text_in(call, "name"), call["status"] == "error"
+            yield transcript.call(name, call.get("args"), response, failed=failed, began=began)
 
 
 def _read_ending(call: Call) -> None:
