@@ -25,3 +25,30 @@ PATCHES_KEPT = 4 * MB  # during a survey, to save asking twice
 # the newest commits of the default branch.
 CLOCK_SLACK = DAY
 ALWAYS_SEARCHED = 64  # commits
+
+# Fingerprints
+
+LONGEST_RANGE = 500  # commits before, and after, one with an observation; or in one rebase
+NEAR_MERGES = 2  # merges of other branches, beyond which a merge is not diffed with each parent
+LARGEST_MERGE = 400  # files: with more, its diff is a view of another branch
+SAMPLE_OF_A_FILE = 24  # lines
+SAMPLE_OF_A_COMMIT = 400  # lines
+# In characters. With less, the same lines in another place may well be another change.
+DISTINCTIVE_REMOVAL = 12
+DISTINCTIVE_CHANGE = 120
+
+# Candidates for a landing, in commits
+
+PATHS_READ = 8_000  # whose paths are read in one search
+CANDIDATES = 4  # whose lines are read for a range: so many by paths, and as many by a witness
+CANDIDATES_IN_ALL = 20  # or its part of these, where that is more
+
+# Likeness, as shares of the lines that a branch wrote
+
+HALF = 1 / 2  # with a witness
+MOST = 2 / 3  # where the author made both commits, and conflicts explain the rest
+NEARLY_ALL = 4 / 5  # otherwise
+SHARE_OF_A_TIP = 1 / 3  # of the lines of the last commit that is taken to have landed
+FEWEST_LINES = 4  # with a witness, unless they are at the same place
+LINES_ALONE = 8  # without one
+FEWEST_WORDS = 8  # pairs of words, to stand for lines that were wrapped anew

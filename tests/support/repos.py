@@ -50,6 +50,29 @@ class Repo:
         lines[line - 1] = text or f"edit {uuid4().hex}"
         file.write_text("\n".join(lines) + "\n", "utf-8")
 
+    def append(self, name, *lines):
+        with (self.path / name).open("a", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+    def define(self, name, function, size=12):
+        """Append a function, whose lines follow from its name."""
+        body = (
+            f"    {function}_{n} = lookup(order, '{function}', {n})" for n in range(1, size + 1)
+        )
+        self.append(name, f"def {function}(order):", *body)
+
+    def tweak(self, name, function, *numbers):
+        """Rewrite these lines of such a function."""
+        file = self.path / name
+        for n in numbers:
+            old = f"{function}_{n} = lookup(order, '{function}', {n})"
+            file.write_text(file.read_text("utf-8").replace(old, f"check_{uuid4().hex}()"), "utf-8")
+
+    def save_as_host(self, subject=None, **env):
+        """Commit in the author's name, as a code host or a maintainer does."""
+        host = {"GIT_COMMITTER_NAME": "Host", "GIT_COMMITTER_EMAIL": "host@example.com"}
+        return self.save(subject, **host, **env)
+
     def save(self, subject=None, **env):
         self.git("add", "-A")
         self.git("commit", "-qm", subject or f"change {uuid4().hex}", **env)
