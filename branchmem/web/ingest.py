@@ -17,7 +17,7 @@ from branchmem import clients
 from branchmem.capture import answers, events, sessions, spool, telling
 from branchmem.checkout import NO_FOLDER
 from branchmem.core.errors import InputError, NotFoundError
-from branchmem.git.head import detect_current_branch
+from branchmem.git.head import detect_current_branch, find_top
 from branchmem.memory import Memory
 from branchmem.web.places import Served
 
@@ -122,10 +122,15 @@ def _answer(
     served: Memory, event: clients.Event, question: telling.Question
 ) -> telling.Answer | None:
     """The answer for where the sender says that it is. None if this machine cannot see that."""
-    here = question["cwd"] if os.path.isdir(question["cwd"]) else None
+    cwd = question["cwd"]
+    here = (find_top(cwd) or cwd) if os.path.isdir(cwd) else None
     revision = event.head.get("commit_sha") or event.head.get("branch")
     if here and revision and revision in detect_current_branch(here):
         revision = None
+    # The answer may come from a checkout in another folder than the sender's.
+    top = os.path.join(here or cwd, "")
+    for name in question.keys() & {"files", "touched"}:
+        question[name] = [path.removeprefix(top) for path in question[name]]
     try:
         return answers.from_memory(served.seen_from(event.project, here, revision), question)
     except (InputError, NotFoundError):
