@@ -60,7 +60,7 @@ def prepare(draft: Draft) -> Draft:
         supersedes=draft.supersedes,
         checkout=draft.checkout,
         anchor=draft.anchor,
-        writer=draft.writer,
+        writer=_name("writer", draft.writer),
     )
 
 

@@ -37,6 +37,8 @@ class Observation:
     author: str | None = None
     supersedes: int | None = None
     promoted: bool = False
+    # Who sent it through `sync`. None for one that was made in this store.
+    writer: str | None = None
     # The rest depends on the checkout, and is None where no checkout was asked.
     visible: bool | None = None
     reason: str | None = None

@@ -98,7 +98,7 @@ def attempt(
         arguments = (*_without_filters(cwd), *arguments)
     try:
         result = _run_watched(
-            (_find_program(), *_OPTIONS, *arguments),
+            (find_program(), *_OPTIONS, *arguments),
             cwd,
             {**environment, **_READ_ONLY},
             "".join(f"{line}\n" for line in stdin).encode(errors="surrogateescape"),
@@ -167,7 +167,7 @@ def _without_filters(cwd: Folder) -> list[str]:
     ]
 
 
-def _find_program() -> str:
+def find_program() -> str:
     """Left to itself, Windows looks in the working folder first, where a clone could have one."""
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if os.access(path := os.path.join(folder, _PROGRAM), os.X_OK) and os.path.isfile(path):

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, bindparam, delete, exists, inspect, sele
 
 from branchmem.core.errors import StoreError
 from branchmem.core.records import Filters
-from branchmem.store import forgotten, models, projects, search_index
+from branchmem.store import forgotten, models, projects, search_index, sharing
 from branchmem.store.backups import backups_of
 from branchmem.store.database import Database
 from branchmem.store.dialect import one_of
@@ -86,6 +86,8 @@ def erase(connection: Connection, ids: Collection[int], *, record: bool = True) 
     owners = connection.execute(query.where(chosen)).all()
     for project_id in sorted({row.project_id for row in owners}):
         projects.restamp(connection, project_id)
+        if models.shared_files.name in tables:
+            sharing.keep_chains(connection, project_id, ids)
 
     links = select(_columns.id, _columns.supersedes_id, _columns.anchor_id, _columns.promotion_id)
     linked = connection.execute(links.where(chosen)).all() if anchors.name in tables else []

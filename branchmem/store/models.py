@@ -1,6 +1,6 @@
 """The tables, as the newest revision leaves them. Only the revisions ever create one.
 
-They are not mapped to classes: importing the ORM would add a fifth to every command's start.
+`orm` maps them to classes, which commands do without: it would add a fifth to their start.
 """
 
 from __future__ import annotations
@@ -44,6 +44,8 @@ def _project_id(*, primary_key: bool = False) -> Column[int]:
     project = ForeignKey("projects.id")
     return Column("project_id", Integer, project, nullable=False, primary_key=primary_key)
 
+
+_CORRECTS = text("corrects IS NOT NULL")
 
 metadata = MetaData()
 
@@ -119,6 +121,9 @@ observations = Table(
     # When it was last rewritten, and when a person last did that.
     Column("changed_at", UtcDateTime),
     Column("edited_at", UtcDateTime),
+    # The uids of what it supersedes, nearest first, where other stores may have more of them.
+    Column("corrects", JSON(none_as_null=True)),
+    Index("ix_observations_corrects", "id", sqlite_where=_CORRECTS, postgresql_where=_CORRECTS),
     Index("ix_observations_uid", "project_id", "uid", unique=True),
     Index("ix_observations_session", "session_id"),
     # Holds all that the visibility filter reads, so that hidden rows are never fetched.
@@ -204,12 +209,17 @@ forgotten = Table(
     Index("ix_forgotten_session", "session"),
 )
 
-# What `sync` last took from each writer's ref: its commit, and the blob of each file.
-writers = Table(
-    "writers",
+# The files that `sync` has taken from each writer's ref, or sent. See `sharing.SharedFile`.
+shared_files = Table(
+    "shared_files",
     metadata,
     _project_id(primary_key=True),
-    Column("name", Text, primary_key=True),
-    Column("commit_sha", Text, nullable=False),
-    Column("files", JSON, nullable=False),
+    Column("remote", Text, primary_key=True),
+    Column("writer", Text, primary_key=True),
+    Column("object_id", Text, primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("source", Text),
+    Column("commits", JSON, nullable=False),
+    Column("promoted", JSON, nullable=False),
+    Column("lines", JSON, nullable=False),
 )

@@ -154,6 +154,11 @@ def release_key(connection: Connection, key: str) -> None:
     connection.execute(delete(project_keys).where(project_keys.c.key == key))
 
 
+def keys_of(connection: Connection, project_id: int) -> list[str]:
+    query = select(project_keys.c.key).where(project_keys.c.project_id == project_id)
+    return sorted(connection.scalars(query))
+
+
 def keys_of_kind(connection: Connection, kind: str) -> dict[str, int]:
     """For the keys "kind:value", each value with its project."""
     rows = connection.execute(select(project_keys).where(project_keys.c.key.startswith(f"{kind}:")))

@@ -80,7 +80,7 @@ class Group(NamedTuple):
 
 _promotions = anchors.alias("promotions")
 _PLAIN = ("id", "type", "title", "subtitle", "narrative", "branch", "commit_sha", "created_at")
-_CREDITS = ("agent", "author")
+_CREDITS = ("agent", "author", "writer")
 _LISTS = ("facts", "concepts", "files_read", "files_modified")
 _ANCHOR = ("id", "state", "commit_sha", "origin")
 # The fields of an Observation, in the order of STORED's columns. Two anchors follow them.

@@ -4,40 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, select, text, update
 
-from branchmem.core.anchors import Anchor, Fingerprint, Link, State
+from branchmem.core.anchors import Anchor, State
 from branchmem.store import evidence, models
 from branchmem.store.dialect import is_sqlite, one_of
-from branchmem.store.models import clones, observations, project_keys, projects, sessions
-from branchmem.store.projects import Clone, ProjectRef
+from branchmem.store.models import observations, projects, sessions
+from branchmem.store.projects import ProjectRef
 from branchmem.store.read import STORED, Stored, to_stored
 
 _PAGE = 500
-
-
-class ProjectDump(NamedTuple):
-    """A project, less its sessions and observations."""
-
-    name: str
-    keys: Sequence[str]
-    clones: Sequence[Clone]
-    links: Sequence[Link]
-    fingerprints: Sequence[Fingerprint]
-
-
-class SessionStart(NamedTuple):
-    agent: str | None
-    started_at: datetime
-
-
-class ObservationDump(NamedTuple):
-    stored: Stored
-    uid: str | None
-    checkout: str | None
-    session: SessionStart | None
 
 
 def hold_snapshot(connection: Connection) -> None:
@@ -48,40 +26,24 @@ def hold_snapshot(connection: Connection) -> None:
         connection.execution_options(isolation_level="REPEATABLE READ")
 
 
-def each_observation(connection: Connection, project_id: int | None) -> Iterator[ObservationDump]:
-    """In the order of their ids."""
-    more = (observations.c.uid, observations.c.checkout, sessions.c.agent, sessions.c.started_at)
-    labelled = [column.label(None) for column in more]
-    query = STORED.with_only_columns(*STORED.selected_columns, *labelled)
+def each_observation(
+    connection: Connection, project_id: int | None
+) -> Iterator[tuple[Stored, Any]]:
+    """In the order of their ids, each with a row that ends with its session's agent and start."""
+    more = (observations.c.uid, observations.c.checkout, observations.c.corrects)
+    start = (sessions.c.agent.label(None), sessions.c.started_at)
+    query = STORED.with_only_columns(*STORED.selected_columns, *more, *start)
     if project_id is not None:
         # With the sum, SQLite walks the table in order, where by index it would sort every row.
         query = query.where(observations.c.project_id + 0 == project_id)
     rows = connection.execute(query.order_by(observations.c.id).execution_options(yield_per=_PAGE))
     for row in rows:
-        uid, checkout, agent, started_at = row[-4:]
-        start = started_at and SessionStart(agent, started_at)
-        yield ObservationDump(to_stored(row[:-4]), uid, checkout, start)  # type: ignore[arg-type]
+        yield to_stored(row[: len(STORED.selected_columns)]), row  # type: ignore[arg-type]
 
 
 def empty_projects(connection: Connection) -> list[ProjectRef]:
     query = select(projects).where(~exists().where(observations.c.project_id == projects.c.id))
     return [ProjectRef(*row) for row in connection.execute(query.order_by(projects.c.name))]
-
-
-def keys_of(connection: Connection, project_id: int) -> list[str]:
-    query = select(project_keys.c.key).where(project_keys.c.project_id == project_id)
-    return sorted(connection.scalars(query))
-
-
-def dump_project(connection: Connection, project: ProjectRef) -> ProjectDump:
-    its_clones = connection.execute(select(clones).where(clones.c.project_id == project.id))
-    return ProjectDump(
-        project.name,
-        keys_of(connection, project.id),
-        sorted(Clone(*row) for row in its_clones),
-        evidence.links_of(connection, project.id),
-        sorted(evidence.fingerprints_of(connection, project.id), key=lambda each: each[:2]),
-    )
 
 
 _SEQUENCE = "pg_get_serial_sequence('observations', 'id')"
@@ -128,9 +90,11 @@ def skip_ids_below(connection: Connection, id_: int) -> None:
 
 
 def backdate_sessions(
-    connection: Connection, project_id: int, starts: Mapping[str | None, SessionStart]
+    connection: Connection,
+    project_id: int,
+    starts: Mapping[str | None, tuple[str | None, datetime]],
 ) -> None:
-    """The write path starts a session with its first observation; the source may know better."""
+    """Give sessions their agent and start, where that is before their first observation."""
     statement = update(sessions).where(
         sessions.c.project_id == project_id,
         sessions.c.name == bindparam("session"),
@@ -153,7 +117,12 @@ def add_supersessions(connection: Connection, pairs: Iterable[tuple[int, int]]) 
     _fill(connection, "supersedes_id", pairs)
 
 
-def _fill(connection: Connection, name: str, values: Iterable[tuple[int, int | None]]) -> None:
+def add_chains(connection: Connection, chains: Mapping[int, Sequence[str]]) -> None:
+    """For each correction, the uids of what it supersedes in other stores."""
+    _fill(connection, "corrects", chains.items())
+
+
+def _fill(connection: Connection, name: str, values: Iterable[tuple[int, object]]) -> None:
     unset = (observations.c.id == bindparam("observation"), observations.c[name].is_(None))
     if rows := [{"observation": id_, "value": value} for id_, value in values]:
         connection.execute(

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from msgspec.structs import astuple
 from sqlalchemy import Connection
 
 from branchmem.core.drafts import prepare
@@ -115,11 +116,13 @@ class Batches:
 
         pairs = list(zip(ids, entries, strict=True))
         self.summaries += len({i for i, e in pairs if i > newest and e.draft.type == "summary"})
-        starts = {e.draft.session: e.extras.session for e in entries if e.extras.session}
+        extras = [(id_, e.extras) for id_, e in pairs]
+        starts = {e.draft.session: astuple(s) for e in entries if (s := e.extras.session)}
         transfer.backdate_sessions(connection, project_id, starts)
-        if promoted := {id_: e.extras.promotion for id_, e in pairs if e.extras.promotion}:
+        if promoted := {id_: e.promotion.to_anchor() for id_, e in extras if e.promotion}:
             transfer.add_promotions(connection, project_id, promoted)
-        known = (e.extras.anchor for e in entries if e.extras.anchor and self.newest_before)
+        transfer.add_chains(connection, {id_: e.corrects for id_, e in extras if e.corrects})
+        known = (e.draft.anchor for e in entries if e.draft.anchor and self.newest_before)
         if transfer.catch_up_anchors(connection, project_id, known):
             projects.restamp(connection, project_id)
         for id_, entry in pairs:

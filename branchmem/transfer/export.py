@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -10,14 +9,21 @@ from sqlalchemy import Connection
 
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import State
-from branchmem.core.records import to_json
-from branchmem.store import projects, transfer
+from branchmem.store import evidence, projects, transfer
 from branchmem.store.projects import ProjectRef
-from branchmem.transfer.format import KEY, Extras, dump_extras
+from branchmem.transfer.format import (
+    KEY,
+    AnchorRecord,
+    CloneRecord,
+    Extras,
+    FingerprintRecord,
+    LinkRecord,
+    ProjectRecord,
+    SessionStart,
+    encode,
+)
 
-_OF_A_CHECKOUT = ("visible", "reason", "stale")
-# In ASCII, so that no terminal is steered and no platform's encoding matters.
-_encode = json.JSONEncoder(default=to_json).encode
+_OF_A_CHECKOUT = ("visible", "reason", "stale", "dropped")
 
 
 def export(checkout: Checkout, output: TextIO, project: str | None = None) -> int:
@@ -27,7 +33,7 @@ def export(checkout: Checkout, output: TextIO, project: str | None = None) -> in
         transfer.hold_snapshot(connection)
         only = None if project is None else projects.require(connection, project)
         for line in _lines(connection, only):
-            output.write(f"{_encode(line)}\n")
+            output.write(f"{encode(line)}\n")
             written += 1
     return written
 
@@ -36,18 +42,35 @@ def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str
     # Projects without observations have no line of their own, and travel on the first.
     to_describe = [] if only else transfer.empty_projects(connection)
     sessions_in: dict[str, set[str | None]] = {}
-    for stored, uid, checkout, start in transfer.each_observation(connection, only and only.id):
-        observation, anchor, promotion = stored
+    for (observation, anchor, promotion), row in transfer.each_observation(
+        connection, only and only.id
+    ):
         if observation.project not in sessions_in:
             to_describe.insert(0, projects.require(connection, observation.project))
-        seen = sessions_in.setdefault(observation.project, set())
+        seen = sessions_in.setdefault(observation.project, {None})
         if anchor and anchor[:3] == (State.COMMITTED, observation.commit_sha, None):
             anchor = None
-        described = tuple(transfer.dump_project(connection, project) for project in to_describe)
-        start = None if observation.session in seen else start
-        extras = Extras(uid, checkout, anchor, promotion, start, described)
-
+        extras = Extras(
+            uid=row.uid,
+            checkout=row.checkout,
+            anchor=AnchorRecord.of(anchor),
+            promotion=AnchorRecord.of(promotion),
+            corrects=tuple(row.corrects or ()),
+            session=None if observation.session in seen else SessionStart(*row[-2:]),
+            projects=tuple(_describe(connection, project) for project in to_describe),
+        )
         line = {name: v for name, v in vars(observation).items() if name not in _OF_A_CHECKOUT}
-        yield {**line, KEY: dump_extras(extras)}
+        yield {**line, KEY: extras}
         seen.add(observation.session)
         to_describe.clear()
+
+
+def _describe(connection: Connection, project: ProjectRef) -> ProjectRecord:
+    fingerprints = sorted(evidence.fingerprints_of(connection, project.id), key=lambda f: f[:2])
+    return ProjectRecord(
+        project.name,
+        projects.keys_of(connection, project.id),
+        list(map(CloneRecord.of, projects.clones_by_project(connection).get(project.id, ()))),
+        [LinkRecord(*link) for link in evidence.links_of(connection, project.id)],
+        list(map(FingerprintRecord.of, fingerprints)),
+    )

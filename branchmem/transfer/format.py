@@ -1,21 +1,223 @@
-"""An exported line: an observation, and what a store needs beside it to be rebuilt."""
+"""The records of an exported line: an observation, and what a store needs to be rebuilt.
+
+Evidence is checked all through, since one bad value in it would fail every later read.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from branchmem.core.anchors import SUM_MODULUS, Anchor, Fingerprint, Link, State, Sums
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from branchmem.core.anchors import SUM_MODULUS, Anchor, Fingerprint, Link, Origin, State, Sums
 from branchmem.core.digests import digest
-from branchmem.core.drafts import clean_name, storable
+from branchmem.core.drafts import MAX_NAME
 from branchmem.core.errors import InputError
-from branchmem.core.records import COMMIT_ID, DEFAULT_TYPE, Draft, Observation, in_utc
-from branchmem.store.evidence import dump_origin, load_origin
+from branchmem.core.records import COMMIT_ID, DEFAULT_TYPE, Draft, Hit, Observation, in_utc, to_json
 from branchmem.store.projects import Clone
-from branchmem.store.transfer import ProjectDump, SessionStart
+
+KEY = "branchmem"
+
+_STORABLE = r"\A[^\x00\ud800-\udfff]*\Z"
+Text = Annotated[str, Meta(pattern=_STORABLE)]
+Name = Annotated[str, Meta(pattern=_STORABLE, min_length=1, max_length=MAX_NAME)]
+Commit = Annotated[str, Meta(pattern=rf"\A({COMMIT_ID.pattern})\Z")]
+Parent = Annotated[str, Meta(pattern=rf"\A({COMMIT_ID.pattern})?\Z")]
+# In hex, because jq and JavaScript round numbers of this size.
+Sum = Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,16}\Z")]
+
+_Record = TypeVar("_Record")
+
+
+class AnchorRecord(Struct, omit_defaults=True):
+    state: State
+    commit: Commit | None = None
+    origin: Origin | None = None
+
+    def __post_init__(self) -> None:
+        if self.origin is None and self.state not in (State.COMMITTED, State.EVERYWHERE):
+            raise ValueError("it has no origin")
+        if self.origin and self.origin.base and not COMMIT_ID.fullmatch(self.origin.base):
+            raise ValueError("its base is not a commit")
+
+    @classmethod
+    def of(cls, anchor: Anchor | None) -> AnchorRecord | None:
+        return anchor and cls(anchor.state, anchor.commit, anchor.origin)
+
+    def to_anchor(self) -> Anchor:
+        return Anchor(self.state, self.commit, self.origin)
+
+
+class LinkRecord(Struct, omit_defaults=True):
+    old: Commit
+    new: Commit
+    kind: Name
+    share: Annotated[int, Meta(ge=0, le=100)] | None = None
+    witness: Name | None = None
+
+    def to_link(self) -> Link:
+        return Link(**asdict(self))
+
+
+class FingerprintRecord(Struct, omit_defaults=True, rename={"sums": "fingerprint"}):
+    commit: Commit
+    parent: Parent
+    authored: Annotated[int, Meta(gt=-(2**63), le=2**63 - 1)]
+    paths: tuple[Text, ...]
+    sums: tuple[Sum, Sum | None, Sum | None] | None
+    sample: Text | None = None
+    author: Text | None = None
+    subject_hash: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
+    change_id: Text | None = None
+
+    @classmethod
+    def of(cls, fingerprint: Fingerprint) -> FingerprintRecord:
+        sums = fingerprint.sums and [n if n is None else f"{n:016x}" for n in fingerprint.sums]
+        return cls(**{**fingerprint._asdict(), "sums": sums})
+
+    def to_fingerprint(self) -> Fingerprint:
+        sums: list[Any] = [digits and int(digits, 16) % SUM_MODULUS for digits in self.sums or ()]
+        return Fingerprint(**{**asdict(self), "sums": Sums(*sums) if sums else None})
+
+
+class CloneRecord(Struct):
+    id: Name
+    machine: Name
+    path: Text
+    root: Commit | None
+    remote: Text | None
+    other_remotes: tuple[Text, ...] = ()
+
+    @classmethod
+    def of(cls, clone: Clone) -> CloneRecord:
+        return cls(*(getattr(clone, name) for name in cls.__struct_fields__))
+
+    def to_clone(self, project_id: int) -> Clone:
+        return Clone(project_id=project_id, **asdict(self))
+
+
+class ProjectRecord(Struct):
+    """A project, less its sessions and observations."""
+
+    name: Name
+    keys: list[Name]
+    clones: list[CloneRecord]
+    links: list[LinkRecord]
+    fingerprints: list[FingerprintRecord]
+
+    def __post_init__(self) -> None:
+        for kind, value in (key.split(":", 1) for key in self.keys):
+            if kind in ("root", "shallow") and not COMMIT_ID.fullmatch(value):
+                raise ValueError("a key is not a commit")
+
+
+class SessionStart(Struct):
+    agent: Name | None
+    started_at: datetime
+
+
+class Extras(Struct, omit_defaults=True, frozen=True):
+    """The field `branchmem` of a line."""
+
+    uid: Name | None = None
+    checkout: Name | None = None
+    # None where it is simply the observation's own commit.
+    anchor: AnchorRecord | None = None
+    promotion: AnchorRecord | None = None
+    # The uid of what it supersedes, of what that one superseded, and so on.
+    corrects: tuple[Name, ...] = ()
+    # These two come with the first observation of each.
+    session: SessionStart | None = None
+    projects: tuple[ProjectRecord, ...] = ()
+
+
+class Entry(NamedTuple):
+    """An observation as a source has it. Its ids are the source's, not this store's."""
+
+    draft: Draft
+    project: str | None = None
+    line: int = 0
+    id: int | None = None
+    supersedes: int | None = None
+    extras: Extras = Extras()
+
+
+_TEXTS = ("title", "subtitle", "narrative", "session", "agent", "author", "branch", "commit_sha")
+_LISTS = ("facts", "concepts", "files_read", "files_modified")
+# With what `list --json` and `search --json` print.
+KNOWN_FIELDS = frozenset((KEY, *Hit.__dataclass_fields__))
+
+
+def _builtin(value: Any) -> Any:
+    if isinstance(value, Struct):
+        return msgspec.to_builtins(value, order="deterministic")
+    return to_json(value)
+
+
+# In ASCII, so that no terminal is steered and no platform's encoding matters.
+encode = json.JSONEncoder(default=_builtin).encode
+
+
+def record(value: object, shape: type[_Record]) -> _Record:
+    """Parsed JSON as a record, or an InputError that says where it is not one."""
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, ValueError, OverflowError) as error:
+        raise InputError(f"{error!s:.200}") from None
+
+
+def parse_line(line: int, fields: object) -> Entry:
+    try:
+        return _parse(line, fields)
+    except InputError as error:
+        raise InputError(f"line {line}: {error}") from None
+
+
+def is_copy(draft: Draft, stored: Observation) -> bool:
+    """Whether a line was printed from `stored`."""
+    names = (*_TEXTS, *_LISTS, "type", "created_at")
+    return all(getattr(draft, name) == getattr(stored, name) for name in names)
+
+
+def _parse(line: int, fields: object) -> Entry:
+    if not isinstance(fields, dict):
+        raise InputError('this is not a JSON object; write it like {"title": "What was found"}')
+    try:
+        extras = record(fields.get(KEY) or {}, Extras)
+    except InputError as error:
+        raise InputError(
+            f'"{KEY}" is not as `branchmem export` writes it ({error}); export again, or remove '
+            "that field"
+        ) from None
+    content: dict[str, Any] = {
+        **{name: _text(fields, name) for name in _TEXTS},
+        **{name: _texts(fields, name) for name in _LISTS},
+        "type": _text(fields, "type") or DEFAULT_TYPE,
+        "created_at": timestamp(fields, "created_at"),
+    }
+    if not (content["title"] or content["narrative"]):
+        raise InputError('there is no "title" or "narrative"; give the observation one of them')
+    supersedes = _row_id(fields, "supersedes")
+    if fields.get("supersedes") and not supersedes:
+        raise InputError('"supersedes" is not an id; give the number of an observation')
+    draft = Draft(
+        **content,
+        uid=extras.uid or f"line:{digest(*[value or None for value in content.values()])}",
+        checkout=extras.checkout,
+        anchor=extras.anchor.to_anchor() if extras.anchor else None,
+        writer=_text(fields, "writer"),
+    )
+    project = (_text(fields, "project") or "").strip() or None
+    return Entry(draft, project, line, _row_id(fields, "id"), supersedes, extras)
+
+
+# The fields that people write by hand are read more leniently than a record is.
 
 Fields = Mapping[str, Any]
 
@@ -26,39 +228,6 @@ _TIME = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(?:[.,](\d+))? ?(?:Z|UTC|([+-]\d\d):?(\d\d)?)?)?",
     re.IGNORECASE,
 )
-
-
-def text(fields: Fields, name: str) -> str | None:
-    value = fields.get(name)
-    if value is None or isinstance(value, str):
-        return value
-    if type(value) is int:
-        return str(value)
-    raise InputError(f'"{name}" is not text; put it in double quotes')
-
-
-def texts(fields: Fields, name: str) -> Sequence[str]:
-    """A list of texts. One that stands alone is a list of one."""
-    value = fields.get(name)
-    if value is None:
-        return ()
-    if isinstance(value, str):
-        return [value]
-    if isinstance(value, list):
-        for item in value:
-            if not isinstance(item, str):
-                break
-        else:
-            return value
-    raise InputError(f'"{name}" is not a list of texts; write it like ["one", "two"]')
-
-
-def row_id(fields: Fields, name: str) -> int | None:
-    """An id such as we give out. Other programs' ids, which are of any kind, mean nothing here."""
-    value = fields.get(name)
-    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
-        value = int(value)
-    return value if type(value) is int and 0 < value < 2**31 else None
 
 
 def timestamp(fields: Fields, name: str) -> datetime | None:
@@ -79,235 +248,29 @@ def timestamp(fields: Fields, name: str) -> datetime | None:
     raise InputError(f'"{name}" is {value!r:.60}, not a time; write it like "2027-01-31T09:30:00Z"')
 
 
-KEY = "branchmem"
-_T = TypeVar("_T")
-
-
-class Extras(NamedTuple):
-    uid: str | None = None
-    checkout: str | None = None
-    # None where it is simply the observation's own commit.
-    anchor: Anchor | None = None
-    promotion: Anchor | None = None
-    # These two come with the first observation of each.
-    session: SessionStart | None = None
-    projects: tuple[ProjectDump, ...] = ()
-
-
-NO_EXTRAS = Extras()
-
-
-def dump_extras(extras: Extras) -> dict[str, Any]:
-    fields = {
-        "uid": extras.uid,
-        "checkout": extras.checkout,
-        "anchor": extras.anchor and _dump_anchor(extras.anchor),
-        "promotion": extras.promotion and _dump_anchor(extras.promotion),
-        "session": extras.session and extras.session._asdict(),
-        "projects": [_dump_project(project) for project in extras.projects],
-    }
-    return {name: value for name, value in fields.items() if value}
-
-
-def load_extras(fields: Fields) -> Extras:
-    """Checked all through, since one bad value in the evidence would fail every later read."""
-    try:
-        return Extras(
-            _optional(str, fields.get("uid")),
-            _name(checkout) if (checkout := fields.get("checkout")) else None,
-            _load_anchor(anchor) if (anchor := fields.get("anchor")) else None,
-            _load_anchor(promotion) if (promotion := fields.get("promotion")) else None,
-            _load_session(session) if (session := fields.get("session")) else None,
-            tuple(map(_load_project, fields.get("projects", ()))),
-        )
-    except (AttributeError, LookupError, TypeError, ValueError):
-        raise InputError(
-            f'"{KEY}" is not as `branchmem export` writes it; export again, or remove that field'
-        ) from None
-
-
-def _dump_anchor(anchor: Anchor) -> dict[str, Any]:
-    origin = {"origin": json.loads(dump_origin(anchor.origin))} if anchor.origin else {}
-    return {"state": anchor.state.value, "commit": anchor.commit, **origin}
-
-
-def _load_anchor(fields: Fields) -> Anchor:
-    state, commit, origin = State(fields["state"]), fields.get("commit"), None
-    if fields.get("origin"):
-        origin = load_origin(json.dumps(fields["origin"]))
-        _each(str, [origin.clone, origin.worktree, origin.branch or "", origin.email or ""])
-        _each(int, [origin.time, origin.millisecond, origin.position or 0])
-        _each(int, (line for edit in origin.edits.values() for lines in edit for line in lines))
-        _commit(origin.base or commit or "0" * 40)
-    elif state not in (State.COMMITTED, State.EVERYWHERE):
-        raise ValueError(state)
-    return Anchor(state, None if commit is None else _commit(commit), origin)
-
-
-def _load_session(fields: Fields) -> SessionStart:
-    if started_at := timestamp(fields, "started_at"):
-        return SessionStart(_name(fields["agent"]) if fields.get("agent") else None, started_at)
-    raise ValueError(fields)
-
-
-def _dump_project(project: ProjectDump) -> dict[str, Any]:
-    return {
-        "name": project.name,
-        "keys": project.keys,
-        "clones": [
-            {name: value for name, value in clone._asdict().items() if name != "project_id"}
-            for clone in project.clones
-        ],
-        "links": [link._asdict() for link in project.links],
-        "fingerprints": [_dump_fingerprint(each) for each in project.fingerprints],
-    }
-
-
-def _load_project(fields: Fields) -> ProjectDump:
-    return ProjectDump(
-        _name(fields["name"]),
-        [_key(key) for key in _of(list, fields["keys"])],
-        [_load_clone(clone) for clone in fields["clones"]],
-        [_load_link(link) for link in fields["links"]],
-        [_load_fingerprint(each) for each in fields["fingerprints"]],
-    )
-
-
-def _key(key: str) -> str:
-    kind, value = key.split(":", 1)
-    return f"{_name(kind)}:{_commit(value) if kind in ('root', 'shallow') else _name(value)}"
-
-
-def _load_clone(fields: Fields) -> Clone:
-    root, remote = fields["root"], fields["remote"]
-    identity = (_name(fields["id"]), 0, _name(fields["machine"]), storable(fields["path"]))
-    others = tuple(map(storable, fields.get("other_remotes", ())))
-    return Clone(*identity, _commit(root) if root else None, remote and storable(remote), others)
-
-
-def _load_link(fields: Fields) -> Link:
-    ends = _commit(fields["old"]), _commit(fields["new"])
-    share, witness = _below(101, fields.get("share")), _text(fields.get("witness"))
-    return Link(*ends, _name(fields["kind"]), share, witness)
-
-
-def _dump_fingerprint(fingerprint: Fingerprint) -> dict[str, Any]:
-    """The sums are in hex, because jq and JavaScript round numbers of this size."""
-    fields = fingerprint._asdict()
-    sums = fields.pop("sums")
-    return {**fields, "fingerprint": sums and [None if n is None else f"{n:016x}" for n in sums]}
-
-
-def _load_fingerprint(fields: Fields) -> Fingerprint:
-    sums: list[Any] = [
-        None if digits is None else int(digits, 16) % SUM_MODULUS
-        for digits in fields["fingerprint"] or ()
-    ]
-    if abs(_of(int, fields["authored"])) >= 2**63:
-        raise ValueError(fields)
-    return Fingerprint(
-        _commit(fields["commit"]),
-        fields["parent"] if fields["parent"] == "" else _commit(fields["parent"]),
-        fields["authored"],
-        tuple(map(storable, _of(list, fields["paths"]))),
-        Sums(*sums) if sums else None,
-        _text(fields.get("sample")),
-        _text(fields.get("author")),
-        _below(2**32, fields.get("subject_hash")),
-        _text(fields.get("change_id")),
-    )
-
-
-def _below(limit: int, value: object) -> int | None:
-    number = _optional(int, value)
-    if number is not None and not 0 <= number < limit:
-        raise ValueError(value)
-    return number
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else storable(_of(str, value))
-
-
-def _of(kind: type[_T], value: object) -> _T:
-    if isinstance(value, kind):
+def _text(fields: Fields, name: str) -> str | None:
+    value = fields.get(name)
+    if value is None or isinstance(value, str):
         return value
-    raise TypeError(value)
+    if type(value) is int:
+        return str(value)
+    raise InputError(f'"{name}" is not text; put it in double quotes')
 
 
-def _optional(kind: type[_T], value: object) -> _T | None:
-    return None if value is None else _of(kind, value)
-
-
-def _each(kind: type, values: Iterable[object]) -> None:
-    for value in values:
-        _of(kind, value)
-
-
-def _name(value: object) -> str:
-    return clean_name(KEY, _of(str, value))
-
-
-def _commit(value: str) -> str:
-    if COMMIT_ID.fullmatch(value):
-        return value
-    raise ValueError(value)
-
-
-TEXTS = ("title", "subtitle", "narrative", "session", "agent", "author", "branch", "commit_sha")
-LISTS = ("facts", "concepts", "files_read", "files_modified")
-# The last five are in what `list --json` and `search --json` print.
-KNOWN_FIELDS = frozenset(
-    (*TEXTS, *LISTS, "id", "project", "type", "created_at", "supersedes", KEY)
-).union(("promoted", "visible", "reason", "stale", "snippet"))
-
-
-class Entry(NamedTuple):
-    """An observation as a source has it. Its ids are the source's, not this store's."""
-
-    draft: Draft
-    project: str | None = None
-    line: int = 0
-    id: int | None = None
-    supersedes: int | None = None
-    extras: Extras = NO_EXTRAS
-
-
-def parse_line(line: int, fields: object) -> Entry:
+def _texts(fields: Fields, name: str) -> Sequence[str]:
+    """A list of texts. One that stands alone is a list of one."""
+    value = fields.get(name)
+    if value is None:
+        return ()
     try:
-        return _parse(line, fields)
-    except InputError as error:
-        raise InputError(f"line {line}: {error}") from None
+        return [value] if isinstance(value, str) else msgspec.convert(value, list[str])
+    except msgspec.ValidationError:
+        raise InputError(f'"{name}" is not a list of texts; write it like ["one", "two"]') from None
 
 
-def _parse(line: int, fields: object) -> Entry:
-    if not isinstance(fields, dict):
-        raise InputError('this is not a JSON object; write it like {"title": "What was found"}')
-    extras = load_extras(fields[KEY]) if fields.get(KEY) else NO_EXTRAS
-    content = {
-        **{name: text(fields, name) for name in TEXTS},
-        **{name: texts(fields, name) for name in LISTS},
-        "type": text(fields, "type") or DEFAULT_TYPE,
-        "created_at": timestamp(fields, "created_at"),
-    }
-    if not (content["title"] or content["narrative"]):
-        raise InputError('there is no "title" or "narrative"; give the observation one of them')
-    supersedes = row_id(fields, "supersedes")
-    if fields.get("supersedes") and not supersedes:
-        raise InputError('"supersedes" is not an id; give the number of an observation')
-    draft = Draft(
-        **content,  # type: ignore[arg-type]
-        uid=extras.uid or f"line:{digest(*[value or None for value in content.values()])}",
-        checkout=extras.checkout,
-        anchor=extras.anchor,
-    )
-    project = (text(fields, "project") or "").strip() or None
-    return Entry(draft, project, line, row_id(fields, "id"), supersedes, extras)
-
-
-def is_copy(draft: Draft, stored: Observation) -> bool:
-    """Whether a line was printed from `stored`."""
-    names = (*TEXTS, "type", "created_at")
-    return all(getattr(draft, name) == getattr(stored, name) for name in names) and all(
-        tuple(getattr(draft, name)) == getattr(stored, name) for name in LISTS
-    )
+def _row_id(fields: Fields, name: str) -> int | None:
+    """An id such as we give out. Other programs' ids, which are of any kind, mean nothing here."""
+    value = fields.get(name)
+    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+        value = int(value)
+    return value if type(value) is int and 0 < value < 2**31 else None

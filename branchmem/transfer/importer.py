@@ -16,7 +16,6 @@ from sqlalchemy import Connection
 from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError, GitError, InputError
 from branchmem.store import projects
-from branchmem.store import projects as waiting
 from branchmem.transfer import imported
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.convert import ClaudeMemImport
@@ -99,7 +98,7 @@ def _move_in(checkout: Checkout, source: Source) -> ImportReport:
     gains: Counter[str] = Counter()
     with checkout.database.reading() as connection:
         ids = set(work.project_ids.values())
-        waits = sorted({c.project.name for c in waiting.marked(connection) if c.project.id in ids})
+        waits = sorted({c.project.name for c in projects.marked(connection) if c.project.id in ids})
         now = {id_: projects.with_id(connection, id_) for id_ in sorted(ids)}
     for id_, project in now.items():
         # Those that are gone have just been merged into this checkout's.

@@ -21,10 +21,9 @@ from branchmem.git.repository import Repository
 from branchmem.projects import identity
 from branchmem.store import evidence, projects, transfer
 from branchmem.store.dialect import MAX_ID
-from branchmem.store.projects import WAITING, ProjectRef
-from branchmem.store.transfer import ProjectDump
+from branchmem.store.projects import NO_PROJECT, WAITING, ProjectRef
 from branchmem.transfer.batches import Batches
-from branchmem.transfer.format import KNOWN_FIELDS, Entry, parse_line
+from branchmem.transfer.format import KNOWN_FIELDS, Entry, ProjectRecord, parse_line
 
 
 class Supersessions:
@@ -71,47 +70,53 @@ class Supersessions:
 
 
 def restore_project(
-    connection: Connection, dump: ProjectDump, first_uid: str | None, others: Collection[int]
+    connection: Connection, exported: ProjectRecord, first_uid: str | None, others: Collection[int]
 ) -> ProjectRef:
-    """The same repository's project, or a new one, with the keys and evidence of `dump` added."""
-    waits = _has(dump.keys, WAITING)
+    """The same repository's project, or a new one, with the exported keys and evidence."""
+    waits = _has(exported.keys, WAITING)
     if waits and first_uid and (holder := transfer.holders(connection, [first_uid]).get(first_uid)):
         project, keys = projects.with_id(connection, holder), []  # it may have been attached since
     else:
-        found = identity.of_export(connection, dump.clones, dump.keys, others)
-        project = projects.with_id(connection, found) or _by_name(connection, dump)
-        keys = list(dump.keys)
+        clones = [clone.to_clone(NO_PROJECT) for clone in exported.clones]
+        found = identity.of_export(connection, clones, exported.keys, others)
+        project = projects.with_id(connection, found) or _by_name(connection, exported)
+        keys = list(exported.keys)
     project = (
-        _take_name(connection, project, dump) if project else projects.create(connection, dump.name)
+        _take_name(connection, project, exported)
+        if project
+        else projects.create(connection, exported.name)
     )
 
     for key in keys:
         projects.claim_key(connection, key, project.id)
-    for clone in dump.clones:
+    for clone in exported.clones:
         if _has(keys, "split:") or not projects.find_clone(connection, clone.id):
-            projects.save_clone(connection, clone._replace(project_id=project.id))
-    evidence.add_links(connection, project.id, dump.links)
-    evidence.add_fingerprints(connection, project.id, dump.fingerprints)
+            projects.save_clone(connection, clone.to_clone(project.id))
+    evidence.add_links(connection, project.id, (each.to_link() for each in exported.links))
+    fingerprints = (each.to_fingerprint() for each in exported.fingerprints)
+    evidence.add_fingerprints(connection, project.id, fingerprints)
     projects.restamp(connection, project.id)
     return project
 
 
-def _by_name(connection: Connection, dump: ProjectDump) -> ProjectRef | None:
+def _by_name(connection: Connection, exported: ProjectRecord) -> ProjectRef | None:
     """Where both have keys and share none, they are two projects with one name."""
-    found = projects.named(connection, dump.name)
+    found = projects.named(connection, exported.name)
     return (
         None
-        if found and (dump.keys or dump.clones) and projects.is_placed(connection, found.id)
+        if found and (exported.keys or exported.clones) and projects.is_placed(connection, found.id)
         else found
     )
 
 
-def _take_name(connection: Connection, project: ProjectRef, dump: ProjectDump) -> ProjectRef:
+def _take_name(connection: Connection, project: ProjectRef, exported: ProjectRecord) -> ProjectRef:
     """An empty project was named after its folder on first sight, and a chosen name is better."""
-    if projects.named(connection, dump.name) or project not in transfer.empty_projects(connection):
+    if projects.named(connection, exported.name) or project not in transfer.empty_projects(
+        connection
+    ):
         return project
-    projects.rename(connection, project.id, dump.name)
-    return project._replace(name=dump.name)
+    projects.rename(connection, project.id, exported.name)
+    return project._replace(name=exported.name)
 
 
 def _has(keys: Iterable[str], kind: str) -> bool:
@@ -161,12 +166,12 @@ class LinesImport:
                     self.left_out[kind] += 1
 
     def _project_of(self, entry: Entry) -> int:
-        for dump in entry.extras.projects:
-            first_uid = entry.extras.uid if dump.name == entry.project else None
+        for exported in entry.extras.projects:
+            first_uid = entry.extras.uid if exported.name == entry.project else None
             project_id = restore_project(
-                self._connection, dump, first_uid, self._project_ids.values()
+                self._connection, exported, first_uid, self._project_ids.values()
             ).id
-            self._project_ids[dump.name] = project_id
+            self._project_ids[exported.name] = project_id
             # Where two exports were joined, the second starts here, with ids of its own.
             self.batches.flush()
             self._supersessions.join(project_id)

@@ -47,18 +47,29 @@ def add_sharing() -> None:
     op.add_column("observations", sa.Column("writer", sa.Text))
     for name in ("changed_at", "edited_at"):
         op.add_column("observations", sa.Column(name, sa.DateTime(timezone=True)))
+    op.add_column("observations", sa.Column("corrects", sa.JSON))
+    some = sa.text("corrects IS NOT NULL")
+    op.create_index(
+        "ix_observations_corrects", "observations", ["id"], sqlite_where=some, postgresql_where=some
+    )
     op.create_table(
-        "writers",
+        "shared_files",
         sa.Column("project_id", sa.Integer, sa.ForeignKey("projects.id"), primary_key=True),
-        sa.Column("name", sa.Text, primary_key=True),
-        sa.Column("commit_sha", sa.Text, nullable=False),
-        sa.Column("files", sa.JSON, nullable=False),
+        sa.Column("remote", sa.Text, primary_key=True),
+        sa.Column("writer", sa.Text, primary_key=True),
+        sa.Column("object_id", sa.Text, primary_key=True),
+        sa.Column("path", sa.Text, nullable=False),
+        sa.Column("source", sa.Text),
+        sa.Column("commits", sa.JSON, nullable=False),
+        sa.Column("promoted", sa.JSON, nullable=False),
+        sa.Column("lines", sa.JSON, nullable=False),
     )
 
 
 def drop_sharing() -> None:
-    op.drop_table("writers")
-    for name in ("edited_at", "changed_at", "writer"):
+    op.drop_table("shared_files")
+    op.drop_index("ix_observations_corrects", "observations")
+    for name in ("corrects", "edited_at", "changed_at", "writer"):
         op.drop_column("observations", name)
 
 

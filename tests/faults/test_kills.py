@@ -17,7 +17,7 @@ from tests.support.stories import opened, sees, store
 # statements. Prints how each ended. Forks spare the imports, which are most of a run.
 _KILLER = """
 import itertools, os, signal, sys
-import branchmem.memory, branchmem.store.migrating, branchmem.transfer.importing
+import branchmem.memory, branchmem.store.migrate, branchmem.transfer.importer
 from sqlalchemy import Engine, event
 from branchmem.cli import main
 

@@ -20,10 +20,9 @@ from branchmem.core.paths import from_named_folder
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import one_line
 from branchmem.store import projects, transfer
-from branchmem.store.transfer import SessionStart
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.source import SESSION_COLUMNS, Source
-from branchmem.transfer.format import Entry, Extras, Fields, timestamp
+from branchmem.transfer.format import Entry, Extras, Fields, SessionStart, timestamp
 from branchmem.transfer.imported import free_name, still_waits
 
 _UID_PREFIX = "claude-mem:"
