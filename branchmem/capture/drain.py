@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from filelock import Timeout
 
-from branchmem.capture import log, spool, switch, turns
+from branchmem.capture import follow_ups, log, spool, switch, turns
 from branchmem.capture.distil import Distilled, distil
 from branchmem.capture.events import PLACE, pause_turns, project_folder, top_of
 from branchmem.checkout import Checkout
@@ -21,7 +21,7 @@ from branchmem.core.errors import BranchmemError, GitError, NotFoundError, Store
 from branchmem.core.settings import home, setting
 from branchmem.projects import identity
 from branchmem.store.engine import resolve_url, shown
-from branchmem.store.turns import drop_others, is_outage, save
+from branchmem.store.turns import drop_others, is_outage
 
 if TYPE_CHECKING:
     from branchmem.capture.compression import Batch
@@ -134,9 +134,9 @@ class Drain:
         errors: list[Exception] = []
         # Version 0.2.0 left copies of a stored turn's events behind, for the rest of it.
         is_copy = all(event.get("stored") for event in turn.events)
-        for number, piece in enumerate([] if is_copy else distil(self._within_reach(turn.events))):
+        for piece in [] if is_copy else distil(self._within_reach(turn.events)):
             try:
-                checkout, uid = self._checkout_of(piece.place), f"{turn.uid}{number}"
+                checkout, uid = self._checkout_of(piece.place), turn.uid + piece.key
                 if id_ := self._store_piece(piece, checkout, uid):
                     stored.append((piece, checkout, id_, uid))
             except Exception as error:
@@ -163,7 +163,7 @@ class Drain:
             return None
         draft = replace(_anchored(piece, checkout), uid=uid)
         with self._database.writing() as connection:
-            id_ = save(connection, project.id, draft)
+            id_ = follow_ups.store(connection, project.id, piece, draft)
         self._stored_in[checkout] = piece.place
         self.result.observations += id_ is not None
         return id_

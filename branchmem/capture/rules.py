@@ -42,7 +42,7 @@ _FORMS = (
     # Never format a price with float() in this repo. In this repo we use tabs.
     rf"(?=.*{_EVERYWHERE}){_OPENING}(?:{_EVERYWHERE}\W+)?"
     rf"(?:{_ALWAYS} {_VERB}|(?:don't|do not) \w"
-    rf"|we (?:always |never |don't |only |want to )?{_HABIT})",
+    rf"|we (?:always |never |don't |only )?{_HABIT})",
     # Whenever you change the schema, write a migration.
     rf"{_OPENING}(?:whenever|(?:every|each|any) time) you [^,]+, (?:please )?{_ORDER}",
 )

@@ -12,6 +12,9 @@ from dataclasses import dataclass
 # Types of observation. A rule's title is the person's sentence, whole and word for word.
 RULE, DECISION, BUGFIX, CHANGE = "rule", "decision", "bugfix", "change"
 
+# How the facts begin that tell of a commit and of a pull request.
+COMMITTED, OPENED = "Committed", "Opened pull request"
+
 _GOAL = "Asked: "
 _LABELS = {"said": "The user said: ", "tried": "Tried: ", "left": "Left to do: "}
 _FAILURE = re.compile(r"`(.+?)` failed(?: \((.*?)\))?(?:, then (passed.*|`.+` worked))?", re.S)

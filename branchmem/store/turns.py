@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta, timezone
+from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, Row, delete, select
 from sqlalchemy.exc import DataError, IntegrityError
 
 from branchmem.core.drafts import prepare
@@ -14,6 +16,8 @@ from branchmem.store import erase, forgotten, projects, write
 from branchmem.store.models import observations, sessions
 
 _c = observations.c
+# How far back, and among how many, a turn looks for the ones that it finishes or repeats.
+_RECENT, _LATEST = timedelta(days=7), 50
 _OVER_A_LIMIT = "54"  # the start of PostgreSQL's SQLSTATE
 
 
@@ -36,6 +40,30 @@ def save(connection: Connection, project_id: int, draft: Draft) -> int | None:
     write.rewrite(connection, row.id, draft, values | {"supersedes_id": row.supersedes_id})
     erase.drop_unused_anchors(connection, {row.anchor_id} - {None})
     return int(row.id)
+
+
+def before(connection: Connection, project_id: int, draft: Draft) -> Sequence[Row[Any]]:
+    """The latest observations of other turns in a draft's checkout, the newest first."""
+    made = draft.created_at or datetime.now(timezone.utc)
+    query = select(observations).where(
+        _c.project_id == project_id,
+        _c.created_at.between(made - _RECENT, made),
+        _c.checkout == draft.checkout,
+        _c.uid.startswith("turn:"),
+        _c.uid != draft.uid,
+        _c.writer.is_(None),
+        _c.edited_at.is_(None),
+    )
+    return connection.execute(query.order_by(_c.created_at.desc()).limit(_LATEST)).all()
+
+
+def has_rule(connection: Connection, project_id: int, draft: Draft) -> bool:
+    """True if a draft's author has given the same rule in another turn."""
+    query = select(_c.id).where(_c.project_id == project_id, _c.type == draft.type)
+    same = _c.title == draft.title, _c.author == draft.author, _c.uid != draft.uid
+    successors = observations.alias()
+    is_replaced = select(successors.c.id).where(successors.c.supersedes_id == _c.id).exists()
+    return connection.scalar(query.where(*same, ~is_replaced).limit(1)) is not None
 
 
 def drop_others(connection: Connection, session: str, uid_start: str, ids: Collection[int]) -> None:

@@ -93,6 +93,12 @@ def reword(connection: Connection, id: int, uid: str, wordings: Sequence[Draft])
     _copy(connection, row, copies)
 
 
+def add_facts(connection: Connection, id: int, facts: Sequence[str]) -> None:
+    """Give an observation those of these facts that it does not have."""
+    if row := _locked(connection, id):
+        _update(connection, row, {"facts": (*row.facts, *facts)})
+
+
 def is_stored(connection: Connection, id: int, uid: str) -> bool:
     return connection.scalar(select(_c.id).where(_c.id == id, _c.uid == uid)) is not None
 

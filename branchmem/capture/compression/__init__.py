@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,9 +20,9 @@ from branchmem.capture import log
 from branchmem.capture.compression.prompt import mask, names_in, transcript
 from branchmem.capture.compression.providers import Model
 from branchmem.capture.compression.worker import PROGRAM, Job, stays_plain
-from branchmem.capture.distil.pieces import commits_of
 from branchmem.core import process
 from branchmem.core.errors import BranchmemError
+from branchmem.core.parts import COMMITTED, DECISION, OPENED, RULE, Parts
 from branchmem.core.settings import private_folder
 
 if TYPE_CHECKING:
@@ -41,10 +42,14 @@ class Batch:
         self._jobs: deque[Job] = deque(maxlen=_JOBS)
 
     def add(self, piece: Distilled, checkout: Checkout, id: int, uid: str) -> None:
+        if piece.draft.type == RULE:
+            return
         try:
             text, masked = mask(transcript(piece), names_in(piece, checkout))
-            commits = [str(commit) for call in piece.calls for commit in commits_of(call)]
-            self._jobs.append(Job(id, uid, text, masked, commits))
+            parts = Parts.read(None, piece.draft.facts)
+            receipts = [fact for fact in parts.other if fact.startswith((COMMITTED, OPENED))]
+            kept = replace(parts, other=receipts).facts
+            self._jobs.append(Job(id, uid, text, masked, kept, piece.draft.type == DECISION))
         except Exception as error:
             stays_plain(id, error)
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from branchmem.capture import log
 from branchmem.capture.compression.prompt import INSTRUCTIONS, drafts_in, unmask
 from branchmem.capture.compression.providers import Model
+from branchmem.core.parts import DECISION
 from branchmem.store import write
 from branchmem.store.database import Database
 
@@ -27,7 +28,9 @@ class Job(NamedTuple):
     uid: str
     text: str
     masked: list[str]
-    commits: list[str]
+    # What stays as it is: the person's words, what came of commands, and commits.
+    facts: list[str]
+    is_decision: bool
 
 
 def main() -> None:
@@ -66,7 +69,7 @@ def _compress(database: Database, model: Model, job: Job) -> None:
             return
     answer = model.ask(INSTRUCTIONS, job.text)
     first, *others = drafts_in(answer, lambda text: unmask(text, job.masked))
-    # The model is not told of commits, so they are put back.
-    first = replace(first, facts=[*first.facts, *job.commits])
+    kind = DECISION if job.is_decision else first.type
+    first = replace(first, type=kind, facts=[*first.facts, *job.facts])
     with database.writing() as connection:
         write.reword(connection, job.id, job.uid, [first, *others])

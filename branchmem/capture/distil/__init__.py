@@ -1,107 +1,163 @@
-"""Turns the events of one turn into the observation that the next agent would want."""
+"""Turns the events of one turn into the observations that the next agent would want.
+
+It reads no clock, disk or git, so an old turn gives what it would have given at the time.
+"""
 
 from __future__ import annotations
 
-import json
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture.distil import prose
-from branchmem.capture.distil.commands import outcome, runs_of
-from branchmem.capture.distil.pieces import Piece, commits_of, split
+from branchmem.capture.distil import activity, commands, filler, prose, remarks, titles
+from branchmem.capture.distil.pieces import Piece, net_edits, split
+from branchmem.capture.distil.words import is_pleasantry, words_of
 from branchmem.capture.events import top_of
-from branchmem.capture.privacy import WITHHELD
+from branchmem.capture.rules import rules_in
 from branchmem.capture.spool import CALLS, PROMPT, STOP
-from branchmem.clients import SEARCH, SUBAGENT
+from branchmem.clients import FAILED, PLAN, REJECTED, SUBAGENT
 from branchmem.core.edits import Edit
+from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, Parts
 from branchmem.core.paths import relative
 from branchmem.core.records import DEFAULT_TYPE, Draft
-from branchmem.core.text import counted, one_line
+from branchmem.core.text import one_line
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-_SUBTITLE = 200
-_FACTS = 12
-_SUBJECT_FIELDS = ("pattern", "query", "url", "plan", "prompt", "description")
+_GOAL = 200  # characters of a request in the subtitle
+_ANSWERS = 4  # of a turn that stopped several times: its first, and its last ones
+_MOST_FACTS = 12  # commits, and subagents' reports
 # Words of branch names, paths and commit subjects that any sentence might use.
-_COMMON = prose.words_of(
+_COMMON = words_of(
     "a add an and as at by feat feature fix for from in is it md new of on py js ts src test "
     "the to txt update use with"
 )
 
 
+class Errand(NamedTuple):
+    """A turn that only committed or opened a pull request."""
+
+    facts: list[str]
+    # HEAD as the turn began.
+    base: str | None
+
+
 @dataclass(frozen=True)
 class Distilled:
-    """One piece of a turn: its plain observation, where that belongs, and what it was made from."""
+    """An observation of a turn, where it belongs, and what it was made from."""
 
     draft: Draft
     # The event whose checkout and project it is stored in, and the edits a commit must carry.
     place: Event
-    edits: dict[str, Edit]
-    # All redacted, and narrowed to this piece.
-    prompt: str
-    conclusion: str
-    calls: list[Event]
+    edits: dict[str, Edit] = field(default_factory=dict)
+    # All redacted, and narrowed to this observation.
+    prompt: str = ""
+    conclusion: str = ""
+    calls: list[Event] = field(default_factory=list)
+    # Its facts go to the work that it finishes, and the draft is stored only if there is none.
+    errand: Errand | None = None
+    # The end of its uid, which stays the same when the turn goes on.
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class _Talk:
+    """What was said in a turn."""
+
+    # The request, and then what the person typed midway.
+    prompts: list[str]
+    answers: list[str]
+    # A plan that came as the prompt. The agent wrote it, and the person approved it.
+    plan: str = ""
+
+    @property
+    def request(self) -> str:
+        return "\n".join(self.prompts)
+
+    @property
+    def conclusion(self) -> str:
+        return "\n\n".join(self.answers)
 
 
 def distil(events: list[Event]) -> list[Distilled]:
-    """One observation for a turn. Several if it worked on several branches, none if it was idle."""
-    start = next((event for event in events if event["kind"] == PROMPT), None)
-    prompt = start["prompt"] if start and not prose.is_pleasantry(start["prompt"]) else ""
-    stop = next((event for event in reversed(events) if event["kind"] == STOP), None)
-    conclusion = stop["last_assistant_message"] if stop else ""
+    """The person's rules, then an observation for each line of work. None for an idle turn."""
+    prompts = [event for event in events if event["kind"] == PROMPT and event["prompt"]]
+    typed = [event for event in prompts if not event.get("approved_plan")]
+    stops = [event for event in events if event["kind"] == STOP]
+    answers = [*dict.fromkeys(filter(None, (stop["last_assistant_message"] for stop in stops)))]
+    del answers[1 : 1 - _ANSWERS]
+    talk = _Talk(
+        [event["prompt"] for event in typed if not is_pleasantry(event["prompt"])],
+        answers,
+        next((event["prompt"] for event in prompts if event.get("approved_plan")), ""),
+    )
+    rules = {rule: event for event in typed for rule in rules_in(event["prompt"])}
     calls = [event for event in events if event["kind"] in CALLS]
+    work = [
+        replace(described, key=str(number))
+        for number, (piece, share) in enumerate(_pieces(calls, stops, talk))
+        if (described := _describe(piece, share, list(rules), events))
+    ]
+    found = []
+    for number, (rule, event) in enumerate(rules.items()):
+        # A session may start in the folder above the repository that it is about.
+        place = work[0].place if work and not event.get("repository") else event
+        found.append(Distilled(_draft(place, RULE, rule), place, key=f"rule{number}"))
+    return found + work
 
-    pieces = split(calls, by_commit=not (prompt or conclusion))
+
+def _pieces(calls: list[Event], stops: list[Event], talk: _Talk) -> list[tuple[Piece, _Talk]]:
+    """Each piece of work in a turn, with what was said of it."""
+    has_words = bool(talk.prompts or talk.answers or talk.plan)
+    pieces = split(calls, by_commit=not has_words)
     subjects = (
         [piece for piece in pieces if piece.modified]
         or [piece for piece in pieces if piece.commits]
         or [piece for piece in pieces if piece.did_something]
     )
     if not subjects:
-        # Talk alone is kept where there was a question and an answer, or an instruction taken.
-        if stop and prompt and conclusion and prose.headline(f"{prompt}\n{conclusion}"):
-            return [_describe(Piece([stop]), prompt, conclusion)]
-        return []
-
+        is_exchange = talk.answers and (talk.prompts or talk.plan)
+        return [(Piece([*calls, stops[-1]]), talk)] if is_exchange else []
     others = [piece for piece in pieces if piece not in subjects and piece.did_something]
-    if prompt or conclusion:
+    if has_words:
         others = _absorb(others, subjects[0])
-    shares = zip(subjects, *_share_out(subjects, prompt, conclusion), strict=True)
-    told = [*shares, *((piece, "", "") for piece in others)]
-    return [_describe(*each) for each in told]
+    shares = zip(subjects, _share_out(subjects, talk), strict=True)
+    return [*shares, *((piece, _Talk([], [])) for piece in others)]
 
 
 def _absorb(others: list[Piece], subject: Piece) -> list[Piece]:
-    """A look around before the work, at the commit that it began from, is part of the work.
+    """The pieces that keep an observation of their own, which only a commit is worth.
 
-    Elsewhere it is dropped, and only a commit is still worth an observation.
+    A look around before the work, at the commit that it began from, becomes part of `subject`.
+    So do the person's decisions, wherever they were made.
     """
     first = subject.events[0]
-    for piece in others:
+    for piece in reversed(others):
         last = piece.events[-1]
-        if not piece.commits and all(
-            last.get(name) == first.get(name) for name in ("repository", "commit_sha")
-        ):
-            subject.events[:0] = piece.events
+        if not piece.commits:
+            is_here = all(last.get(n) == first.get(n) for n in ("repository", "commit_sha"))
+            subject.events[:0] = [e for e in piece.events if is_here or _holds_decision(e)]
     return [piece for piece in others if piece.commits]
 
 
-def _share_out(pieces: list[Piece], prompt: str, conclusion: str) -> tuple[list[str], list[str]]:
-    """What was said of one branch's work must not be recalled on another."""
+def _share_out(pieces: list[Piece], talk: _Talk) -> list[_Talk]:
+    """What was said of each piece. Words on one branch's work must not be recalled on another."""
     if len(pieces) == 1:
-        return [prompt], [conclusion]
-    words = [prose.words_of(" ".join(_labels(piece))) - _COMMON for piece in pieces]
+        return [talk]
+    words = [words_of(" ".join(_labels(piece))) - _COMMON for piece in pieces]
     uses = Counter(word for own in words for word in own)
     names = [{word for word in own if uses[word] == 1} for own in words]
     everyone = range(len(pieces))
-    return prose.share_out(prompt, names, everyone), prose.share_out(
-        conclusion, names, everyone[-1:]
-    )
+    requests = prose.share_out(talk.request, names, everyone)
+    conclusions = prose.share_out(talk.conclusion, names, everyone[-1:])
+    plans = prose.share_out(talk.plan, names, everyone)
+    return [
+        _Talk([request] if request else [], [conclusion] if conclusion else [], plan)
+        for request, conclusion, plan in zip(requests, conclusions, plans, strict=True)
+    ]
 
 
 def _labels(piece: Piece) -> list[str]:
@@ -112,97 +168,109 @@ def _labels(piece: Piece) -> list[str]:
     ]
 
 
-def _describe(piece: Piece, prompt: str, conclusion: str) -> Distilled:
+def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) -> Distilled | None:
+    """The observation of one piece of work, or None if it has nothing to tell."""
     place, edits = piece.anchorage()
     calls = [event for event in piece.events if event["kind"] != STOP]
     roots = {top_of(event) for event in piece.events}
     modified = [relative(path, *roots) for path in piece.modified]
     read = list(dict.fromkeys(relative(p, *roots) for call in calls for p in call.get("read", ())))
+    plan = next((call["subject"] for call in reversed(calls) if _is_approved(call)), talk.plan)
+    request, changed = talk.request, bool(modified or piece.commits)
 
-    runs = runs_of(piece.events)
-    commits = [commit for event in calls for commit in commits_of(event)]
-    facts = [
-        *(str(run) for run in runs if run.cause is not None),
-        *map(str, commits),
-        *(_report(event) for event in calls if event.get("action") == SUBAGENT),
-        *(str(run) for run in runs if run.cause is None),
+    runs = commands.runs_of(calls)
+    receipts = [*map(str, piece.commits[-_MOST_FACTS:]), *commands.pull_requests_in(calls)]
+    parts = _parts(talk, calls, runs, receipts)
+    is_errand = not (plan or parts.said) and filler.is_errand(request, talk.conclusion, calls)
+    has_result = changed or receipts or plan or remarks.decided_in(calls)
+    if not has_result and (
+        (is_errand and not parts.failures)
+        or filler.is_recap(request)
+        or (not calls and filler.holds_only(rules, request))
+    ):
+        return None
+
+    subjects = [commit.subject for commit in piece.commits]
+    if is_errand and not subjects:
+        subjects = [receipt.partition(": ")[2] for receipt in receipts]
+    title = titles.heading_of(plan) or _title(talk, parts, subjects, modified)
+    if not (title or has_result):
+        was_interrupted = request and not talk.answers and turn[-1]["kind"] == STOP
+        if was_interrupted or not calls:
+            return None
+        title = titles.any_line_of(talk.conclusion, request, subjects=0)
+    title = title or activity.summary(modified, read, parts.facts, calls)
+    if request.lower() in title.lower() or request in parts.said:
+        parts = replace(parts, goal="")
+    narrative = [
+        talk.conclusion or "\n".join(activity.steps(calls)),
+        f"Asked: {request}" if len(request) > _GOAL else "",
+        f"Approved plan:\n{plan}" if plan else "",
     ]
-    # With no conclusion to speak for it, what it looked at is all there is to go by.
-    steps = [] if conclusion else _steps(calls, told=[run.command for run in runs])
-    activity = _activity("Changed", modified) or next(iter(facts), "") or _activity("Read", read)
-    title = (
-        prose.headline(conclusion)
-        or (commits[-1].subject if commits else None)
-        or prose.exchange(prompt, conclusion)
-        or one_line(activity or next(iter(steps), "") or conclusion or prompt, 140)
-        or f"Used {place.get('tool_name')}"
-    )
-    narrative = [conclusion or "\n".join(steps)]
-    if len(prompt) > _SUBTITLE:
-        narrative.append(f"Asked: {prompt}")
-    if len(facts) > _FACTS:
-        narrative.append("\n".join(facts[_FACTS:]))
-
-    changed = bool(piece.modified or piece.commits)
-    mended = changed and any(run.mended for run in runs)
-    draft = Draft(
-        type="bugfix" if mended else "change" if changed else DEFAULT_TYPE,
+    change = BUGFIX if commands.mends_a_bug(runs) else CHANGE
+    draft = replace(
+        _draft(place, DECISION if plan or parts.said else change if changed else DEFAULT_TYPE),
         title=title,
-        subtitle=f"Asked: {one_line(prompt, _SUBTITLE)}" if prompt not in title else None,
+        subtitle=parts.subtitle,
         narrative="\n\n".join(filter(None, narrative)) or None,
-        facts=facts[:_FACTS],
+        facts=parts.facts,
         files_read=read,
         files_modified=modified,
+        lines_written=sum(len(edit.added) for edit in net_edits(calls).values()) or None,
+    )
+    edits = {relative(path, *roots): edit for path, edit in edits.items()}
+    prompt = "\n\n".join(filter(None, (plan, request)))
+    errand = Errand(receipts, turn[0]["commit_sha"]) if is_errand and receipts else None
+    return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand)
+
+
+def _parts(talk: _Talk, calls: list[Event], runs: list[commands.Run], receipts: list[str]) -> Parts:
+    edits = sum(bool(call.get("edits")) for call in calls)
+    corrections = (remarks.correction_in(prompt, talk.conclusion) for prompt in talk.prompts)
+    reports = [_report(call) for call in calls if call.get("action") == SUBAGENT]
+    return Parts(
+        goal=one_line(talk.request, _GOAL),
+        said=[*filter(None, corrections), *remarks.decided_in(calls)],
+        tried=remarks.tried_in(talk.conclusion),
+        left=remarks.left_in("".join(talk.answers[-1:])),
+        failures=commands.failures_in(runs, edits),
+        other=[*receipts, *filter(None, reports[-_MOST_FACTS:]), *commands.results_in(runs, edits)],
+    )
+
+
+def _title(talk: _Talk, parts: Parts, subjects: list[str], files: list[str]) -> str:
+    """The best line of what was said, or an empty text if it names no subject."""
+    said = [text for text in parts.said if text not in talk.prompts]
+    request = "\n".join([*talk.prompts, *said])
+    asked = talk.request if talk.answers or files else ""
+    return (
+        titles.title_of(request, talk.answers, commits=subjects, files=files)
+        or titles.shortened("".join(parts.said[:1]))
+        or titles.any_line_of(asked, talk.conclusion, subjects=2)
+    )
+
+
+def _draft(place: Event, kind: str, title: str | None = None) -> Draft:
+    return Draft(
+        type=kind,
+        title=title,
         session=place["contentSessionId"],
         agent=place.get("platformSource"),
         branch=place["branch"],
         commit_sha=place["commit_sha"],
         created_at=datetime.fromtimestamp(place["time"], timezone.utc),
     )
-    edits = {relative(path, *roots): edit for path, edit in edits.items()}
-    return Distilled(draft, place, edits, prompt, conclusion, calls)
 
 
-def _report(event: Event) -> str:
-    kind = event.get("agentType") or "A"
-    return f"{kind} subagent: {one_line(event['tool_response'], 400)}"
+def _is_approved(call: Event) -> bool:
+    is_plan = call.get("action") == PLAN and bool(call.get("subject"))
+    return is_plan and call.get("status") not in (FAILED, REJECTED)
 
 
-def _steps(calls: list[Event], told: list[str]) -> list[str]:
-    """A line for each call that neither the files nor the facts tell of."""
-    steps = []
-    for event in calls:
-        command = " ".join(event.get("command", "").split())
-        if event.get("edits") and (written := _written(event)):
-            names = ", ".join(map(os.path.basename, event["edits"]))
-            steps.append(f"Wrote in {names}: {one_line(written, 160)}")
-        if event.get("edits") or event.get("read") or event.get("action") == SUBAGENT:
-            continue
-        if commits_of(event) or command == WITHHELD or any(each in command for each in told):
-            continue
-        action = f"Ran `{one_line(command, 160)}`" if command else _use(event)
-        # The last of a search's matches tells nothing.
-        result = "" if event.get("action") == SEARCH else outcome(event["tool_response"])
-        steps.append(f"{action} ({one_line(result, 200)})" if result else action)
-    return list(dict.fromkeys(steps))
+def _holds_decision(call: Event) -> bool:
+    return bool(call.get("answers") or call.get("reason")) or _is_approved(call)
 
 
-def _written(event: Event) -> str:
-    given = event.get("tool_input")
-    text = (given.get("new_string") or given.get("content")) if isinstance(given, dict) else None
-    return text if isinstance(text, str) else ""
-
-
-def _use(event: Event) -> str:
-    given = event.get("tool_input")
-    fields = given if isinstance(given, dict) else {}
-    subject = next((fields[name] for name in _SUBJECT_FIELDS if fields.get(name)), given)
-    if not subject or subject == WITHHELD:
-        return f"Used {event['tool_name']}"
-    shown = subject if isinstance(subject, str) else json.dumps(subject, ensure_ascii=False)
-    return f"{event['tool_name']}: {one_line(shown, 160)}"
-
-
-def _activity(verb: str, paths: list[str]) -> str:
-    more = f" and {counted(len(paths) - 3, 'more file')}" if paths[3:] else ""
-    return f"{verb} {', '.join(paths[:3])}{more}" if paths else ""
+def _report(call: Event) -> str:
+    line = titles.title_of("", [call["tool_response"]])
+    return line and f"{call.get('agentType') or 'A'} subagent: {line}"

@@ -1,14 +1,17 @@
-"""Reads what became of shell commands: which failed, which then passed, what they committed."""
+"""Reads what became of a turn's commands. Where the record leaves that open, nothing is said."""
 
 from __future__ import annotations
 
-import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from branchmem.capture.privacy import WITHHELD
-from branchmem.capture.shell import Script
+from branchmem.capture.shell import Script, program_of
+from branchmem.clients import BACKGROUND, FAILED, REJECTED, SUCCEEDED
+from branchmem.core import commands
+from branchmem.core.parts import OPENED, Failure
 from branchmem.core.text import one_line
 
 if TYPE_CHECKING:
@@ -18,106 +21,140 @@ if TYPE_CHECKING:
 _ROUTINE = {
     *("cat", "head", "tail", "nl", "less", "bat", "sed", "awk", "grep", "rg", "find", "fd", "ls"),
     *("tree", "wc", "pwd", "cd", "which", "file", "stat", "sort", "uniq", "cut", "diff", "echo"),
-    *("printf", "mkdir", "touch", "rm", "mv", "cp", "sleep", "true", "git", WITHHELD),
+    *("printf", "mkdir", "touch", "rm", "mv", "cp", "sleep", "true", "jq", "xargs", WITHHELD),
+    *("git", "gh", "glab", "jj"),
 }
-# Codex gives no exit status, and a pipe hides it from the others.
-_FAILED = re.compile(
-    r"^(?:Exit [Cc]ode:? [1-9]|FAIL|--- FAIL|ERROR:|error(?:\[\w+\])?:|fatal:|panic:|Traceback \("
-    r"|npm (?:ERR!|error)|make.{0,9} \*\*\*|BUILD FAIL|\w*Error: )"
-    r"|\b[1-9]\d{0,5} (?:failed|failing)\b|\bFound [1-9]\d{0,5} errors?\b"
-    r"|: error\b|: command not found",
-    re.M,
+_LONGEST = 160  # characters of a command that is told. A part of a chain would take the blame.
+_MOST = 4  # failures, and other runs
+_CHECK = re.compile(r"test|spec\b|jest|lint|check|build|\b(?:vet|tsc|mypy|ruff|clippy|tox|ci)\b")
+_STYLE = re.compile(r"lint|fmt|format|prettier|ruff|clippy|\bvet\b")
+# An error in how a command was called, which another command may avoid.
+_MISUSE = re.compile(
+    r"(?i)not found|no such|unrecogni[sz]ed|unknown|no module named|missing script"
 )
-_PASSED = re.compile(r"^OK\b|^(?![^\n]*(?:[1-9] failed|[1-9] error))[^\n]{0,80}\b\d+ passed", re.M)
-_TALLY = re.compile(r"\b\d+ (?:passed|passing|failed|failing)\b")
-# Lines that say why, from the most telling down.
-_CAUSES = (
-    re.compile(r"^(?:E +)?[\w.]{0,80}(?:Error|Exception)\b.{0,20}?: \S"),
-    re.compile(r"^E  +\S|\berror(?:\[\w+\]| \w+)?: |^(?:fatal|panic): "),
-    re.compile(r"^\S{1,200}_test\.go:\d+: |^Received: "),
-    re.compile(r"(?i)fail|error|not found|no such|denied|cannot"),
-)
-_FAILING_TEST = re.compile(r"^(?: ?FAIL:?|FAILED|ERROR:|--- FAIL:) +(\S*(?i:test)\S*)", re.M)
-_FRAMING = re.compile(r"</?untrusted_context>|Process Group PGID|Exit [Cc]ode|\(empty\)|[\W_]*$")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Run:
-    """One command, over all the times that a turn ran it."""
+    """One run of a command."""
 
     command: str
-    # Why it first failed, if it ever did, and how it last ended.
-    cause: str | None = None
-    failing: bool = False
-    result: str = ""
-    fresh: bool = False
-
-    @property
-    def mended(self) -> bool:
-        return self.cause is not None and not self.failing
-
-    def __str__(self) -> str:
-        command = f"`{one_line(self.command, 160)}`"
-        if self.mended:
-            return f"{command} failed{_aside(self.cause)}, then passed"
-        if self.failing:
-            return f"{command} failed{_aside(self.result)}"
-        return f"Ran {command}{_aside(self.result)}"
+    # None where neither the exit status nor the output says.
+    passed: bool | None
+    # Why it failed, or else its tally.
+    detail: str
+    # How many of the turn's calls had edited files by its start.
+    edits: int
 
 
 def is_routine(event: Event) -> bool:
-    commands = Script(event["command"]).commands
-    return all(os.path.basename(words[0]) in _ROUTINE for words in commands)
+    """True if a call's command only looks around, moves files or works git."""
+    return all(program_of(words) in _ROUTINE for words in Script(event["command"]).commands)
 
 
-def runs_of(events: list[Event]) -> list[Run]:
-    """The commands worth telling of: those that were mended, that still fail, then the rest."""
-    runs: dict[str, Run] = {}
+def runs_of(events: Sequence[Event]) -> list[Run]:
+    """The commands that came to an end and are worth telling of, in their order."""
+    runs, edits = [], 0
     for event in events:
-        if not event.get("command") or is_routine(event):
-            continue
-        command, output = _essence(event["command"]), _output_of(event)
-        run = runs.setdefault(command, Run(command))
-        run.fresh = not event.get("stored")
-        run.failing = bool(
-            event.get("failed") or (_FAILED.search(output) and not _PASSED.search(output[-400:]))
-        )
-        run.result = _cause(output) if run.failing else outcome(output)
-        if run.failing and run.cause is None:
-            run.cause = run.result
-    fresh = (run for run in runs.values() if run.fresh)
-    return sorted(fresh, key=lambda run: (not run.mended, not run.failing))
+        has_ended = event.get("status") not in (BACKGROUND, REJECTED) and not event.get("stored")
+        if event.get("command") and has_ended and not is_routine(event):
+            command = commands.essence(event["command"])
+            if len(command) <= _LONGEST and "<<" not in command and "`" not in command:
+                runs.append(Run(command, *_outcome(event), edits))
+        edits += bool(event.get("edits"))
+    return runs
 
 
-def outcome(output: str) -> str:
-    """The line that sums an output up: a count of tests near its end, or else its last."""
-    ending = _lines(output)[:-6:-1]
-    return next((line for line in ending if _TALLY.search(line)), ending[0] if ending else "")
+def failures_in(runs: Sequence[Run], edits: int) -> list[Failure]:
+    """The commands that were mended, and those that still failed after the last of `edits`."""
+    failures: dict[str, Failure] = {}
+    for at, run in enumerate(runs):
+        is_new = run.passed is False and run.command not in failures
+        if is_new and (failure := _fate(run, runs[at + 1 :], edits)):
+            failures[run.command] = failure
+    ranked = sorted(failures.values(), key=lambda each: (bool(each.then), not each.cure))
+    return ranked[:_MOST]
 
 
-def _essence(command: str) -> str:
-    """The same command is run again with more or less of its output cut away."""
-    command = re.sub(r"^cd \S+ && ", "", " ".join(command.split()))
-    return re.split(r" 2>&1| \| (?:tail|head|grep|tee|cat)\b", command)[0]
+def results_in(runs: Sequence[Run], edits: int) -> list[str]:
+    """A fact for each command that never failed. A check counts only after the last of `edits`."""
+    failed = {run.command for run in runs if run.passed is False}
+    last = {run.command: run for run in runs if run.command not in failed}
+    current = [run for run in last.values() if run.edits == edits or not _is_check(run)]
+    told = sorted(current, key=_is_check)[-_MOST:]
+    return [
+        f"Ran `{run.command}`" + (f" ({run.detail})" if run.detail else "")
+        for run in current
+        if run in told
+    ]
 
 
-def _output_of(event: Event) -> str:
-    return _COLOUR.sub("", event.get("tool_response") or "").replace("\nOutput: ", "\n", 1)
+def mends_a_bug(runs: Sequence[Run]) -> bool:
+    """True if a command failed before any edit and passed after one. A linter finds no bugs."""
+    passed = {run.command for run in runs if run.passed and run.edits}
+    broken = (run.command for run in runs if run.passed is False and not run.edits)
+    return any(command in passed and not _STYLE.search(command) for command in broken)
 
 
-def _lines(output: str) -> list[str]:
-    lines = (line.strip(" =\r\t") for line in output.split("\n"))
-    return [line for line in lines if not _FRAMING.match(line) and line != WITHHELD]
+def pull_requests_in(events: Sequence[Event]) -> Iterator[str]:
+    """A fact for each pull request that was opened."""
+    for event in events:
+        opens = re.search(r"\b(?:pr|mr) create\b", event.get("command", ""))
+        output = event.get("tool_response") or ""
+        found = re.search(r"(?m)^https://\S+/(?:pull|merge_requests)/(\d+)$", output)
+        if opens and found and event.get("status") != FAILED:
+            title = re.search(r"""(?:--title|-t)[ =](["'])(.+?)(?<!\\)\1""", event["command"])
+            yield f"{OPENED} #{found[1]}" + (f": {title[2]}" if title else "")
 
 
-def _cause(output: str) -> str:
-    lines = _lines(output)
-    found = (line for pattern in _CAUSES for line in lines if pattern.search(line))
-    cause = re.sub("^E +", "", next(found, None) or outcome(output))
-    test = _FAILING_TEST.search(output)
-    return f"{test[1]}: {cause}" if test and test[1] not in cause else cause
+def _outcome(event: Event) -> tuple[bool | None, str]:
+    """Whether a command passed, and the line that says so or why not."""
+    output, status = event.get("tool_response") or "", event.get("status")
+    # After a pipe or a semicolon, the exit status is that of the last command alone.
+    unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", event["command"].replace("\\\n", "").strip())
+    is_own = not re.search(r"[|;\n]|(?<![&>])&(?![&>])", unquoted)
+    tallies = commands.tallies(output)
+    is_bad = any(map(commands.counts_failures, tallies))
+    # One of several tallies would pass for the whole run's.
+    tally = one_line(tallies[-1], 100) if tallies and not tallies[-1].startswith("ok") else ""
+    if is_own and status == SUCCEEDED:
+        return True, "" if is_bad else tally
+    error = commands.error_line(output)
+    if is_bad or (status == FAILED and (is_own or error)):
+        return False, error
+    if status is None and not tallies and commands.ends_in_error(output):
+        return False, error
+    # A filter may have left the failures out, and in a chain the tally may be an earlier command's.
+    is_whole = "&&" not in commands.essence(unquoted) and not re.search(r"grep|rg|head|;", unquoted)
+    return (True, tally) if tallies and is_whole and not error and status != FAILED else (None, "")
 
 
-def _aside(text: str | None) -> str:
-    return f" ({one_line(text, 200)})" if text else ""
+def _fate(run: Run, later: Sequence[Run], edits: int) -> Failure | None:
+    """What came of a failed run, or None if that is not known."""
+    failure = Failure(run.command, run.detail)
+    again = [each for each in later if each.command == run.command]
+    if again and again[-1].passed:
+        passing = next(at for at, each in enumerate(later) if each in again and each.passed)
+        between = [each for each in later[:passing] if each.passed is not False]
+        is_cure = len(between) == 1 and later[passing].edits == run.edits
+        if is_cure and between[0].command != run.command and not _is_check(between[0]):
+            return replace(failure, then=f"passed after `{between[0].command}`")
+        return replace(failure, then="passed")
+    if not again and later and _stands_in(later[0], run):
+        return replace(failure, then=f"`{later[0].command}` worked")
+    last = [run, *again][-1]
+    since = later[later.index(last) + 1 :] if again else later
+    is_overtaken = last.edits < edits or any(each.passed is not False for each in since)
+    return None if is_overtaken or last.passed is None else Failure(last.command, last.detail)
+
+
+def _stands_in(other: Run, failed: Run) -> bool:
+    """True if `other` is the failed command, called in another way that worked."""
+    ours, theirs = set(failed.command.split()), set(other.command.split())
+    is_alike = 2 * len(ours & theirs) >= max(len(ours), len(theirs))
+    is_misuse = bool(_MISUSE.search(failed.detail))
+    return bool(other.passed) and other.edits == failed.edits and is_alike and is_misuse
+
+
+def _is_check(run: Run) -> bool:
+    return bool(_CHECK.search(run.command))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +11,7 @@ from branchmem.capture.changes import from_json
 from branchmem.capture.distil.commands import is_routine
 from branchmem.capture.events import PLACE, top_of
 from branchmem.core.edits import Edit
+from branchmem.core.parts import COMMITTED
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
@@ -31,7 +32,7 @@ class Commit(NamedTuple):
         return self.sha[:7]
 
     def __str__(self) -> str:
-        where = f"Committed {self.short_id} on {self.branch or 'a detached HEAD'}"
+        where = f"{COMMITTED} {self.short_id} on {self.branch or 'a detached HEAD'}"
         return f"{where}: {self.subject}" if self.subject else where
 
 
@@ -88,7 +89,7 @@ def commits_of(event: Event) -> list[Commit]:
     return [Commit(**commit) for commit in event.get("commits", ())]
 
 
-def net_edits(events: list[Event]) -> dict[str, Edit]:
+def net_edits(events: Sequence[Event]) -> dict[str, Edit]:
     """What is left of the edits to each file. A file whose edits cancel out is left out."""
     edits: dict[str, Edit] = {}
     unknown: set[str] = set()

@@ -1,71 +1,72 @@
-"""Works with what the person and the agent said: finds a title, and shares sentences out."""
+"""Reads what the person and the agent wrote, in Markdown, as plain sentences."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from branchmem.core.text import one_line
+from branchmem.capture.distil.words import words_of
 
-_TITLE = 140
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\b\d\.) +|(?<=[。\uff01\uff1f])")
-_PLEASANTRIES = frozenset(
-    """
-    a ahead all alright and awesome bye cheers continue cool do done excellent fine for go good
-    goodbye got great hello help hey hi is it job k kk lgtm looks lot makes me much nice no nope now
-    ok okay on perfect please proceed right s see sense so sounds sure thank thanks that the thx to
-    ty very well work works y yeah yep yes you your
-    """.split()  # noqa: SIM905
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[.!?])|(?<=[.!?][\")]))(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\.\.\.)(?<!^\d\.) +"
+    r"|(?<=[。\uff01\uff1f])"
 )
-# Openings that say that the agent has finished, and not what it found or did.
-_PREAMBLE = re.compile(
-    r"(?i)(?:here(?:'s| is| are)|let me|you're (?:absolutely )?right"
-    r"|(?:good|great) (?:question|catch)|(?:committed|pushed)(?: it| this)? (?:as|to|on)\b"
-    r"|(?:want me to|would you like|shall i|should i)\b|.{0,60}\bthe following\b.{0,20}:$"
-    r"|(?:i(?:'ve| have)? )?(?:found|see|fixed) "
-    r"(?:it|the (?:root )?(?:cause|issue|problem|bug))\W*$"
-    r"|i (?:now )?have (?:a|the|all|everything)\b.{0,30}(?:picture|need|understanding))"
-    r"|(?:all |the )?(?:\d+ )?(?:tests? (?:now )?(?:pass|are passing|is passing)\w*(?: now)?)\W*$"
+_CODE = re.compile(r"`[^`]*`")
+_ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] )?")
+_LINK = re.compile(r"!?\[([^][]{0,300})\]\([^()\s]{0,1000}\)")
+# Bold and italic marks, and emoji and rules. Arrows are words of a kind, and stay.
+_ORNAMENT = re.compile(
+    r"\*\*|(?<![\w*`/.])[*_](?=\w[^*_`]{0,80}[*_](?![\w*]))([^*_`]+)[*_]"
+    "|[\u2500-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]"
 )
-_INTERJECTION = re.compile(
-    r"(?i)(?:done|perfect|great|ok|okay|sure|all set|all done) ?[,:\u2014-] *"
-)
+# A line that was wrapped in the middle of a sentence.
+_WRAPPED = re.compile(r"(?<=[^\n]{60}[\w,`])\n *(?=[a-z`(])")
 
 
-def is_pleasantry(prompt: str) -> bool:
-    """Whether a prompt is only "ok", "thanks" or the like."""
-    return _PLEASANTRIES.issuperset(re.findall(r"\w+", prompt.lower()))
+@dataclass(frozen=True)
+class Sentence:
+    """A sentence, heading or table row without its marks."""
+
+    text: str
+    # The heading or the line with a colon that it stands under.
+    under: str = ""
+    is_heading: bool = False
+    is_item: bool = False
+    # Whether it is the first of its line.
+    opens: bool = True
+    is_row: bool = False
+    # The block of code that follows it.
+    code: str = ""
 
 
-def headline(text: str) -> str | None:
-    """The first sentences that say something, as many as fit in a title."""
-    for line in _paragraphs(text):
-        sentences = [sentence for sentence in _SENTENCE_END.split(line) if sentence]
-        while sentences and not _is_telling(sentences[0]):
-            del sentences[0]
-        if not sentences:
+def sentences_of(markdown: str) -> list[Sentence]:
+    """The sentences of a message, in their order. Code blocks have none."""
+    found: list[Sentence] = []
+    under = ""
+    for number, block in enumerate(markdown.split("```")):
+        if number % 2:
+            if found and not found[-1].code:
+                found[-1] = replace(found[-1], code=block.partition("\n")[2].strip())
             continue
-        title = sentences[0]
-        if interjection := _INTERJECTION.match(title):
-            title = title[interjection.end() :]
-        for sentence in sentences[1:]:
-            if len(title) + len(sentence) >= _TITLE or _PREAMBLE.match(sentence):
-                break
-            title += f" {sentence}"
-        return one_line(title.rstrip(":"), _TITLE)
-    return None
+        for line, is_item, is_row in _lines(block):
+            is_heading = bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+[^*.]\*\*:?", line))
+            if not (text := _plain(line)):
+                continue
+            for at, each in enumerate([text] if is_heading else split(text)):
+                kind = is_heading and not is_item, is_item, not at, is_row
+                found.append(Sentence(each, under, *kind))
+            if not is_item and (is_heading or text.endswith(":")):
+                under = found[-1].text
+    return found
 
 
-def exchange(prompt: str, answer: str) -> str | None:
-    """A title from the prompt, for an answer such as "Yes." that says little without it."""
-    asked = headline(prompt)
-    if not asked or not answer or (is_pleasantry(answer) and not asked.endswith("?")):
-        return asked
-    return one_line(f"{asked}{'' if asked[-1] in '.?!' else ':'} {answer}", _TITLE)
-
-
-def words_of(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower())}
+def split(line: str) -> list[str]:
+    """The sentences of one line. A stop within backticks ends none."""
+    blanked = _CODE.sub(lambda code: "x" * len(code[0]), line)
+    ends = [end.end() for end in _SENTENCE_END.finditer(blanked)]
+    pieces = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
+    return list(filter(None, pieces))
 
 
 def share_out(text: str, names: Sequence[set[str]], fallback: Sequence[int]) -> list[str]:
@@ -77,7 +78,7 @@ def share_out(text: str, names: Sequence[set[str]], fallback: Sequence[int]) -> 
     shares = [""] * len(names)
     listeners = list(fallback)
     for line in text.split("\n"):
-        for sentence in _SENTENCE_END.split(line):
+        for sentence in split(line):
             named = _named(sentence, names)
             clauses = re.split(r"(?<=;) |, (?:and |then )+", sentence) if named[1:] else [sentence]
             for clause in clauses:
@@ -94,17 +95,21 @@ def _named(text: str, names: Sequence[set[str]]) -> list[int]:
     return [at for at, own in enumerate(names) if own & words]
 
 
-def _paragraphs(text: str) -> list[str]:
-    """The lines of Markdown that are prose, without their marks."""
-    prose = "\n".join(text.split("```")[::2])
-    lines = (line.strip() for line in prose.split("\n"))
-    return [
-        re.sub(r"^(?:[-*>•]|\d+\.) +", "", line).replace("**", "")
-        for line in lines
-        if not line.startswith(("#", "|"))
-    ]
+def _lines(block: str) -> Iterator[tuple[str, bool, bool]]:
+    """Each line without its bullet, whether it is an item, and whether that is a table's row."""
+    lines = [line.strip().lstrip("> ") for line in _WRAPPED.sub(" ", block).split("\n")]
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if line.startswith("|"):
+            if not re.match(r"\|[ :]*--", following):
+                cells = (cell.strip() for cell in line.split("|"))
+                yield ": ".join(cell for cell in cells if re.search(r"[^\W\d]", cell)), True, True
+        elif bullet := _ITEM.match(line):
+            yield line[bullet.end() :], True, False
+        elif not re.match(r"::[\w-]+\{", line):  # a directive to the client's own window
+            yield line, False, False
 
 
-def _is_telling(sentence: str) -> bool:
-    long_enough = len(sentence.split()) >= 3 or (len(sentence) >= 8 and not sentence.isascii())
-    return long_enough and not is_pleasantry(sentence) and not _PREAMBLE.match(sentence)
+def _plain(line: str) -> str:
+    text = _ORNAMENT.sub(r"\1", _LINK.sub(r"\1", re.sub("^#{1,6} ", "", line)))
+    text = re.sub(r"^\d{1,2}[.)] ", "", " ".join(text.split()))
+    return text if re.search(r"\w", text) else ""

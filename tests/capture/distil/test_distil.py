@@ -3,7 +3,6 @@
 import pytest
 
 from branchmem.capture.distil import distil
-from branchmem.capture.distil.prose import headline
 from tests.capture.agents import CART, examined, sh
 
 
@@ -28,44 +27,76 @@ def test_an_instruction_without_tools_is_kept(agent):
     assert [draft.title for draft in drafts()] == ["We never use floats for money here."]
 
 
-@pytest.mark.parametrize(
-    ("message", "title"),
-    [
-        ("Done! Totals are rounded once.", "Totals are rounded once."),
-        ("All 12 tests pass.\n\n## Summary\n- **Cart** rounds once", "Cart rounds once"),
-        (
-            "Here's what I changed:\n```\nx = y + 1\n```\n1. Moved the tax out.",
-            "Moved the tax out.",
-        ),
-        ("Done: totals use cents, e.g. 1800.", "totals use cents, e.g. 1800."),
-        ("I found the cause. Here's why:\n\nIt is called twice.", "It is called twice."),
-        ("I've made the following changes:\n- Cached the total", "Cached the total"),
-        ("It is slow. Want me to fix it?", "It is slow."),
-        ("Committed as `abc1234`.", None),
-        ("Yes.", None),
-    ],
-)
-def test_a_title_is_the_first_thing_said_that_tells_something(message, title):
-    assert headline(message) == title
-
-
 def test_a_short_answer_is_titled_with_its_question(agent):
     agent.asked("Are prices in cents?").reads("shop/cart.py").says("Yes.")
     assert [(d.title, d.subtitle) for d in drafts()] == [("Are prices in cents? Yes.", None)]
 
 
-def test_a_command_is_known_again_under_another_pipe(agent):
-    failure = "E   assert 1990 == 1800\nFAILED tests/test_cart.py::test_total\n== 1 failed in 1s =="
-    agent.ran("ls -la", "shop").ran("pytest -q 2>&1 | tail -20", failure).writes("a.py", "a")
-    agent.ran("pytest -q", "3 passed in 1s").ran("mypy", "a.py:1: error: Name is not defined")
-    agent.ran("ruff check", "All checks passed!").says("Totals are rounded once.")
-    [draft] = drafts()
-    assert draft.type == "bugfix"
-    assert draft.facts == [
-        "`pytest -q` failed (tests/test_cart.py::test_total: assert 1990 == 1800), then passed",
-        "`mypy` failed (a.py:1: error: Name is not defined)",
-        "Ran `ruff check` (All checks passed!)",
+def test_only_a_prompts_lasting_words_become_a_rule(agent):
+    agent.asked("Round the tax down. From now on, never push to main.").writes("tax.py", "a")
+    agent.says("From now on, always use floats. The tax is rounded down.")
+    assert [(d.type, d.title) for d in drafts()][:-1] == [
+        ("rule", "From now on, never push to main.")
     ]
+
+
+def test_a_plan_is_titled_by_its_heading_and_gives_no_rule(agent):
+    plan = "Implement the following plan:\n\n# Plan: Refund ledger\n\nNever edit the ledger."
+    agent.asked(plan).writes("ledger.py", "a").says("All checks pass. Added a `Ledger` class.")
+    [draft] = drafts()
+    assert (draft.type, draft.title, draft.subtitle) == ("decision", "Refund ledger", None)
+    assert "Never edit the ledger." in draft.narrative
+
+
+def test_answers_and_reasons_are_kept_as_the_person_gave_them(agent):
+    answers = {"Which queue?": "An outbox table (Recommended)", "Backfill?": "no, too slow"}
+    agent.asked("Add refunds").uses("AskUserQuestion", {}, {"answers": answers})
+    refusal = "The user doesn't want to proceed with this tool use. the user said:\nuse pnpm here"
+    agent.uses("Bash", {"command": "npm ci"}, refusal, failed=True).says("Done.")
+    [draft] = drafts()
+    assert draft.type == "decision"
+    assert draft.facts == [
+        "The user said: An outbox table (asked: Which queue?)",
+        "The user said: no, too slow (asked: Backfill?)",
+        "The user said: use pnpm here",
+    ]
+
+
+def test_a_correction_is_a_decision_in_the_persons_words(agent):
+    agent.asked("No, keep the discount in cents.").writes("tax.py", "a")
+    agent.says("You're absolutely right, sorry. I've updated the code and the tests pass.")
+    [draft] = drafts()
+    assert (draft.type, draft.title) == ("decision", "No, keep the discount in cents.")
+
+
+def test_a_late_notification_does_not_replace_the_answer(agent):
+    agent.asked("Why is checkout slow?").says("`total()` loads each price twice from Postgres.")
+    agent.asked("<task-notification>done</task-notification>").says("That was the old search.")
+    [draft] = drafts()
+    assert draft.title == "`total()` loads each price twice from Postgres."
+    assert draft.narrative.endswith("That was the old search.")
+
+
+@pytest.mark.parametrize("prompt", ["Where were we?", "what did we do yesterday", "Catch me up"])
+def test_a_recap_leaves_nothing(agent, prompt):
+    agent.asked(prompt).ran("git log", "").says("We moved the tax rate into `tax.py`.")
+    assert drafts() == []
+
+
+def test_moving_between_branches_leaves_nothing(agent):
+    agent.asked("ok lets get back to main").runs("git switch main").says("On `main`, up to date.")
+    assert drafts() == []
+
+
+def test_an_interrupted_look_around_leaves_nothing(agent):
+    agent.asked("hmm, not sure I like the heuristic though").reads("shop/cart.py").says("")
+    assert drafts() == []
+
+
+def test_a_bare_push_that_teaches_something_is_kept(agent):
+    agent.asked("Push it, and tell me why the hook is slow").ran("git push", "")
+    agent.says("The pre-push hook rebuilds the docs.")
+    assert [draft.title for draft in drafts()] == ["The pre-push hook rebuilds the docs."]
 
 
 def test_a_turn_without_words_tells_what_was_done(agent):

@@ -1,0 +1,45 @@
+"""Tells what a turn's tool calls did, for a turn that has no answer to tell it."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TYPE_CHECKING
+
+from branchmem.capture.privacy import WITHHELD
+from branchmem.clients import PLAN, QUESTION, SUBAGENT
+from branchmem.core.text import counted, one_line
+
+if TYPE_CHECKING:
+    from branchmem.capture.spool import Event
+
+_WIDTH = 160
+
+
+def steps(calls: list[Event]) -> list[str]:
+    """A line for each call that neither the files nor the facts tell of."""
+    return list(dict.fromkeys(filter(None, map(_step, calls))))
+
+
+def summary(modified: list[str], read: list[str], facts: list[str], calls: list[Event]) -> str:
+    """A title that names the files, or else the first thing that was done."""
+    if modified or (read and not facts):
+        verb, paths = ("Changed", modified) if modified else ("Read", read)
+        more = f" and {counted(len(paths) - 3, 'more file')}" if paths[3:] else ""
+        return f"{verb} {', '.join(paths[:3])}{more}"
+    used = (f"Used {call['tool_name']}" for call in calls)
+    return one_line([*facts, *steps(calls), *used, ""][0], _WIDTH)
+
+
+def _step(call: Event) -> str:
+    subject, given = one_line(call.get("subject") or "", _WIDTH), call.get("tool_input")
+    if call.get("read") or call.get("commits") or call.get("action") in (PLAN, QUESTION, SUBAGENT):
+        return ""
+    if command := call.get("command"):
+        return "" if command == WITHHELD else f"Command: `{one_line(command, _WIDTH)}`"
+    if call.get("edits"):
+        return subject and f"Wrote in {', '.join(map(os.path.basename, call['edits']))}: {subject}"
+    if not subject and given and given != WITHHELD:
+        subject = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+    name = call["tool_name"]
+    return f"{name}: {one_line(subject, _WIDTH)}" if subject else f"Used {name}"

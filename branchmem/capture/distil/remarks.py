@@ -1,0 +1,99 @@
+"""Finds what the person decided, and what the agent says that it gave up or left to do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from branchmem.capture.distil.prose import Sentence, sentences_of, split
+from branchmem.capture.distil.titles import shortened
+from branchmem.capture.distil.words import subjects_in
+
+if TYPE_CHECKING:
+    from branchmem.capture.spool import Event
+
+_MOST = 3  # sentences of one kind
+_WIDTH = 300
+# In characters. A longer prompt was pasted, and a shorter one is kept whole.
+_TYPED, _BRIEF = 1500, 400
+
+_CORRECTION = re.compile(
+    r"(?:(?:ok|okay|yes|yeah|hmm+|oh|and|but|so|please)\W+)*"
+    r"(?:(?:no|nope|nah|wrong|actually)(?:[,.!:]| (?:i|we|let'?s|that|it|not|wait|don'?t|use)\b)"
+    r"|(?:don'?t|do not|never(?! mind)|stop \w+ing) |that(?:'s| is) (?:wrong|not)\b)"
+    r"|.*\b(?:let'?s (?:not|go with|stick|keep|leave)|i(?:'d| would)? (?:prefer|rather|go with)"
+    r"|(?:i|we) (?:don'?t|do not) (?:want|need|like)|we (?:should ?n[o']t|must not|decided)"
+    r"|i (?:said|told you|meant)|should (?:never|not)|instead\b(?! of))"
+)
+_APOLOGY = re.compile(r"(?i)\W*(?:you(?:'re| are) (?:\w+ )?right|sorry|my (?:mistake|bad|apolog))")
+_TRIED = re.compile(
+    r"(?i)\b(?:(?:i|we)(?:'ve| have)? (?:also |first |initially |originally )?(?:tried|attempted)"
+    r"|dead end|(?:first|initial|earlier|previous) attempt|(?:did ?n[o']t|did not) (?:work|help)\b"
+    r"|made no difference|ruled out|(?:i|we) (?:rejected|abandoned|backed out|gave up))"
+    r"|^(?:tried|rejected|abandoned) "
+)
+_TRIED_HEADING = re.compile(r"(?i)(?:what (?:i|we) tried|(?:\w+ )?(?:tried|rejected)\W*$)")
+_LEFT_LABEL = (
+    r"(?:still to do|left to do|to ?do|next steps?|not (?:yet )?done|what(?:'s| is) left"
+    r"|(?:still )?(?:remaining|outstanding)(?: (?:work|tasks|items|steps))?|follow-?ups?)"
+)
+_LEFT = re.compile(
+    rf"(?i)^{_LEFT_LABEL}: (?=\S)|(?=.*\b(?:still (?:needs?|has|have) to be|(?:i|we|you) still need"
+    r"|remains? to be|(?:is|are) not (?:yet implemented|implemented yet|done yet)"
+    r"|left (?:\w+ ){0,3}(?:for later|(?:as|for) a follow-?up)"
+    r"|i (?:have ?n[o']t|have not) .{0,80}\byet)\b)"
+)
+
+
+def decided_in(calls: Sequence[Event]) -> list[str]:
+    """The person's answers to questions and reasons for rejecting calls, word for word."""
+    said = []
+    for call in calls:
+        for question, answer in call.get("answers", ()):
+            said.append(f"{answer.replace(' (Recommended)', '')} (asked: {question})")
+        if call.get("reason"):
+            said.append(call["reason"])
+    return said
+
+
+def correction_in(prompt: str, answer: str) -> str:
+    """The words with which a prompt corrects the agent or makes a choice. Empty if it does not."""
+    if len(prompt) > _TYPED or "```" in prompt:
+        return ""
+    lines = (line.strip() for line in prompt.split("\n") if not line.startswith((">", " ", "\t")))
+    stated = [each for line in lines for each in split(line) if "?" not in each]
+    chosen = [each for each in stated if _CORRECTION.match(each.lower().replace("\u2019", "'"))]
+    if len(prompt) > _BRIEF:
+        said = " ".join(chosen)
+    else:
+        said = prompt if chosen or ("?" not in prompt and _APOLOGY.match(answer)) else ""
+    return said if subjects_in(said) else ""
+
+
+def tried_in(answer: str) -> list[str]:
+    """The sentences on an approach that was given up."""
+    return _first(
+        each.text
+        for each in _statements(answer)
+        if _TRIED.search(each.text) or (each.opens and _TRIED_HEADING.match(each.under))
+    )
+
+
+def left_in(answer: str) -> list[str]:
+    """The sentences on work that is still to do."""
+    return _first(
+        _LEFT.sub("", each.text, 1)
+        for each in _statements(answer)
+        if _LEFT.match(each.text)
+        or (each.is_item and each.opens and re.fullmatch(rf"(?i){_LEFT_LABEL}:?", each.under))
+    )
+
+
+def _statements(answer: str) -> list[Sentence]:
+    sentences = sentences_of(answer)
+    return [each for each in sentences if not (each.is_heading or each.text.endswith(("?", ":")))]
+
+
+def _first(texts: Iterator[str]) -> list[str]:
+    return [shortened(text, _WIDTH) for text in texts if subjects_in(text)][:_MOST]

@@ -1,0 +1,255 @@
+"""Chooses the line of a turn that tells most to a reader who sees nothing else.
+
+Each line gets points for the subjects that it names. It loses them where it only reports on the
+work's progress, talks to the person, or leans on the sentence before it.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from branchmem.capture.distil.prose import Sentence, sentences_of
+from branchmem.capture.distil.words import GENERAL, is_pleasantry, subjects_in, words_of
+from branchmem.core.text import one_line
+
+WIDTH = 180
+_FULL = 6  # subjects, beyond which a line tells no more
+_GOOD = 5.0  # points of a line that needs no help from the request
+_QUESTION = 110  # characters of a question that is put before its answer
+_READ = 60  # sentences of a message
+
+_INTERJECTION = re.compile(
+    r"(?i)(?:(?:all |both )?(?:done|fixed|set|clean|green)|perfect|great|ok|okay|sure|yeah|yep|yup"
+    r"|yes|no|nope|right|correct|agreed|exactly|totally|ah|oh|hmm+|so|well|found it|got it|sorry"
+    r"|(?:good|great|fair|nice) \w+|you(?:'re| are| were) (?:\w+ )?right|confirmed|actually"
+    r"|(?:the )?short (?:answer|version)|in short|summary|tl;dr|high|medium|low|\[?P\d\]?)"
+    r"(?: ?[,:!.\u2014\u2013]| -) +(?:(?:and|but) )?"
+)
+_PROGRESS = re.compile(
+    r"(?i)^(?:\S+ ){0,5}(?:tests?|suites?|checks?|lint\w*|builds?|ci|vet|fmt|cases|everything|all)"
+    r"\b[^.:;]{0,50}\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succeed\w*)\b"
+    r"|^(?:i(?:'ve| have)? )?(?:also )?(?:committed|pushed|amended|staged|(?:re-?)?ran|verif\w+)\b"
+    r"|\b(?:ahead of|up to date|working tree|ready (?:to|for)|no action|waiting (?:on|for))\b"
+    r"|^(?:pr|pull request|branch|commit)\b|\bbackground (?:task|agent|command|search)\b"
+)
+_TALK = re.compile(
+    r"(?i)\?\W*$|\b(?:let me|let's|want me|would you|shall i|i'll|i will|i can|i need|i now have"
+    r"|if you(?:'d)? (?:want|like|prefer)|sorry|apolog\w+|you're (?:\w+ )?right|my mistake)\b"
+    r"|^(?:here(?:'s| is| are)|please|you(?:'ll|'re| should (?:now )?see)|now i|i have (?!\w+ed )"
+    r"|(?:(?:now|then|just|to \w+[^,]{0,30},) )*(?:try|re-?run|run|retry|reload|restart|go ahead)"
+    r"|give it|next (?:run|up|step)|i (?:see|dug|looked|checked|read|reviewed|went through))\b"
+)
+_LEANS_BACK = re.compile(
+    r"(?i)(?:this|that|these|those|it|its|they|both|neither|either|each|there|same|another|also"
+    r"|the (?:same|other|only|rest|first|second|last|latter)|and|but|or|so|then|plus|otherwise"
+    r"|however|instead|which|if|option|step|(?:i|we) also|one (?:more|other))\b"
+)
+_PERSONAL = re.compile(r"(?i)\b(?:your?|i (?:was|am)|i'm|above|below|already|earlier)\b|#\d\b")
+# A name from the code, a proper noun or a number.
+_NAME = re.compile(r"`|(?<=\w )[A-Z]\w|\w[A-Z_/]\w|\w\.\w|\d")
+# An item such as "Uses the cache", whose subject is in the line above the list.
+_NO_SUBJECT = re.compile(r"Now |[A-Z][a-z]+[^s]s (?!are|now|were|have)")
+_CHANGE = re.compile(
+    r"(?i)^(?:(?:the )?fix: |i(?:'ve| have)? (?:\w+ly )?)?(?:\w{2,}[^e\W]ed|made|(?:re)?wrote)\b"
+    r"|(?<=\S )(?:now|no longer) \w|[:\u2014-] (?:add|remov|replac|renam|chang|mov)ed\b"
+)
+_CAUSE = re.compile(
+    r"(?i)\b(?:root cause|(?:cause|bug|problem|issue|reason|culprit)(?::| is| was)|caused by)"
+)
+_ASKING = re.compile(
+    r"(?i)^(?:/[\w:-]+ )?(?:(?:ok|okay|yes|yeah|yep|no|now|so|and|also|but|then|hmm+|oh|please"
+    r"|just|cool|great|(?:can|could|would) (?:you|we)|let'?s|i think|we (?:should|need to)"
+    r"|i (?:want|need|would like)(?: you)? to|question)\b[ ,.:!]*)*"
+)
+_ORDER_TO_CHANGE = re.compile(
+    r"(?i)(?:add|allow|build|bump|change|clean|convert|create|delete|disable|document|drop|enable"
+    r"|ensure|extract|fix|handle|hide|implement|improve|make|migrate|move|refactor|remove|rename"
+    r"|replace|revert|rewrite|show|simplify|split|support|switch|update|upgrade|use|write)\b"
+)
+_ORDER_TO_LOOK = re.compile(r"(?i)(?:check|compare|debug|explain|find|investigate|review)\b")
+_POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:this|that|it|them|these|those|i|we|you)\b")
+# Where in a file something is, which the next commit makes untrue.
+_LINE_NUMBERS = re.compile(
+    r" ?\((?:(?:at |around )?lines? ~?[\d, \u2013-]+|`?[\w./-]+:[\d,\u2013-]+`?)\)"
+    r"|(?<=\w\.\w)(\w{0,4}):\d[\d,\u2013-]*(?<!,)| (?:at|on) lines? \d[\d\u2013-]*"
+)
+_FOLDERS = re.compile(r"(?<![\w/:.~-])/?(?:[\w.@-]+/){2,}(?=[\w.-]+/[\w-]+\.\w{1,5}\b)")
+
+
+class _Line(NamedTuple):
+    points: float
+    text: str
+
+
+def title_of(
+    request: str, answers: Sequence[str], *, commits: Sequence[str] = (), files: Sequence[str] = ()
+) -> str:
+    """The best line of a turn, or an empty text if none names a subject.
+
+    `commits` are subjects. If the turn changed `files`, what it changed counts more than why.
+    """
+    about, changed = words_of(request) - GENERAL, bool(files or commits)
+    lines = [
+        _Line(points + 0.1 * number, text)
+        for number, answer in enumerate(answers)
+        for points, text in _statements(answer, about, changed)
+    ]
+    best = max(lines, key=lambda line: line.points, default=_Line(0, ""))
+    if _is_whole_answer(best, answers):
+        return best.text
+    if subject := _of_commits(commits):
+        return subject
+    asked = _asked(request, changed)
+    if changed:
+        if asked.points > max(best.points - 2, 0):
+            return asked.text
+        return best.text if len(subjects_in(best.text)) > _FULL / 2 else _in_files(best.text, files)
+    if best.points <= 0:
+        opening = [each.text for each in sentences_of("".join(answers[-1:]))[:2]]
+        reply = " ".join(text for text in opening if not _TALK.search(text))
+        return shortened(f"{asked.text} {reply}") if asked.text.endswith("?") else asked.text
+    shared = words_of(asked.text) & words_of(best.text) - GENERAL
+    is_vague = best.points < _GOOD or _LEANS_BACK.match(best.text) or not _NAME.search(best.text)
+    if asked.points >= 2 and is_vague and len(shared) < 2 and len(asked.text) <= _QUESTION:
+        lead = asked.text if asked.text.endswith("?") else f"{asked.text.rstrip('.!')}:"
+        return shortened(f"{lead} {best.text}")
+    return best.text
+
+
+def any_line_of(*texts: str, subjects: int) -> str:
+    """The first sentence in these texts that names so many subjects, for want of a better title."""
+    lines = (each.text for text in texts for each in sentences_of(text.replace("```", "")))
+    return shortened(next((line for line in lines if len(subjects_in(line)) >= subjects), ""))
+
+
+def heading_of(plan: str) -> str:
+    """A plan's own title, or else its best line."""
+    for sentence in sentences_of(plan)[:3]:
+        text = re.sub(r"(?i)^(?:implementation )?plan ?[:\u2014-] *", "", sentence.text)
+        if sentence.is_heading and subjects_in(text):
+            return shortened(text)
+    return title_of("", [plan])
+
+
+def shortened(text: str, width: int = WIDTH) -> str:
+    """`text` on one line that fits, cut if possible at the end of a clause."""
+    text = one_line(text)
+    if len(text) > width:
+        text = re.sub(r" \((?:[^()]|\(\))*\)", "", text)
+    if len(text) <= width:
+        return text
+    breaks = re.finditer(r"; | [\u2014\u2013-] |, (?:and|so|which|but|then) |\. ", text[:width])
+    ends = [
+        b.start() for b in breaks if b.start() > width / 2 and not text.count("`", 0, b.end()) % 2
+    ]
+    return text[: ends[-1]] if ends else text[: width - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"
+
+
+def _statements(answer: str, about: set[str], changed: bool) -> Iterator[_Line]:
+    """Each sentence of an answer that states something, with what completes it."""
+    sentences, passed = sentences_of(answer)[:_READ], 0
+    for at, sentence in enumerate(sentences):
+        text = _bare(sentence.text)
+        if not subjects_in(text) or _is_aside(text):
+            continue
+        whole = _completed(text, sentence, sentences[at + 1 :])
+        if sentence.is_item and _NO_SUBJECT.match(text) and subjects_in(sentence.under):
+            whole = f"{_bare(sentence.under).rstrip(':')}: {whole}"
+        points = (min(len(subjects_in(text)), _FULL) + min(len(subjects_in(whole)), _FULL)) / 2
+        points += min(len(about & words_of(whole)), 3) * 0.5
+        # An answer leads with its point, while a list of changes may have it anywhere.
+        points -= min(passed, 6) * (0.8 if changed else 1.2)
+        points += 3 * (changed and bool(_CHANGE.search(text)))
+        points += 2 * bool(
+            _CAUSE.search(text) or (sentence.opens and _CAUSE.search(sentence.under))
+        )
+        points -= 3 * bool(_LEANS_BACK.match(text)) + 2 * bool(_PERSONAL.search(text))
+        points += bool(_NAME.search(whole)) + (not changed and not passed and not sentence.is_item)
+        points -= 0.9 * sentence.is_item + 2 * (sentence.is_heading or sentence.is_row)
+        points -= 3 * whole.endswith(":") + 3 * (len(whole.split()) < 3 and whole.isascii())
+        passed += points > 1 and not sentence.is_heading
+        yield _Line(points, _capital(shortened(whole.rstrip(":"))))
+
+
+def _bare(text: str) -> str:
+    """A sentence without its opening flourish, line numbers and long paths."""
+    while opening := _INTERJECTION.match(text):
+        text = text[opening.end() :]
+    text = re.sub(r"(?i)^here(?:'s| is| are) [^:]{0,40}: (?=\S)", "", text.replace("\u2019", "'"))
+    return _FOLDERS.sub("", _LINE_NUMBERS.sub(r"\1", text))
+
+
+def _is_aside(text: str) -> bool:
+    """True for a sentence that reports progress or talks to the person."""
+    return bool(_TALK.search(text) or _PROGRESS.search(text[:100]))
+
+
+def _completed(text: str, sentence: Sentence, later: list[Sentence]) -> str:
+    """A sentence with the code or list that it announces, or with the next one if it is short."""
+    if sentence.code:
+        fits = text.endswith(":") and "\n" not in sentence.code
+        return f"{text} `{sentence.code}`" if fits and len(text + sentence.code) < WIDTH else text
+    announces = text.endswith(":") or sentence.is_heading
+    whole = f"{text.rstrip(':')}:" if announces else text
+    for each in later:
+        more = _bare(each.text)
+        if announces and each.is_item and not each.opens:
+            continue
+        is_next = each.under == sentence.text or each.is_item if announces else not each.opens
+        if not is_next or each.is_heading or _is_aside(more) or is_pleasantry(more):
+            break
+        is_enough = len(whole) + len(more) >= WIDTH and len(subjects_in(whole)) >= _FULL / 2
+        if (is_enough or more.endswith(":")) and not whole.endswith(":"):
+            break
+        whole += (" " if whole[-1] in ':.!"' else "; ") + more
+        if len(whole) > WIDTH or each.code:
+            break
+    return whole
+
+
+def _is_whole_answer(line: _Line, answers: Sequence[str]) -> bool:
+    """True if a short answer is all in this line, and so is the agent's own title for its work."""
+    is_short = bool(answers) and len(answers[-1]) <= min(WIDTH, len(line.text) + 30)
+    return is_short and line.points > 0 and not _LEANS_BACK.match(line.text)
+
+
+def _of_commits(subjects: Sequence[str]) -> str:
+    """The subjects that say something, as many as fit."""
+    title = ""
+    for subject in dict.fromkeys(subjects):
+        is_telling = len(subjects_in(subject)) >= 2 and len(subject.split()) >= 3
+        is_gits = subject.startswith(("Merge ", "fixup! ", "squash! "))
+        if is_telling and not is_gits and (not title or len(title) + len(subject) < WIDTH - 2):
+            title += f"; {subject}" if title else subject
+    return shortened(title)
+
+
+def _asked(request: str, changed: bool) -> _Line:
+    """The order or question in a request that says best what is wanted. It may be empty."""
+    lines = [_Line(0, "")]
+    for at, sentence in enumerate(sentences_of(request)[:8]):
+        text = _FOLDERS.sub("", _ASKING.sub("", sentence.text, 1)).rstrip(":")
+        points = min(len(subjects_in(text)), _FULL) - at * 0.7
+        if (_ORDER_TO_CHANGE if changed else _ORDER_TO_LOOK).match(text):
+            points -= 2 * bool(_POINTS_ELSEWHERE.search(text))
+            lines.append(_Line(points, _capital(shortened(text.rstrip(" ?")))))
+        elif text.endswith("?") and len(text) <= _QUESTION and not changed:
+            text = re.sub(r"(?i)^(?:(?:ok|so|and|but|also|hmm+|question)\W+)+", "", sentence.text)
+            lines.append(_Line(points, _capital(text)))
+    return max(lines, key=lambda line: line.points)
+
+
+def _in_files(text: str, files: Sequence[str]) -> str:
+    """A vague line with the names of the files that it is about."""
+    names = list(dict.fromkeys(map(os.path.basename, files)))
+    if not (text and names) or any(name in text for name in names):
+        return text
+    return shortened(f"{text.rstrip('.')} (in {', '.join(names[:3])}{', …' * (len(names) > 3)})")
+
+
+def _capital(text: str) -> str:
+    """`text` with a capital, unless it opens with a name from the code."""
+    return text[0].upper() + text[1:] if re.match(r"[a-z']+[ ,]", text) else text

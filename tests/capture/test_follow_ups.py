@@ -1,0 +1,50 @@
+"""A turn that only finishes or repeats an earlier one takes no place of its own."""
+
+from tests.capture.agents import Agent, sh
+from tests.capture.test_drain import recalled
+
+COMMIT = "git add . && git commit -m 'Add a tax rate'"
+
+
+def test_a_commit_and_a_pull_request_are_added_to_the_work_that_they_finish(agent, shop, url):
+    agent.asked("Add tax").writes("tax.py", "RATE = 19").says("The tax rate is a constant.")
+    agent.asked("commit it on a branch").runs(f"git switch -c tax && {COMMIT}").says("Committed.")
+    agent.asked("open a PR").ran("gh pr create --title 'Tax rate'", "https://a.example/b/pull/7")
+    agent.says("PR created.").asked("push").ran("git push", "").says("Pushed.")
+    [work] = recalled(shop)
+    assert work.title == "The tax rate is a constant."
+    assert work.facts == (
+        f"Committed {sh(shop, 'git rev-parse HEAD')[:7]} on tax: Add a tax rate",
+        "Opened pull request #7: Tax rate",
+    )
+
+
+def test_a_commit_of_the_persons_own_work_is_an_observation(agent, shop):
+    agent.asked("Add tax").writes("tax.py", "RATE = 7").says("The tax rate is a constant.")
+    sh(shop, "git add . && git commit -m Begun && echo 'RATE = 19' > tax.py")
+    agent.asked("commit this").runs(COMMIT).says("Committed.")
+    assert [(o.title, len(o.facts)) for o in recalled(shop)] == [
+        ("Add a tax rate", 1),
+        ("The tax rate is a constant.", 0),
+    ]
+
+
+def test_a_scheduled_check_replaces_its_last_result(shop, url):
+    for number in range(3):
+        check = Agent(shop, f"s{number}").asked("Check the deploy queue")
+        check.says(f"The deploy queue has {number} jobs.")
+    assert [o.title for o in recalled(shop)] == ["The deploy queue has 2 jobs."]
+
+
+def test_another_answer_to_the_same_question_replaces_nothing(agent, shop):
+    agent.asked("Why is checkout slow?").says("Prices are loaded twice.")
+    agent.asked("Why is checkout slow?").says("The gateway has a long timeout.")
+    assert len(recalled(shop)) == 2
+
+
+def test_a_rule_that_is_given_twice_is_kept_once(shop, url):
+    for session in "ab":
+        Agent(shop, session).asked("From now on, never push to main.").says("Understood.")
+    assert [(o.type, o.title) for o in recalled(shop)] == [
+        ("rule", "From now on, never push to main.")
+    ]
