@@ -75,6 +75,8 @@ def forget(
     if dry_run:
         return Forgotten(project.name, found)
     _erase_copies(chosen)
+    if session and not (ids or branch or before):
+        spool.exclude(session)  # a backfill would bring the turns of it that were never stored
     if not chosen and not whole_project:
         return Forgotten(project.name, found, events)
     retained = erase.purge(database, chosen, project.id if whole_project else None)
@@ -136,7 +138,9 @@ def _erase_copies(chosen: Sequence[Chosen]) -> None:
     """A stored turn is kept in the home for a while, in case it goes on."""
     times = defaultdict(list)
     for each in chosen:
-        times[each.session].append(each.created_at.timestamp())
-    for session in filter(None, times):
-        turns.erase_copies(session, times[session])
+        if each.session:
+            times[each.session].append(each.created_at.timestamp())
+    if times:
+        turns.erase_copies(times)
+    for session in times:
         sessions.erase_words(session)

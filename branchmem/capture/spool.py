@@ -26,7 +26,7 @@ SPOOL = "spool"
 SET_ASIDE = "set-aside"
 LAST_TURNS = "last-turns"  # each session's last turn, in case it goes on
 BRIEFINGS = "briefings"  # each folder's last briefing
-EXCLUDED = "excluded"  # an empty file for each session that capture was off for
+EXCLUDED = "excluded"  # an empty file for each session that was not to be kept
 
 PROMPT = "prompt"
 TOOL = "tool"
@@ -96,7 +96,7 @@ def add(kind: str, event: Event) -> None:
 
 
 def exclude(session: str) -> None:
-    """Record that capture was off for a session, so that no backfill stores it after all."""
+    """Record that a session was not to be kept, so that no backfill stores it after all."""
     path = os.path.join(private_folder(EXCLUDED), key(session))
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from branchmem.capture.effects import Effects, is_unexamined
 from branchmem.capture.events import upgrade
 from branchmem.capture.sessions import SESSIONS
 from branchmem.capture.spool import (
+    BRIEFINGS,
     LAST_TURNS,
     PAUSE,
     POSTED,
@@ -37,6 +38,13 @@ if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
 _DAY = 24 * 60 * 60
+# A folder of the home, the ending of files in it, and the seconds for which those are kept.
+_KEPT = (
+    (SPOOL, ".tmp", 600),
+    (LAST_TURNS, "", _DAY),
+    (BRIEFINGS, "", _DAY),
+    (SESSIONS, "", 30 * _DAY),
+)
 _ERASE_WAIT = 60.0  # seconds
 # Edits of an overlong turn that its next part is anchored with too.
 _CARRIED = 200
@@ -141,7 +149,7 @@ def _seal_session(sources: list[SpoolFile], effects: Effects) -> None:
         if turn is None or begins_turn(turn.events, events[0]):
             if turn and turn.sources:
                 _seal(turn, effects)
-            carried = _carried(turn.events) if turn and not is_request(events[0]) else []
+            carried = carried_into(events[0], turn.events if turn else [])
             turn = Turn(SpoolFile(f"{source.stamp}.{source.session}.{TURN}.json"), carried)
         turn.events += events
         turn.sources.append(source.name)
@@ -152,10 +160,10 @@ def _seal_session(sources: list[SpoolFile], effects: Effects) -> None:
             spool.remove(source.name)
 
 
-def _carried(events: list[Event]) -> list[Event]:
-    """The request and last edits of an overlong turn, which its answer must stay with."""
-    requests = list(filter(is_request, events))[:1]
-    return requests and requests + [event for event in events if event.get("edits")][-_CARRIED:]
+def carried_into(first: Event, before: list[Event]) -> list[Event]:
+    """The request and last edits of an overlong turn, if `first` begins its next part."""
+    requests = [] if is_request(first) else list(filter(is_request, before))[:1]
+    return requests and requests + [event for event in before if event.get("edits")][-_CARRIED:]
 
 
 def _seal(turn: Turn, effects: Effects) -> None:
@@ -210,8 +218,7 @@ def adopt() -> None:
 
 def sweep() -> None:
     """Remove half-written files, and what was kept for sessions that never came back."""
-    kept = (SPOOL, ".tmp", 600), (LAST_TURNS, "", _DAY), (SESSIONS, "", 30 * _DAY)
-    for folder, suffix, seconds in (*kept, (spool.BRIEFINGS, "", _DAY)):
+    for folder, suffix, seconds in _KEPT:
         for name in (name for name in spool.names(folder) if name.endswith(suffix)):
             with suppress(FileNotFoundError):
                 if time.time() - os.path.getmtime(spool.path_of(name, folder)) > seconds:
@@ -234,15 +241,15 @@ def erase(chosen: Callable[[Event], bool], damaged: Callable[[str], bool]) -> in
         return count
 
 
-def erase_copies(session: str, times: Collection[float]) -> None:
-    """Erase what is kept of a session's turns that were under way at any of these times."""
+def erase_copies(times: Mapping[str, Collection[float]]) -> None:
+    """Erase what is kept of the turns that were under way at the times given for their session."""
     with _locked():
         for folder in SPOOL, SET_ASIDE, LAST_TURNS:
-            for name in (name for name in _own_names(folder) if spool.key(session) in name):
+            for name in _own_names(folder):
                 with suppress(FileNotFoundError, ValueError):
                     events = events_in(spool.read(name, folder))
                     start, end = events[0]["time"] - 0.001, events[-1]["time"] + 0.001
-                    if any(start <= each <= end for each in times):
+                    if any(start <= t <= end for t in times.get(events[0]["contentSessionId"], ())):
                         spool.remove(name, folder)
 
 
@@ -286,6 +293,10 @@ def _erase_in(
     except FileNotFoundError:
         return 0  # a hook has just renamed it
     kept = [event for event in events if not chosen(event)]
+    if len(kept) < len(events) and folder in (SPOOL, SET_ASIDE):
+        spool.exclude(
+            events[0]["contentSessionId"]
+        )  # the store has no record that it was forgotten
     if not kept:
         spool.remove(name, folder)
     elif len(kept) < len(events):

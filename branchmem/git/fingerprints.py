@@ -94,6 +94,11 @@ class Change:
         self.files = files
         self.patches = patches
 
+    @property
+    def size(self) -> int:
+        """The bytes of its patches."""
+        return sum(len(patch._section) for patch in (self.patches or {}).values())
+
     @cached_property
     def sums(self) -> Sums:
         blobs = sum(map(_blob_term, self.files)) % SUM_MODULUS
