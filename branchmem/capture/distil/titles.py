@@ -106,7 +106,8 @@ def title_of(
     if changed:
         if asked.points > max(best.points - 2, 0):
             return asked.text
-        return best.text if len(subjects_in(best.text)) > _FULL / 2 else _in_files(best.text, files)
+        is_clear = "`" in best.text or len(subjects_in(best.text)) > _FULL / 2
+        return best.text if is_clear else _in_files(best.text, files)
     if best.points <= 0:
         opening = [each.text for each in sentences_of("".join(answers[-1:]))[:2]]
         reply = " ".join(text for text in opening if not _TALK.search(text))
