@@ -9,9 +9,9 @@ from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
 from branchmem.recall.filters import ReadOptions
 from branchmem.status import Status
 from branchmem.web.places import Place, Served, Text
-from branchmem.web.routing import BlockingRoute
+from branchmem.web.routing import ReadRoute
 
-router = APIRouter(prefix="/api", tags=["recall"], route_class=BlockingRoute)
+router = APIRouter(prefix="/api", tags=["recall"], route_class=ReadRoute)
 
 MAX_LIMIT = 10_000
 Limit = Annotated[int, Field(ge=0, le=MAX_LIMIT)]
@@ -61,6 +61,10 @@ class Around(Read):
 
 class Budgeted(Read):
     budget: int = Field(4_000, ge=0, le=1_000_000, description="In bytes.")
+
+
+class Nothing(BaseModel):
+    pass
 
 
 class Briefing(BaseModel):
@@ -120,7 +124,7 @@ def branches(asked: Annotated[Place, Query()], served: Served) -> list[Branch]:
 
 
 @router.get("/projects")
-def projects(served: Served) -> list[Project]:
+def projects(asked: Annotated[Nothing, Query()], served: Served) -> list[Project]:
     """Every project in the store, with its clones on this machine."""
     return served.projects()
 

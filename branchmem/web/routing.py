@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from inspect import iscoroutinefunction
-from typing import Any
+from typing import Any, get_origin, get_type_hints
 
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+_ID = TypeAdapter(int)
+# As many as FastAPI would use. The default, a few, could all be waiting for one slow survey.
+_threads = ThreadPoolExecutor(40)
 
 
 class BlockingRoute(APIRoute):
@@ -21,6 +30,43 @@ class BlockingRoute(APIRoute):
         # Including a router makes its routes again, from the endpoints that are wrapped already.
         wrapped = endpoint if iscoroutinefunction(endpoint) else _in_thread(endpoint)
         super().__init__(path, wrapped, **options)
+
+
+class ReadRoute(APIRoute):
+    """A route that takes `served`, a model of the query as `asked`, and perhaps an `id`.
+
+    FastAPI describes it, but inspects each field anew for every request, which takes longer than
+    most reads do.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        hints = get_type_hints(self.endpoint)
+        model: type[BaseModel] = hints["asked"]
+        lists = [name for name, it in model.model_fields.items() if get_origin(it.annotation) is list]
+        answers = TypeAdapter(hints["return"])
+
+        def answer(arguments: dict[str, Any]) -> bytes:
+            return answers.dump_json(self.endpoint(**arguments))
+
+        async def handle(request: Request) -> Response:
+            query = request.query_params
+            given = {name: query.getlist(name) if name in lists else query[name] for name in query}
+            arguments = {"served": request.app.state.memory}
+            arguments["asked"] = _checked(model.model_validate, given, "query")
+            if "id" in hints:
+                arguments["id"] = _checked(_ID.validate_python, request.path_params["id"], "id")
+            body = await asyncio.get_running_loop().run_in_executor(_threads, answer, arguments)
+            return Response(body, media_type="application/json")
+
+        return handle
+
+
+def _checked(validate: Callable[[Any], Any], value: object, place: str) -> Any:
+    try:
+        return validate(value)
+    except ValidationError as error:
+        problems = [{**problem, "loc": (place, *problem["loc"])} for problem in error.errors()]
+        raise RequestValidationError(problems) from None
 
 
 def _in_thread(endpoint: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
