@@ -58,7 +58,7 @@ def mcp() -> None:
     Example, in the settings of a client that `install` does not know:
       {"command": "branchmem", "args": ["mcp"]}
     """
-    from branchmem.mcp.server import serve
+    from branchmem.mcp import serve
 
     serve()
 

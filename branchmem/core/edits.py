@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import groupby, pairwise
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 _SAMPLE = 200  # lines of one file that are stored
@@ -163,5 +163,6 @@ def _loose_hash(line: bytes) -> int:
     return zlib.crc32(_bare(line) or line)
 
 
-def _all_hashes(lines: Iterable[bytes]) -> frozenset[int]:
-    return frozenset(hashed for line in lines for hashed in (zlib.crc32(line), _loose_hash(line)))
+def _all_hashes(lines: Collection[bytes]) -> frozenset[int]:
+    bare = filter(None, _bare(b"\n".join(lines)).split(b"\n"))
+    return frozenset(map(zlib.crc32, chain(lines, bare)))

@@ -26,7 +26,7 @@ _INSTRUCTIONS = (
 )
 
 
-def serve() -> None:
+def run() -> None:
     """Answer on stdin and stdout until the client closes them."""
     # The SDK would wait for stdin's next line first. A write that is cut short is rolled back.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -40,12 +40,12 @@ def serve() -> None:
     stop_listening = sockets.listen(answer_hook)
     keep_collecting()
 
-    async def run() -> None:
+    async def converse() -> None:
         async with stdio_server() as (requests, replies):
             await server.run(requests, replies, server.create_initialization_options())
 
     try:
-        anyio.run(run)
+        anyio.run(converse)
     finally:
         stop_listening()
 

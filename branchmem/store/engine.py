@@ -15,6 +15,7 @@ from typing import Any, cast
 from urllib.parse import quote, unquote
 from weakref import WeakSet
 
+import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -90,6 +91,7 @@ def connect(url: str | URL | None = None) -> Engine:
     options: dict[str, Any] = {
         "hide_parameters": True,
         "json_serializer": partial(json.dumps, ensure_ascii=False),
+        "json_deserializer": msgspec.json.decode,
         "max_overflow": -1,
     }
     path = sqlite_path(resolved)

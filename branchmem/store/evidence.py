@@ -16,6 +16,8 @@ from branchmem.store.dialect import insert_new, one_of
 from branchmem.store.models import anchors, fingerprints, links, observations
 
 _STATES = {state.value: state for state in State}
+_KEYS = select(anchors.c.key, anchors.c.id).where(anchors.c.project_id == bindparam("project"))
+_BY_KEY = _KEYS.where(anchors.c.key == bindparam("key"))
 
 
 def intern(
@@ -26,10 +28,7 @@ def intern(
     by_key = {key: anchor for key, anchor in zip(keys, wanted, strict=True) if key and anchor}
     if not by_key:
         return [None] * len(keys)
-    query = select(anchors.c.key, anchors.c.id).where(
-        anchors.c.project_id == project_id, one_of(connection, anchors.c.key, by_key)
-    )
-    ids = dict(map(tuple, connection.execute(query)))
+    ids = _ids_by_key(connection, project_id, list(by_key))
     if new := [
         {
             "project_id": project_id,
@@ -43,8 +42,13 @@ def intern(
     ]:
         connection.execute(insert(anchors), new)
         projects.restamp(connection, project_id)
-        ids = dict(map(tuple, connection.execute(query)))
+        ids = _ids_by_key(connection, project_id, list(by_key))
     return [ids[key] if key else None for key in keys]
+
+
+def _ids_by_key(connection: Connection, project_id: int, keys: Sequence[str]) -> dict[str, int]:
+    query = _BY_KEY if len(keys) == 1 else _KEYS.where(one_of(connection, anchors.c.key, keys))
+    return dict(connection.execute(query, {"project": project_id, "key": keys[0]}).all())
 
 
 def of_project(connection: Connection, project_id: int) -> list[Anchor]:

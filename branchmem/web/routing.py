@@ -42,7 +42,9 @@ class ReadRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         hints = get_type_hints(self.endpoint)
         model: type[BaseModel] = hints["asked"]
-        lists = [name for name, it in model.model_fields.items() if get_origin(it.annotation) is list]
+        lists = [
+            name for name, it in model.model_fields.items() if get_origin(it.annotation) is list
+        ]
         answers = TypeAdapter(hints["return"])
 
         def answer(arguments: dict[str, Any]) -> bytes:

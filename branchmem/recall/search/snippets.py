@@ -21,7 +21,7 @@ _CHUNK = re.compile(r"[!-~]{1,120}|\S{1,12}")
 def snippet(observation: Observation, weights: Weights) -> str:
     """The best passage of the details, or the title if nothing else matches."""
     details, title = " · ".join(details_of(observation)), observation.title or ""
-    found = ((text, at) for text in (details, title) if (at := _best(text, weights)) is not None)
+    found = ((text, at) for text in (details, title) if (at := _start(text, weights)) is not None)
     text, start = next(found, (details or title, 0))
     start = min(start - _LEAD, len(text) - WIDTH + 1)
     if start <= 0:
@@ -31,8 +31,20 @@ def snippet(observation: Observation, weights: Weights) -> str:
     return one_line("…" + text[start : start + 4 * WIDTH].lstrip(), WIDTH)
 
 
-def _best(text: str, weights: Weights) -> int | None:
+def _start(text: str, weights: Weights) -> int | None:
     """Where in `text` the best passage starts. None if no word of the query is there."""
+    # Stemming a whole text takes longer than the search, and one word mostly shows by its stem.
+    if len(weights) == 1 and text.isascii():
+        stem = next(iter(next(iter(weights)).phrases())).terms[0]
+        if (at := text.lower().find(stem[: max(len(stem) - 1, 3)])) >= 0:
+            at = max(text.rfind(" ", 0, at), text.rfind("\n", 0, at)) + 1
+            if _best(text[at : at + _LEAD], weights) == 0:
+                return at
+    return _best(text, weights)
+
+
+def _best(text: str, weights: Weights) -> int | None:
+    """As `_start`, from the terms of the whole text."""
     terms = terms_by_chunk(_CHUNK.findall(text))
     weight, place = best_passage(" " + "".join(terms), weights, WIDTH // 2)
     if not weight:
