@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:
     from branchmem.transfer.importer import ImportReport
+
+_MANY = 1_000  # observations, whose stale marks are worth working out before any read asks
 
 
 @click.command("import")
@@ -34,6 +37,10 @@ def import_(file: str, project: str | None, as_json: bool) -> None:
     memory = open_memory(project)
     keep_collecting()
     report = memory.import_file(file)
+    if report.added >= _MANY:
+        from branchmem.capture import background
+
+        background.start(os.getcwd())
     if as_json:
         render.print_json(report)
     else:

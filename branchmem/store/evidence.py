@@ -175,7 +175,7 @@ def set_promotion(
     connection: Connection, project_id: int, ids: list[int], to: Anchor | None
 ) -> None:
     """Give the observations a second anchor or, with None, take it away."""
-    projects.lock(connection, project_id)
+    projects.restamp(connection, project_id)
     [anchor_id] = intern(connection, project_id, [to])
     chosen = one_of(connection, observations.c.id, ids)
     connection.execute(update(observations).where(chosen).values(promotion_id=anchor_id))
