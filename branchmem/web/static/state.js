@@ -45,13 +45,27 @@ export const where = ({ checkout }) => ({
 
 /**
  * A snapshot: all that the page draws, read for one choice. Where the choice names something that
- * is gone, the server gives the nearest checkout, and `notice` says so. Parts of `before` that still
- * hold are used again. The observations with the `open` ids stay listed wherever they now belong.
+ * is gone, the server gives the nearest checkout, and `notice` says so. Parts of `before` that
+ * still hold are used again. The observations with the `open` ids stay listed wherever they belong.
  */
-export async function read(asked, before, { open = [], more = false } = {}) {
+export async function read(asked, before, options) {
   const { project, cwd, revision } = asked;
   const known = project === before?.checkout.project ? before.checkout.project_id : null;
-  const checkout = await get("checkout", { project, cwd, revision, project_id: known });
+  const nearest = () => get("checkout", { project, cwd, revision, project_id: known });
+  const checkout = await nearest();
+  try {
+    return await readAt(checkout, asked, before, options);
+  } catch (failure) {
+    // The checkout may have gone in the meantime.
+    if (failure.status && (await nearest()).version !== checkout.version) {
+      return read(asked, before, options);
+    }
+    // One repository that git cannot read must not bar the way to the other projects.
+    throw Object.assign(failure, { checkout });
+  }
+}
+
+async function readAt(checkout, asked, before, { open = [], more = false }) {
   const choice = {
     ...asked,
     project: checkout.project ?? "",
@@ -73,10 +87,7 @@ export async function read(asked, before, { open = [], more = false } = {}) {
     current && sameList && !more
       ? before.list
       : readList(at, choice, more ? listed + PAGE : Math.max(PAGE, listed)),
-  ]).catch((failure) => {
-    // One repository that git cannot read must not bar the way to the other projects.
-    throw Object.assign(failure, { checkout });
-  });
+  ]);
   const observations = await withOpened(list.observations, open, at, current && before, choice);
   return {
     choice: { ...choice, offset: graph.offset },
@@ -133,13 +144,14 @@ async function withOpened(listed, open, at, before, { query }) {
 
 function noticeOf({ project, cwd, revision }, checkout, before) {
   if (project && project !== checkout.project) {
-    return `There is no project “${project}” any more. This is ${checkout.project ?? "what is left"}.`;
+    const instead = checkout.project ?? "what is left";
+    return `There is no project “${project}” any more. This is ${instead}.`;
   }
   const clone = cwd || (before?.checkout.project === checkout.project && before.checkout.cwd);
   if (clone && !checkout.clones.includes(clone)) {
     return `The clone at ${clone} is gone. ${checkout.cwd ? `This is ${checkout.cwd}.` : ""}`;
   }
   if (revision && revision !== checkout.revision) {
-    return `The branch “${revision}” is gone. This is ${checkout.revision ?? "the clone's own HEAD"}.`;
+    return `The branch “${revision}” is gone. This is the clone's own HEAD.`;
   }
 }

@@ -29,7 +29,7 @@ def test_new_work_and_merges_appear_without_a_reload_or_a_lost_focus(page, serve
 @pytest.mark.parametrize("how", ["merged", "squashed"])
 def test_a_chosen_branch_that_lands_and_is_deleted_leads_back_to_main(page, repo, how):
     page.select_option("#revision", "exp")
-    expect(line(page, "exp")).to_contain_text("not merged")
+    expect(page.locator("#summary")).to_contain_text("An agent on exp")
     repo.git("merge", "-q", "exp") if how == "merged" else repo.squash("exp")
     repo.git("branch", "-D", "exp")
     expect(page.locator("#summary")).to_have_text("An agent on main recalls 3 of 3 observations")

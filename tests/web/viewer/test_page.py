@@ -86,7 +86,7 @@ def test_a_project_without_a_clone_says_that_nothing_is_filtered(page, shop, tmp
     page.select_option("#project", "remote")
     expect(page.locator("#unfiltered")).to_be_visible()
     expect(page.locator("#summary")).to_have_text("60 observations, unfiltered")
-    expect(page.locator("#revision")).to_be_disabled()
+    expect(page.locator("#revision")).to_be_hidden()
 
     expect(titles(page)).to_have_count(50)
     page.click("#more")
