@@ -19,15 +19,16 @@ from branchmem.core.digests import digest
 from branchmem.core.edits import Edit
 from branchmem.core.errors import BranchmemError, GitError, InputError, NotFoundError
 from branchmem.core.machine import machine_id
-from branchmem.core.paths import is_inside, relative_paths
+from branchmem.core.paths import relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
 from branchmem.git import worktree
 from branchmem.git.ancestry import (
     resolve_commit,
 )
-from branchmem.git.head import BranchInfo, head_at
+from branchmem.git.head import head_at
 from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
+from branchmem.git.runner import QUICK
 from branchmem.stale.marks import Marks
 from branchmem.store import projects, read
 from branchmem.store.database import Database
@@ -119,7 +120,7 @@ class Checkout:
             if name := self.project_name:
                 return projects.named(connection, name) or ProjectRef(NO_PROJECT, name, "")
             known = repository and projects.of_clone(connection, self.clone_id)
-        if repository and known and not check and (self._view or repository.has_birthmark):
+        if repository and known and not check and (self._view or repository.created):
             return known
 
         from branchmem.projects import identity
@@ -304,12 +305,7 @@ class Checkout:
     def anchor_here(self, draft: Draft) -> Draft:
         """For work that was done at HEAD just now."""
         draft, repository = self._signed(draft), self.repository
-        if repository is None:
-            return draft
-        footing = assign.footing_now(repository)
-        edits = worktree.uncommitted_edits(repository, [*filter(is_inside, draft.files_modified)])
-        anchor = assign.anchor_for(draft, footing, edits, self.clone_id, repository.worktree_id)
-        return replace(draft, anchor=anchor, **footing.head._asdict())
+        return assign.anchor_now(draft, repository, self.clone_id) if repository else draft
 
     def anchor_at(self, draft: Draft, revision: str | None) -> Draft:
         """For a commit that the caller chose or, with None, for every branch."""
@@ -318,7 +314,7 @@ class Checkout:
             return draft
         commit, branch = self.commit_id(revision), None
         if repository := self.repository:
-            head = assign.footing_now(repository).head
+            head = head_at(str(repository.folder), QUICK)
             if read_refs(repository).local.get(revision) == commit:
                 branch = revision
             elif head.commit_sha == commit:
@@ -338,15 +334,8 @@ class Checkout:
         if git_failed:
             origin = Origin(self.clone_id, repository.worktree_id)
             return replace(draft, anchor=Anchor(State.UNPLACED, None, origin))
-        is_unborn = draft.branch is not None and draft.commit_sha is None
-        if not is_unborn and not COMMIT_ID.fullmatch(draft.commit_sha or ""):
-            return draft
         edits = {path: edit for raw, edit in edits.items() for path in self.relative([raw])}
-        inside = set(filter(is_inside, edits))
-        edits = {path: edits[path] for path in inside - worktree.ignored(repository, inside)}
-        footing = assign.footing_at(repository, BranchInfo(draft.branch, draft.commit_sha))
-        anchor = assign.anchor_for(draft, footing, edits, self.clone_id, repository.worktree_id)
-        return replace(draft, anchor=anchor)
+        return assign.anchor_captured(draft, edits, repository, self.clone_id)
 
     def _signed(self, draft: Draft) -> Draft:
         repository = self.repository

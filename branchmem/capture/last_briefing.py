@@ -19,7 +19,7 @@ from branchmem.core.files import write_atomically
 from branchmem.core.settings import installation, private_folder
 from branchmem.git import worktree
 from branchmem.git.head import find_top
-from branchmem.git.repository import Repository, is_settled
+from branchmem.git.repository import Repository, is_settled, stamp
 from branchmem.store.state import state_of
 
 TYPE_CHECKING = False
@@ -82,7 +82,7 @@ def _grounds(repository: Repository, clone: str) -> str | None:
         paths = worktree.changed_paths(repository)
     except BranchmemError:
         return None
-    files = {path: worktree.stamp(repository.folder / path) for path in paths}
+    files = {path: stamp(repository.folder / path) for path in paths}
     if not all(is_settled(written, now) for written, _size in files.values()):
         return None
     return digest(installation(), time.tzname, rows, refs.digest, files)

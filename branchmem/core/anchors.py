@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
+from branchmem.core.digests import digest
 from branchmem.core.edits import Edit
 
 
@@ -47,6 +49,25 @@ class Origin:
     position: int | None = None
     email: str | None = None
     edits: Mapping[str, Edit] = field(default_factory=dict)
+    # 0.2.0 recorded none of the rest.
+    name: str | None = None
+    # When the clone was created, which a copy of it can tell as well.
+    created: int | None = None
+    # Jujutsu's id of the change that was being worked on.
+    change_id: str | None = None
+    # The commit whose change this is, if a reset turned that back into edits.
+    undoes: str | None = None
+
+    @property
+    def is_captured(self) -> bool:
+        """True if it is an agent's turn, whose edits start from the files and not from HEAD."""
+        return self.position is None
+
+    @cached_property
+    def work_id(self) -> str:
+        """What stands for the work in a link, as if it were a commit."""
+        sums = sorted((path, sum(edit.substance)) for path, edit in self.edits.items())
+        return made_up_id(self.clone, self.worktree, self.time, self.millisecond, sums)
 
     @property
     def moment(self) -> float:
@@ -65,6 +86,15 @@ class Anchor(NamedTuple):
 
     def carried_by(self, commit: str) -> Anchor:
         return self._replace(state=State.COMMITTED, commit=commit)
+
+
+# The kinds of link whose `old` is no commit: it stands for uncommitted work, or for promotions.
+CARRIED, PROMOTION = "carried", "promotion"
+
+
+def made_up_id(*values: object) -> str:
+    """An id in the form of a commit's, which no commit has."""
+    return "0" * 8 + digest(*values)
 
 
 class Link(NamedTuple):
@@ -108,6 +138,7 @@ class Fingerprint(NamedTuple):
     author: str | None = None
     subject_hash: int | None = None
     change_id: str | None = None
+    committed: int | None = None
 
     @property
     def identity(self) -> tuple[int, str | None, int | None]:

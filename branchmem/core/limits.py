@@ -19,6 +19,14 @@ SMALL_FILE = 128 * 1024
 MOST_FILES = 2_000  # files
 PATCHES_KEPT = 4 * MB  # during a survey, to save asking twice
 
+# Uncommitted edits
+
+EDITED_FILES = 200  # that one observation records, and that are watched for others' edits
+FIRST_COMMITS = 50  # after an edit, among which it is still recognised when reworked
+STASHES = 20  # the newest, in which an edit is looked for
+COPIED_EDIT = 4 / 5  # of its lines, by which an edit is known away from where it was made
+DISTINCTIVE_EDIT = 5  # lines: a shorter edit could be anyone's, so its author must be the same
+
 # History
 
 # Commit dates narrow a search, and clocks differ. So a search starts early, and always covers

@@ -16,6 +16,7 @@ from branchmem.git import runner
 from branchmem.git.head import find_top, read_head
 
 MAIN_WORKTREE = "main"
+JUJUTSU_CHECKOUT = ".jj/working_copy/checkout"
 
 # File times are coarse: in nanoseconds, on most file systems and on those that keep whole seconds.
 _TICK = 20_000_000
@@ -81,8 +82,16 @@ class Repository:
         return (self.common_dir / "shallow").exists()
 
     @property
-    def has_birthmark(self) -> bool:
-        return (self.common_dir / "description").exists()
+    def created(self) -> int | None:
+        """When `git init` or `git clone` wrote `description`, in milliseconds, if it did.
+
+        That tells this clone from a new one at the same path. A copy of the folder keeps it.
+        """
+        return modified(self.common_dir / "description") // 10**6 or None
+
+    def was_created(self, moment: int | None) -> bool:
+        """True if this is the clone that was created then, or a copy. An archive keeps seconds."""
+        return moment is not None and self.created in (moment, moment - moment % 1000)
 
     def git(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
         return runner.git(self.folder, *arguments, stdin=stdin)
@@ -190,6 +199,7 @@ class _Watch:
         common = self._common
         for name in ("packed-refs", "config", "shallow", "description", "refs", "worktrees"):
             yield f"{common}/{name}"
+        yield f"{os.path.dirname(common)}/{JUJUTSU_CHECKOUT}"
         for git_dir in (common, *_subfolders(f"{common}/worktrees")):
             for name in ("HEAD", "logs/HEAD", "reftable"):
                 yield f"{git_dir}/{name}"
@@ -213,6 +223,15 @@ def modified(path: str | Path) -> int:
         return os.stat(path).st_mtime_ns
     except OSError:
         return 0
+
+
+def stamp(path: str | Path) -> tuple[int, int]:
+    """When a file was written, in nanoseconds, and its size. Both are 0 if it is gone."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return 0, 0
+    return status.st_mtime_ns, status.st_size
 
 
 def _subfolders(folder: str) -> list[str]:

@@ -128,7 +128,7 @@ def _describe(connection: Connection, repository: Repository, *, find_root: bool
     clone_id = repository.clone_id(machine)
     known = projects.find_clone(connection, clone_id)
     # Without a stable id, a new clone can have the id of one that was deleted.
-    if known and known.root and not repository.has_birthmark:
+    if known and known.root and not repository.created:
         known = known if _present(repository, [known.root]) else None
     root = known and known.root
     if not (root or repository.is_shallow) and (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
 
@@ -18,6 +18,7 @@ from branchmem.store.models import anchors, fingerprints, links, observations
 _STATES = {state.value: state for state in State}
 _KEYS = select(anchors.c.key, anchors.c.id).where(anchors.c.project_id == bindparam("project"))
 _BY_KEY = _KEYS.where(anchors.c.key == bindparam("key"))
+_SINCE_0_3 = ("name", "created", "change_id", "undoes")
 
 
 def intern(
@@ -84,13 +85,16 @@ def from_columns(anchor_id: int, state: str, commit: str | None, origin: str | N
 
 def dump_origin(origin: Origin) -> str:
     edits = {path: [sorted(hashes) for hashes in edit] for path, edit in origin.edits.items()}
-    return json.dumps({**vars(origin), "edits": edits}, sort_keys=True, separators=(",", ":"))
+    values = {field.name: getattr(origin, field.name) for field in fields(origin)}
+    # An origin that 0.2.0 stored must keep its text, which its anchor is known by.
+    known = {name: v for name, v in values.items() if v is not None or name not in _SINCE_0_3}
+    return json.dumps(known | {"edits": edits}, sort_keys=True, separators=(",", ":"))
 
 
 def load_origin(text: str) -> Origin:
-    fields = json.loads(text)
-    edits = {path: Edit(*map(frozenset, edit)) for path, edit in fields.pop("edits").items()}
-    return Origin(**fields, edits=edits)
+    values = json.loads(text)
+    edits = {path: Edit(*map(frozenset, edit)) for path, edit in values.pop("edits").items()}
+    return Origin(**values, edits=edits)
 
 
 def _key(anchor: Anchor) -> str:
@@ -98,8 +102,9 @@ def _key(anchor: Anchor) -> str:
     origin = anchor.origin
     if origin is None:
         return anchor.commit or anchor.state.value
-    # While HEAD has not moved, the time tells nothing that the position does not.
-    identity = replace(origin, time=0, millisecond=0) if origin.position else origin
+    # While HEAD has not moved, findings share their fate. An edit may be restored and made again.
+    is_timeless = origin.position and not (origin.edits and origin.created)
+    identity = replace(origin, time=0, millisecond=0) if is_timeless else origin
     return digest(dump_origin(identity))
 
 

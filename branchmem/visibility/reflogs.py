@@ -12,6 +12,7 @@ from branchmem.core.anchors import Origin
 from branchmem.core.errors import GitError
 from branchmem.git.ancestry import closure
 from branchmem.git.head import BranchInfo, head_at
+from branchmem.git.jujutsu import Jujutsu, read_jujutsu
 from branchmem.git.reflog import Entry, Kind, read_reflogs
 from branchmem.git.refs import DefaultBranch, Refs, default_branch, read_refs
 from branchmem.git.repository import MAIN_WORKTREE, Repository, Worktree
@@ -28,7 +29,7 @@ class Reflogs:
     # The reflogs of each worktree's HEAD, by worktree id, and of each local branch.
     head_logs: dict[str, list[Entry]]
     branch_logs: dict[str, list[Entry]]
-    last_stash: int
+    stashes: list[Entry]
     _marks: dict[str, int]
     _heads: dict[str, BranchInfo | None] = field(default_factory=dict)
 
@@ -55,7 +56,7 @@ class Reflogs:
             worktrees,
             {id_: logs[ref] for id_, ref in heads.items()},
             branch_logs,
-            max((entry.time for entry in logs["refs/stash"]), default=0),
+            logs["refs/stash"],
             # A log that was written just now could change again and keep its time.
             {name: mark for name, mark in marks.items() if 0 < mark < started - _SETTLED},
         )
@@ -81,10 +82,8 @@ class Reflogs:
         return {e.commit for e in self.entries() if e.makes_commit or e.rebases_commit}
 
     @cached_property
-    def made_in(self) -> dict[str, str]:
-        """The worktree in which each commit was made."""
-        logs = self.head_logs.items()
-        return {entry.commit: id_ for id_, log in logs for entry in log if entry.makes_commit}
+    def jujutsu(self) -> Jujutsu | None:
+        return read_jujutsu(self.repository)
 
     def head_of(self, worktree: str) -> BranchInfo | None:
         """None where the worktree is gone, or cannot be read."""

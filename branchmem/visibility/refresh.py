@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Set
+from dataclasses import replace
 
-from branchmem.core.anchors import Anchor, Fingerprint, Link, State
+from branchmem.core.anchors import CARRIED, Anchor, Fingerprint, Link, State
 from branchmem.core.errors import InputError, StoreError
 from branchmem.git.ancestry import resolve_commit
 from branchmem.git.commits import list_commits
 from branchmem.git.head import BranchInfo, head_at
-from branchmem.git.repository import Repository
+from branchmem.git.repository import Repository, is_settled
 from branchmem.git.runner import QUICK
 from branchmem.store import evidence, projects
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility import reach
+from branchmem.visibility.anchors.matching import is_copy
 from branchmem.visibility.cache import CacheFile
+from branchmem.visibility.changes import Files
 from branchmem.visibility.links import Evidence
-from branchmem.visibility.rule import Facts, follow_links, mask_of
+from branchmem.visibility.rule import Facts, dropped_anchors, follow_links, hidden_where, mask_of
 from branchmem.visibility.survey import Survey
 from branchmem.visibility.view import Progress, View
 
@@ -38,7 +42,7 @@ def refresh(
     basis: Basis | None,
 ) -> tuple[View, Basis | None]:
     """The view from HEAD or, for the viewer, from the tip of another branch."""
-    signature = repository.signature()
+    signature, started = repository.signature(), time.time_ns()
     head = _head(repository, revision)
     found, links, steps = basis or _read_basis(database, project)
     stored = Evidence([*links], [*steps])
@@ -49,39 +53,77 @@ def refresh(
     steady = repository.signature().digest == signature.digest and survey.is_whole
     project, is_stored = _store(database, project, survey, steady)
 
+    facts = _facts(repository, clone, head, revision, survey, CacheFile("reach", *key))
+    resolution = survey.resolution
+    if not is_stored:
+        unstored = {anchor.id: anchor._replace(origin=None) for anchor in resolution.changed}
+        facts = replace(facts, unstored=unstored | dict(facts.unstored))
+    stamps = {} if revision else resolution.stamps
+    is_settled_ = signature.settled and all(is_settled(at, started) for at, _ in stamps.values())
+    # New anchors get their ids from the store, so the next read has to look again.
+    is_reusable = steady and is_settled_ and not (resolution.added and is_stored)
+    is_unchanged = is_stored and not (resolution.changed or resolution.added)
+    view = View(
+        project,
+        facts,
+        mask_of(survey.anchors, facts),
+        signature.digest if is_reusable else None,
+        dropped=dropped_anchors(survey.anchors, facts),
+        hidden_where=hidden_where(survey.anchors, facts),
+        default_branch=survey.reflogs.default.name if survey.reflogs else None,
+        stamps=stamps,
+    )
+    return view, (found, stored.links, stored.steps) if is_unchanged else None
+
+
+def _facts(
+    repository: Repository,
+    clone: str,
+    head: BranchInfo,
+    revision: str | None,
+    survey: Survey,
+    cache: CacheFile,
+) -> Facts:
+    """What the survey's findings mean at `head`. At a `revision` there are no files."""
+    links, found = survey.evidence.links, survey.resolution
     inside: Set[str] = set()
     if head.commit_sha and (commits := survey.commits):
-        inside = reach.reachable(
-            repository, head.commit_sha, commits, survey.unmerged, CacheFile("reach", *key)
-        )
-    worktree = repository.worktree_id if revision is None else ""
-    branch = head.branch or (repository.rebasing() if revision is None else None)
-    undone = survey.undone if revision is None else set()
-    facts = Facts(
-        clone=clone,
-        worktree=worktree,
-        branch=head.branch,
-        head=head.commit_sha,
-        reachable=inside,
-        unmerged=survey.unmerged.keys() & inside,
-        landed=follow_links(stored.links, inside),
-        on_line={id_ for id_, line in survey.lines.items() if line.includes(branch, worktree)},
-        undone=undone and undone | follow_links(stored.links, undone).keys(),
-        is_shallow=repository.is_shallow,
+        inside = reach.reachable(repository, head.commit_sha, commits, survey.unmerged, cache)
+    worktree = "" if revision else repository.worktree_id
+    landed = follow_links(links, inside)
+    facts = Facts(clone, worktree, *head, inside, survey.unmerged.keys() & inside, landed)
+
+    held = frozenset() if revision else found.held
+    in_files = {a.origin.undoes for a in survey.anchors if a.id in held and a.origin} - {None}
+    if not revision and survey.reflogs and (jujutsu := survey.reflogs.jujutsu):
+        change = jujutsu.working_copy
+        if head.commit_sha in change.parents and change.change_id:
+            in_files |= {c.sha for c in survey.known.values() if c.change_id == change.change_id}
+    undone = {sha for sha in in_files if sha}
+    branch = head.branch or (None if revision else repository.rebasing())
+    on_line = {
+        anchor.id
+        for anchor, line, *_ in found.findings
+        if line.includes(branch, worktree)
+        if not (base := line.returned_to or anchor.commit) or facts.holder(base) or base in undone
+    }
+    carried = {link.old: link for link in links if link.kind == CARRIED}
+    carriers = {
+        anchor.id: landed.get(work, carried[work]).new
+        for anchor in (survey.anchors if carried else ())
+        if anchor.origin and anchor.state is not State.COMMITTED
+        if (work := anchor.origin.work_id) in carried
+    }
+    return replace(
+        facts,
+        pending_here=held | on_line,
+        in_files=undone and undone | follow_links(links, undone).keys(),
+        is_cut_short=repository.is_shallow,
         unstored={
-            anchor.id: anchor._replace(origin=None)
-            for anchor in (*survey.borrowed, *(() if is_stored else survey.advanced))
+            id_: Anchor(State.COMMITTED, commit, None, id_)
+            for id_, commit in (carriers | dict(found.provisional)).items()
         },
     )
-    digest = signature.digest if steady and signature.settled else None
-    basis = (found, stored.links, stored.steps) if is_stored and not survey.advanced else None
-    dropped = [
-        anchor.id
-        for anchor in survey.anchors
-        if anchor.state is State.THROWN_AWAY and anchor.origin and anchor.origin.clone == clone
-        if facts.holder(anchor.commit)
-    ]
-    return View(project, facts, mask_of(survey.anchors, facts), digest, dropped=dropped), basis
 
 
 def partial_view(
@@ -95,16 +137,15 @@ def partial_view(
     tips = [head.commit_sha] if head.commit_sha else []
     inside = set(list_commits(repository, tips, (), f"--max-count={_NEWEST}"))
     here = (clone, repository.worktree_id, *head)
-    on_line = {
-        anchor.id
+    pending = {
+        anchor.id: origin.edits
         for anchor in found
-        if anchor.state is State.AHEAD
-        and (origin := anchor.origin)
-        and (origin.clone, origin.worktree, origin.branch, origin.base) == here
+        if anchor.state is State.AHEAD and (origin := anchor.origin)
+        if (origin.clone, origin.worktree, origin.branch, origin.base) == here
     }
-    facts = Facts(
-        *here, inside, set(), follow_links(links, inside), on_line, set(), repository.is_shallow, {}
-    )
+    change = Files(repository).change({path for edits in pending.values() for path in edits})
+    proven = {id_ for id_, edits in pending.items() if not edits or is_copy(edits, change)}
+    facts = Facts(*here, inside, set(), follow_links(links, inside), proven)
     return View(project, facts, mask_of(found, facts), complete=False)
 
 
@@ -134,14 +175,15 @@ def _store(
 
     Returns the project with the stamp that the new view holds for, and whether all was stored.
     """
-    advanced = survey.advanced if steady else []
+    advanced, added = survey.resolution[:2] if steady else ((), ())
     steps = survey.evidence.new_steps if survey.is_whole else []
-    if advanced or steps or survey.evidence.new_links:
+    if advanced or added or steps or survey.evidence.new_links:
         try:
             with database.writing(_WAIT_TO_LEARN) as connection:
                 projects.lock(connection, project.id)
                 alone = projects.with_id(connection, project.id) == project
                 evidence.advance(connection, advanced)
+                evidence.intern(connection, project.id, added)
                 evidence.add_links(connection, project.id, survey.evidence.new_links)
                 evidence.add_fingerprints(connection, project.id, steps)
                 stamp = projects.restamp(connection, project.id)

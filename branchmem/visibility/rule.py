@@ -7,9 +7,9 @@ those of the five rules in docs/visibility.md.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from branchmem.core.anchors import Anchor, Link, State, Visibility
+from branchmem.core.anchors import PROMOTION, Anchor, Link, State, Visibility
 from branchmem.core.parts import RULE
 from branchmem.core.records import Verdict
 from branchmem.store.read import Stored
@@ -28,18 +28,19 @@ class Facts:
     unmerged: Set[str]
     # For each commit whose change reached HEAD under another id, the next link on its way.
     landed: Mapping[str, Link]
-    # The anchors, still ahead of a commit, whose line of work this checkout is on.
-    on_line: Set[int]
-    # Commits that a reset has turned back into uncommitted edits here.
-    undone: Set[str]
-    is_shallow: bool
+    # The pending anchors that are here: edits that the files have, and this line's findings.
+    pending_here: Set[int] = frozenset()
+    # The commits whose changes are in the files here: undone by a reset, or being edited in jj.
+    in_files: Set[str] = frozenset()
+    # True if HEAD's history goes on below a shallow clone's boundary, and is not known there.
+    is_cut_short: bool = False
     # What this clone has seen become of anchors and has not stored, such as a teammate's.
-    unstored: Mapping[int, Anchor]
+    unstored: Mapping[int, Anchor] = field(default_factory=dict)
 
     def latest(self, anchor: Anchor) -> Anchor:
         later = self.unstored.get(anchor.id)
-        if later and anchor.id in self.on_line and not self.holder(later.commit):
-            return anchor  # an offshoot has committed, and this branch is still ahead of its own
+        if later and anchor.id in self.pending_here and not self.holder(later.commit):
+            return anchor  # a commit elsewhere has it, and here it still waits for one
         return later._replace(origin=anchor.origin) if later else anchor
 
     def way_in(self, commit: str | None) -> list[Link]:
@@ -71,12 +72,12 @@ def visibility(anchor: Anchor, at: Facts) -> Visibility:
             return Visibility.SHARED
         if commit in at.reachable:
             return Visibility.OWN if commit in at.unmerged else Visibility.SHARED
-        if commit in at.undone:
+        if commit in at.in_files:
             return Visibility.OWN
         if commit in at.landed:
             return Visibility.OWN if at.holder(commit) in at.unmerged else Visibility.LANDED
-    elif state is State.AHEAD:  # 2: only on its line of work, until a commit carries it
-        if anchor.id in at.on_line and (commit is None or at.holder(commit)):
+    elif state is State.AHEAD or state is State.THROWN_AWAY:  # 2: until a commit carries it
+        if anchor.id in at.pending_here:
             return Visibility.OWN
     elif state is State.UNPLACED:
         origin = anchor.origin
@@ -84,7 +85,7 @@ def visibility(anchor: Anchor, at: Facts) -> Visibility:
             return Visibility.OWN
     elif state is State.EVERYWHERE:  # 5
         return Visibility.SHARED
-    return Visibility.HIDDEN  # 4 for edits that were thrown away, and whatever is in doubt
+    return Visibility.HIDDEN  # which includes whatever is in doubt
 
 
 def follow_links(links: Iterable[Link], reachable: Set[str]) -> dict[str, Link]:
@@ -103,12 +104,41 @@ def follow_links(links: Iterable[Link], reachable: Set[str]) -> dict[str, Link]:
 
 
 def mask_of(anchors: Iterable[Anchor], at: Facts) -> bytes:
-    """The standing of every anchor, one byte at the position of its id."""
-    standings = {anchor.id: visibility(anchor, at) for anchor in anchors}
-    mask = bytearray([Visibility.HIDDEN]) * max(standings, default=1)
-    for anchor_id, value in standings.items():
+    """The Visibility of every anchor, one byte at the position of its id."""
+    values = {anchor.id: visibility(anchor, at) for anchor in anchors if anchor.id > 0}
+    mask = bytearray([Visibility.HIDDEN]) * max(values, default=1)
+    for anchor_id, value in values.items():
         mask[anchor_id - 1] = value
     return bytes(mask)
+
+
+def dropped_anchors(anchors: Iterable[Anchor], at: Facts) -> list[int]:
+    """The ids for the edits that this clone tried, from HEAD's history, and threw away."""
+    return [
+        anchor.id
+        for anchor in anchors
+        if anchor.state is State.THROWN_AWAY and anchor.id not in at.pending_here
+        if anchor.origin and anchor.origin.clone == at.clone and not anchor.origin.undoes
+        if at.holder(anchor.commit)
+    ]
+
+
+def hidden_where(anchors: Iterable[Anchor], at: Facts) -> str:
+    """Where the hidden work is, to follow "3 observations hidden, "."""
+    states = {
+        at.latest(anchor).state
+        for anchor in anchors
+        if visibility(anchor, at) is Visibility.HIDDEN
+        if not (anchor.origin and anchor.origin.undoes)
+    }
+    committed = "beyond this shallow clone's history" if at.is_cut_short else "on other branches"
+    places = {State.AHEAD: "not committed yet", State.THROWN_AWAY: "thrown away"}
+    places[State.UNPLACED] = places[State.AHEAD]
+    found = {places.get(state, committed) for state in states}
+    return (
+        " or ".join(p for p in dict.fromkeys([committed, *places.values()]) if p in found)
+        or committed
+    )
 
 
 def verdict_on(stored: Stored, at: Facts | None) -> Verdict:
@@ -125,8 +155,7 @@ def verdict_on(stored: Stored, at: Facts | None) -> Verdict:
     if promotion and visibility(anchor, at) is Visibility.HIDDEN:
         if promotion.state is State.EVERYWHERE:
             return Verdict(observation.id, True, "it was promoted to show everywhere")
-        start = _short(promotion.commit)
-        reason = f"it was promoted from {start} on, and {start} {_fate(promotion.commit, at)}"
+        reason = _promoted(promotion.commit, at)
         return Verdict(observation.id, visible, reason, at.holder(promotion.commit))
 
     committed = anchor.state in (State.COMMITTED, State.FALLEN_BACK)
@@ -150,8 +179,8 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
             f"{line} vanished without a commit, so it falls back to {commit}, "
             f"which {_fate(anchor.commit, at)}"
         )
-    if anchor.state is State.THROWN_AWAY:
-        return f"its edits on {line} were thrown away: no commit carries them"
+    if anchor.state is State.THROWN_AWAY and not visible:
+        return f"its edits on {line} were thrown away: no file, stash or commit has them"
     if anchor.state is State.IN_DOUBT:
         return f"{line} left no reflog, and its commit cannot be told from others that did not land"
     if anchor.state is State.UNPLACED:
@@ -159,14 +188,24 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
         return f"git was failing when it was captured in {where} checkout; `promote` can place it"
 
     start = f"at {commit}" if anchor.commit else "before its first commit,"
-    ahead = f"it was recorded on {line} {start} and no commit carries it yet"
+    pending = f"it was recorded on {line} {start} and no commit carries it yet"
+    if origin.edits:
+        return f"{pending}; its edits are {'' if visible else 'not '}in the files here"
     if visible:
-        return f"{ahead}; this is that line of work"
+        return f"{pending}; this is that line of work"
     if origin.clone != at.clone:
-        return f"{ahead}; that was in another clone"
-    if anchor.id in at.on_line:
-        return f"{ahead}; {commit} {_fate(anchor.commit, at)}"
-    return f"{ahead}; this is another line of work"
+        return f"{pending}; that was in another clone"
+    if anchor.commit and not at.holder(anchor.commit):
+        return f"{pending}; {commit} {_fate(anchor.commit, at)}"
+    return f"{pending}; this is another line of work"
+
+
+def _promoted(commit: str | None, at: Facts) -> str:
+    if not at.holder(commit) and commit not in at.in_files:
+        return "it was promoted, but from no commit in HEAD's history"
+    for link in at.way_in(commit):
+        commit = link.new if link.kind == PROMOTION else commit
+    return f"it was promoted from {_short(commit)} on, and {_short(commit)} {_fate(commit, at)}"
 
 
 def _fate(commit: str | None, at: Facts) -> str:
@@ -178,9 +217,9 @@ def _fate(commit: str | None, at: Facts) -> str:
         steps = [f"{_short(link.new)} ({_evidence(link)})" for link in way]
         before = "".join(f"became {step}, then " for step in steps[:-1])
         return f"{before}landed as {steps[-1]}"
-    if commit in at.undone:
-        return "was undone by a reset that kept its changes in the files here"
-    if at.is_shallow:
+    if commit in at.in_files:
+        return "is not in HEAD's history, but its changes are in the files here"
+    if at.is_cut_short:
         return "is not in as much of HEAD's history as this shallow clone has"
     return "is not in HEAD's history, and no commit there is known to hold its change"
 

@@ -12,14 +12,11 @@ from branchmem.core.anchors import Anchor
 from branchmem.git.commits import Graph
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.visibility.anchors.line_of_work import Line
-from branchmem.visibility.anchors.resolve import Settling, mark_of
+from branchmem.visibility.anchors.resolve import Resolution, conclude, resolve
 from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.history import History, Tracking
 from branchmem.visibility.links import Evidence, Linking
-from branchmem.visibility.links.rewrites import undone_key
 from branchmem.visibility.reflogs import Reflogs
-from branchmem.visibility.uncommitted import uncommitted_again
 from branchmem.visibility.view import Progress
 
 _WORTH_TELLING = 100  # new commits
@@ -44,13 +41,11 @@ class Survey:
         self.anchors = anchors
         self._open = [anchor for anchor in anchors if anchor.origin]
         self.evidence = evidence
-        # As in Settling.
-        self.advanced: list[Anchor] = []
-        self.borrowed: list[Anchor] = []
-        self.lines: dict[int, Line] = {}
+        self.resolution = Resolution()
+        self.reflogs: Reflogs | None = None
         # The commits that the default branch lacks.
         self.unmerged: Graph = {}
-        self.undone: set[str] = set()
+        self.known: Graph = {}
 
         self._last: dict[str, Any] = cache.load() or {}
         # With less evidence than we remember storing, the database was replaced or restored.
@@ -74,29 +69,22 @@ class Survey:
             reflogs = Reflogs.read(self._repository, self._last.get("reflogs"))
             history = History(self._repository, reflogs, self._diffs, self._last.get("history"))
             history.update(unseen, self._earliest_orphan(reflogs))
-            settling = Settling(self._open, self._clone, reflogs, history, self._diffs)
-            settling.settle_edits(self._last.get("borrowed", {}), self._done)
-            settling.settle_findings()
-            tracking.add(settling.commits)
+            compared = set(self._last.get("compared", ()))
+            found = resolve(self._open, self.evidence.links, compared, self._clone, history)
+            self.evidence.add_links(found.links)
+            tracking.add(found.commits)
             tracking.add_copies(copies, history.unmerged)
-            self._done |= set(map(mark_of, self._open))
-            self.undone = uncommitted_again(self._repository, reflogs, history, self._diffs)
-            self._done |= set(map(undone_key, self.undone))
             if self._has_news(history):
                 tell("Looking for squashed and rebased work…")
                 known = (self.evidence, tracking, self._done)
                 Linking(self._repository, reflogs, history, self._diffs, *known).run()
         finally:
             tell("")
-        if settling.unsure:
-            settling.conclude(self.evidence.links, filter(tracking.authored.get, tracking.commits))
-        self.advanced, self.borrowed, self.lines = (
-            settling.advanced,
-            settling.borrowed,
-            settling.lines,
-        )
-        if changed := {anchor.id: anchor for anchor in self.advanced}:
+        self.resolution = found = conclude(found, self.evidence.links, history)
+        if changed := {anchor.id: anchor for anchor in found.changed}:
             self.anchors = [changed.get(anchor.id, anchor) for anchor in self.anchors]
+        self.anchors = [*self.anchors, *found.added]
+        self.reflogs, self.known = reflogs, history.commits
         self.unmerged = history.unmerged
         self._next = {
             "history": history.to_cache(tracking.commits),
@@ -105,9 +93,7 @@ class Survey:
             "files": self._diffs.to_cache({commit.sha for commit in history.recent}),
             "done": self._done,
             "tracking": tracking.to_cache(),
-            "borrowed": {
-                mark_of(a): a.commit for a in self.borrowed if a.id not in settling.unsure
-            },
+            "compared": found.compared,
         }
 
     @property
@@ -132,12 +118,13 @@ class Survey:
 
     def _earliest_orphan(self, reflogs: Reflogs) -> int | None:
         """When the oldest new anchor was recorded whose worktree has since been removed."""
+        compared = set(self._last.get("compared", ()))
         times = (
             origin.time
             for anchor in self._open
             if (origin := anchor.origin)
             and origin.clone == self._clone
             and origin.worktree not in reflogs.worktrees
-            and mark_of(anchor) not in self._done
+            and origin.work_id not in compared
         )
         return min(times, default=None)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from branchmem.git.repository import Repository
+from branchmem.core.digests import digest
+from branchmem.git.repository import Repository, stamp
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility.rule import Facts
 
@@ -26,7 +27,21 @@ class View:
     complete: bool = True
     # The anchors of the edits that were tried from HEAD's history, in this clone, and thrown away.
     dropped: Sequence[int] = ()
+    # Where the hidden work is, to follow "3 observations hidden, ".
+    hidden_where: str = "on other branches"
+    default_branch: str | None = None
+    # The working files that it rests on, each with its stamp.
+    stamps: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def version(self) -> str:
+        """Changes when a ref moves, something is learned, or uncommitted work comes or goes."""
+        return digest(self.project, self.digest, self.mask, self.dropped)
 
     def holds_for(self, project: ProjectRef, repository: Repository) -> bool:
-        """True if nothing has been stored, and no ref has moved, since the view was made."""
-        return self.project == project and self.digest == repository.signature().digest
+        """True if nothing has been stored, no ref has moved, and none of its files has changed."""
+        return (
+            self.project == project
+            and self.digest == repository.signature().digest
+            and all(stamp(path) == last for path, last in self.stamps.items())
+        )

@@ -134,6 +134,7 @@ def test_the_findings_of_an_orphan_branch_that_is_gone_fall_back_unless_it_had_b
         repo.save()
     repo.switch("main")
     repo.git("branch", "-D", "pages", check=commits)
+    repo.git("clean", "--force")
     assert sees(repo) == expected
 
 

@@ -203,7 +203,7 @@ def test_a_stashed_edit_goes_where_it_is_committed(repo, in_worktree):
     note_edit(repo, "A")
     repo.git("stash")
     repo.commit("lib.py")
-    assert sees(repo) == "A"
+    assert sees(repo) == ""
     if in_worktree:
         repo.git("worktree", "add", "../other", "other")
     else:

@@ -1,16 +1,21 @@
-"""Gives a new observation its anchor, branch, commit and author."""
+"""Gives a new observation its anchor: HEAD's commit, or pending work that a commit will carry."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
 from branchmem.core.anchors import Anchor, Origin, State
 from branchmem.core.edits import Edit
-from branchmem.core.records import Draft
+from branchmem.core.paths import is_inside
+from branchmem.core.records import COMMIT_ID, Draft
+from branchmem.git import worktree
 from branchmem.git.commits import list_commits
 from branchmem.git.head import NOWHERE, BranchInfo, read_head
+from branchmem.git.jujutsu import read_jujutsu
 from branchmem.git.reflog import Entry, Kind, branch_logs
 from branchmem.git.refs import Refs, default_branch, read_refs
 from branchmem.git.repository import Repository
@@ -18,60 +23,99 @@ from branchmem.git.repository import Repository
 _BIRTHS = (Kind.CREATED, Kind.FETCHED)
 
 
-class Footing(NamedTuple):
+class _Head(NamedTuple):
     """What anchoring has to know of a HEAD."""
 
-    head: BranchInfo
+    at: BranchInfo
     # The branch that HEAD is on or, during a rebase, will return to.
     line: str | None
     has_own_commit: bool
-    position: int | None
+    # The length of its reflog, where that is known.
+    position: int | None = None
 
 
-def footing_now(repository: Repository) -> Footing:
-    """Asks git only when a ref has moved since the last time."""
-    signature = repository.signature()
-    return _footing_now(repository, signature.digest if signature.settled else object())
+def anchor_now(draft: Draft, repository: Repository, clone: str) -> Draft:
+    """The draft with its branch, commit and anchor, for work that was done at HEAD just now."""
+    head = _head_now(repository)
+    edits = worktree.uncommitted_edits(repository, [*filter(is_inside, draft.files_modified)])
+    return replace(
+        draft, anchor=_anchor(draft, head, edits, repository, clone), **head.at._asdict()
+    )
 
 
-@lru_cache(maxsize=16)
-def _footing_now(repository: Repository, _state_of_refs: object) -> Footing:
-    head = read_head(repository.folder) or NOWHERE
-    position = repository.ask("rev-list", "--walk-reflogs", "--count", "HEAD")
-    return footing_at(repository, head)._replace(position=int(position or 0) or None)
+def anchor_captured(
+    draft: Draft, edits: Mapping[str, Edit], repository: Repository, clone: str
+) -> Draft:
+    """The draft with its anchor. It has the branch, commit and time at which `edits` were new."""
+    is_unborn = draft.branch is not None and draft.commit_sha is None
+    if not is_unborn and not COMMIT_ID.fullmatch(draft.commit_sha or ""):
+        return draft
+    paths = set(filter(is_inside, edits))
+    edits = {path: edits[path] for path in paths - worktree.ignored(repository, paths)}
+    head = _head_at(repository, BranchInfo(draft.branch, draft.commit_sha))
+    return replace(draft, anchor=_anchor(draft, head, edits, repository, clone))
 
 
-def footing_at(repository: Repository, head: BranchInfo) -> Footing:
-    """For a HEAD that was captured earlier."""
-    line = head.branch or repository.rebasing()
-    if head.commit_sha is None:
-        is_own = head.branch is None or not _is_orphan(repository, head.branch)
-    else:
-        is_own = line == head.branch and _has_own_commit(repository, head.branch, head.commit_sha)
-    return Footing(head, line, is_own, None)
+def origin_now(repository: Repository, clone: str) -> Origin:
+    """The origin of an edit that is made at this moment."""
+    return _origin(_head_now(repository), datetime.now(timezone.utc), repository, clone)
 
 
-def anchor_for(
-    draft: Draft, footing: Footing, edits: Mapping[str, Edit], clone: str, worktree: str
+def _anchor(
+    draft: Draft, head: _Head, edits: Mapping[str, Edit], repository: Repository, clone: str
 ) -> Anchor | None:
-    commit = footing.head.commit_sha
-    if footing.has_own_commit and commit is None:  # rule 1: the repository has not begun
+    commit = head.at.commit_sha
+    if head.has_own_commit and commit is None:  # rule 1: the repository has not begun
         return None
-    if footing.has_own_commit and not edits:
+    if head.has_own_commit and not edits:
         return Anchor(State.COMMITTED, commit)
     assert draft.created_at is not None
-    origin = Origin(
-        clone=clone,
-        worktree=worktree,
-        branch=footing.line,
-        base=commit,
-        time=int(draft.created_at.timestamp()),
-        millisecond=draft.created_at.microsecond // 1000,
-        position=footing.position,
-        email=draft.author.rpartition("<")[2].rstrip(">") if draft.author else None,
+    name, _, email = (draft.author or "").rpartition("<")
+    origin = replace(
+        _origin(head, draft.created_at, repository, clone),
+        name=name.strip() or None,
+        email=email.rstrip(">") or None,
         edits={path: edit.sample() for path, edit in edits.items()},
     )
     return Anchor(State.AHEAD, commit, origin)
+
+
+def _origin(head: _Head, time: datetime, repository: Repository, clone: str) -> Origin:
+    jujutsu = read_jujutsu(repository)
+    # By the time that a turn is stored, jj may have gone on to another change.
+    change = jujutsu and jujutsu.working_copy
+    return Origin(
+        clone=clone,
+        worktree=repository.worktree_id,
+        branch=head.line,
+        base=head.at.commit_sha,
+        time=int(time.timestamp()),
+        millisecond=time.microsecond // 1000,
+        position=head.position,
+        created=repository.created,
+        change_id=change.change_id if change and head.at.commit_sha in change.parents else None,
+    )
+
+
+def _head_now(repository: Repository) -> _Head:
+    """Asks git only when a ref has moved since the last time."""
+    signature = repository.signature()
+    return _read_head(repository, signature.digest if signature.settled else object())
+
+
+@lru_cache(maxsize=16)
+def _read_head(repository: Repository, _state_of_refs: object) -> _Head:
+    at = read_head(repository.folder) or NOWHERE
+    position = repository.ask("rev-list", "--walk-reflogs", "--count", "HEAD")
+    return _head_at(repository, at)._replace(position=int(position or 0) or None)
+
+
+def _head_at(repository: Repository, at: BranchInfo) -> _Head:
+    line = at.branch or repository.rebasing()
+    if at.commit_sha is None:
+        return _Head(at, line, at.branch is None or not _is_orphan(repository, at.branch))
+    is_own = line == at.branch and _has_own_commit(repository, at.branch, at.commit_sha)
+    return _Head(at, line, is_own)
 
 
 def _is_orphan(repository: Repository, branch: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from math import inf
 
@@ -12,6 +13,7 @@ from branchmem.core.records import COMMIT_ID
 from branchmem.git.ancestry import ancestors
 from branchmem.git.commits import Commit
 from branchmem.git.reflog import Entry, Kind
+from branchmem.git.repository import MAIN_WORKTREE
 from branchmem.visibility.history import History
 from branchmem.visibility.reflogs import Reflogs
 
@@ -27,7 +29,7 @@ class Replay:
         start = _position(self._log, origin)
         self._last_before = self._log[start - 1] if start else None
         self.began = max(origin.time, self._last_before.time if self._last_before else 0)
-        self.has_moved = start < len(self._log)
+        self.since = self._log[start:]
 
         # The branch that it began on, under each name that it has had since.
         self.own_names = reflogs.later_names(origin.branch, origin.time)
@@ -42,7 +44,7 @@ class Replay:
         self.own_commits: list[str] = []
         # Those made after HEAD was reset, or away: either may have cleared the files.
         self.after_break: set[str] = set()
-        self._is_broken = False
+        self.is_broken = False
         # Where HEAD went back to, if the work was recorded in a rebase that was aborted.
         self.returned_to: str | None = None
         self._is_in_later_rebase = False
@@ -74,7 +76,7 @@ class Replay:
         elif entry.makes_commit or entry.rebases_commit:
             self._add(entry.commit)
 
-        self._is_broken |= not self.is_on or entry.kind is Kind.RESET
+        self.is_broken |= not self.is_on or entry.kind is Kind.RESET
         if not self.is_on:
             following = self._log[index + 1].time if index + 1 < len(self._log) else inf
             self._absences.append((entry.time, following))
@@ -85,7 +87,7 @@ class Replay:
         self.commits.append(commit)
         if self._is_on_own:
             self.own_commits.append(commit)
-        if self._is_broken:
+        if self.is_broken:
             self.after_break.add(commit)
 
     def _arrive_on(self, branch: str | None) -> None:
@@ -95,7 +97,7 @@ class Replay:
         """Work on a commit that the rebase made shares the fate of that commit."""
         if is_aborted:
             self.commits, self.own_commits = [], []
-            self.returned_to, self._is_broken = entry.commit, True
+            self.returned_to, self.is_broken = entry.commit, True
         base = self._last_before
         if base and not self.commits and (base.makes_commit or base.rebases_commit):
             self._add(base.commit)
@@ -193,9 +195,23 @@ class Line:
     # While the branch that it began on still waits for a commit: those made on its offshoots.
     is_by_offshoot: bool = False
     # As in Replay.
-    has_moved: bool = False
+    since: Sequence[Entry] = ()
     after_break: Set[str] = frozenset()
+    is_broken: bool = False
     returned_to: str | None = None
+
+    @property
+    def has_moved(self) -> bool:
+        return bool(self.since)
+
+    @property
+    def was_reset(self) -> bool:
+        return any(entry.kind is Kind.RESET for entry in self.since)
+
+    @cached_property
+    def made(self) -> list[str]:
+        """The commits that its worktree made since, on any branch. Jujutsu logs any move alike."""
+        return [e.commit for e in self.since if e.makes_commit or e.kind is Kind.JUJUTSU]
 
     @property
     def has_vanished(self) -> bool:
@@ -205,7 +221,37 @@ class Line:
         return branch in self.branches if branch else worktree == self.worktree
 
 
-def follow(origin: Origin, reflogs: Reflogs) -> Line:
+def line_of(origin: Origin, history: History) -> Line:
+    """The line of work that `origin` was recorded on, in this clone."""
+    line = _follow(origin, history.reflogs)
+    line.commits = line.commits or _merged_commits(origin, line, history)
+    return line
+
+
+def commit_in_copy(origin: Origin, history: History) -> str | None:
+    """The first commit on another clone's line of work, if this one is a copy that went on with it.
+
+    So is the same folder under another home, as when a container has it mounted.
+    """
+    reflogs = history.reflogs
+    if not history.repository.was_created(origin.created):
+        return None
+    log = reflogs.head_logs.get(origin.worktree, [])
+    start = _position(log, origin)
+    last = log[start - 1] if start else None
+    if not last or last.commit != origin.base or last.time > origin.time:
+        return None
+    # Machines that start from one image are copies too, and each goes its own way.
+    moves = [entry for entry in log[:start] if entry.kind in (Kind.CHECKOUT, Kind.RENAMED)]
+    if not moves and origin.worktree == MAIN_WORKTREE:
+        return None
+    branch = moves[-1].target if moves else origin.branch
+    line = _follow(origin, reflogs)
+    is_same = origin.branch in (None, branch) and not line.is_by_offshoot
+    return line.commits[0] if is_same and line.commits else None
+
+
+def _follow(origin: Origin, reflogs: Reflogs) -> Line:
     if origin.base is None:
         return _follow_unborn(origin, reflogs)
     replay = Replay(origin, reflogs)
@@ -216,8 +262,9 @@ def follow(origin: Origin, reflogs: Reflogs) -> Line:
             if name in reflogs.refs.local and not reflogs.is_reborn(name, time, origin)
         },
         worktree=origin.worktree if replay.is_on else None,
-        has_moved=replay.has_moved,
+        since=replay.since,
         after_break=replay.after_break,
+        is_broken=replay.is_broken,
         returned_to=replay.returned_to,
     )
     # A branch's own reflog also has what other worktrees committed on it.
@@ -305,8 +352,9 @@ def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
     return birth.commit in earlier + during or not earlier + during
 
 
-def merged_commits(origin: Origin, line: Line, reflogs: Reflogs, history: History) -> list[str]:
+def _merged_commits(origin: Origin, line: Line, history: History) -> list[str]:
     """What a merge took from its branch. The reflog of the branch that took it has the name."""
+    reflogs = history.reflogs
     if not origin.branch or not _has_left_no_log(origin, line, reflogs):
         return []
     merges = [
@@ -329,29 +377,29 @@ def merged_commits(origin: Origin, line: Line, reflogs: Reflogs, history: Histor
     ]
 
 
-def first_commits(origin: Origin, line: Line, reflogs: Reflogs, history: History) -> list[str]:
+def first_commits(origin: Origin, line: Line, history: History) -> list[str]:
     """By the graph, those that could be its first. Removed worktrees can leave several."""
-    side, branch = history.unmerged, origin.branch or ""
+    reflogs, unmerged, branch = history.reflogs, history.unmerged, origin.branch or ""
     if branch in line.branches and reflogs.branch_logs.get(branch) == []:
-        pool = [side[sha] for sha in ancestors(side, [reflogs.refs.local[branch]])]
+        pool = [unmerged[sha] for sha in ancestors(unmerged, [reflogs.refs.local[branch]])]
     elif _has_left_no_log(origin, line, reflogs):
-        pool = _pushed(origin, reflogs, history) or _unaccounted_for(origin, reflogs, history)
+        pool = _pushed(origin, history) or _unaccounted_for(origin, reflogs, history)
     else:
         return []
     firsts = [commit for commit in pool if _follows_base(commit, origin)]
     # Or it caught up with the default branch before it committed.
-    firsts = firsts or [c for c in pool if c.sha in side and side.keys().isdisjoint(c.parents)]
+    firsts = firsts or [c for c in pool if c.sha in unmerged and not unmerged.keys() & c.parents]
     # An amend leaves a second version of the same commit.
     latest = {c.identity: c.sha for c in sorted(firsts, key=lambda c: (c.committed, c.sha))}
     return list(latest.values())
 
 
-def pushed_commit(origin: Origin, reflogs: Reflogs, history: History) -> str | None:
+def pushed_commit(origin: Origin, history: History) -> str | None:
     """For another clone's work: its author's first commit since, on the branch as pushed."""
     firsts = [
         commit.sha
-        for commit in _pushed(origin, reflogs, history)
-        if _follows_base(commit, origin) and commit.sha not in reflogs.made
+        for commit in _pushed(origin, history)
+        if _follows_base(commit, origin) and commit.sha not in history.reflogs.made
         if commit.email == origin.email and commit.committed >= origin.time
     ]
     return firsts[0] if len(firsts) == 1 else None
@@ -361,8 +409,9 @@ def _has_left_no_log(origin: Origin, line: Line, reflogs: Reflogs) -> bool:
     return line.has_vanished and not reflogs.head_logs.get(origin.worktree)
 
 
-def _pushed(origin: Origin, reflogs: Reflogs, history: History) -> list[Commit]:
-    tips = (reflogs.refs.remote[name] for name in reflogs.refs.namesakes(origin.branch or ""))
+def _pushed(origin: Origin, history: History) -> list[Commit]:
+    refs = history.reflogs.refs
+    tips = (refs.remote[name] for name in refs.namesakes(origin.branch or ""))
     return [history.unmerged[sha] for sha in ancestors(history.unmerged, tips)]
 
 

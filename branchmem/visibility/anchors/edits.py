@@ -1,0 +1,154 @@
+"""Finds what became of each uncommitted edit: is it in the files here, carried, or thrown away?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from branchmem.core import limits
+from branchmem.core.anchors import CARRIED, Anchor, Link, Origin, State
+from branchmem.git.ancestry import ancestors
+from branchmem.git.reflog import Kind
+from branchmem.visibility.anchors import matching
+from branchmem.visibility.anchors.assign import origin_now
+from branchmem.visibility.anchors.copies import find_copies
+from branchmem.visibility.anchors.home import Home, Place, Uncommitted
+from branchmem.visibility.anchors.line_of_work import line_of
+from branchmem.visibility.changes import Commits, Worktrees
+from branchmem.visibility.history import History
+
+Pending = Sequence[tuple[Anchor, Origin]]
+
+
+@dataclass
+class Edited:
+    """What became of the anchors of edits."""
+
+    # Those that have a new state, and new links from work to the commits that carry it.
+    changed: list[Anchor] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    # The ids of those that the files of this checkout have.
+    held: set[int] = field(default_factory=set)
+    # The work that need only be looked for in new commits from now on.
+    compared: set[str] = field(default_factory=set)
+
+
+def find_edits(
+    pending: Pending,
+    links: Iterable[Link],
+    compared: Set[str],
+    clone: str,
+    history: History,
+    worktrees: Worktrees,
+) -> Edited:
+    """Only an edit's own clone changes its state. Any clone may link it to a commit that has it."""
+    commits = Commits(history.repository, history.diffs)
+    origins = [origin for _, origin in pending if not origin.undoes]
+    copies = find_copies(origins, compared, clone, history, commits)
+    carriers = {link.old: link.new for link in links if link.kind == CARRIED}
+    carriers |= {work: shas[0] for work, shas in copies.items()}
+    copied_here = _copied_here(pending, clone, history, worktrees)
+    homes = _homes(pending, clone, history, commits)
+
+    found = Edited()
+    for anchor, origin in pending:
+        is_own, is_copied_here = origin.clone == clone, anchor.id in copied_here
+        is_home = is_own and origin.worktree == history.repository.worktree_id
+        place: Place | None = None
+        state = State.AHEAD if is_home and is_copied_here else anchor.state
+        home = homes.get(anchor.id)
+        if home and (is_home or is_copied_here or origin.work_id in carriers or _has_news(home)):
+            files = worktrees.files(origin.worktree)
+            place = home.place(files)
+            # A rebase or a merge may have put it aside.
+            if not (place or is_copied_here or (files and files.repository.is_mid_operation)):
+                state = State.THROWN_AWAY
+
+        carrier = place or (carriers.get(origin.work_id) if is_own else None)
+        if isinstance(carrier, str):
+            found.changed.append(anchor.carried_by(carrier))
+            found.links += [Link(origin.undoes, carrier, "recommit")] if origin.undoes else []
+            continue
+        if state is not anchor.state:
+            found.changed.append(anchor._replace(state=state))
+
+        # While the files at home have a short edit, the same one elsewhere is another's.
+        is_distinctive = matching.is_distinctive(origin.edits)
+        is_in_files = place is Uncommitted.IN_FILES
+        may_have_moved = is_distinctive or not is_in_files
+        new = copies.get(origin.work_id, [])
+        if may_have_moved or not new:
+            found.links += [Link(origin.work_id, sha, CARRIED) for sha in new]
+            found.compared.add(origin.work_id)
+        has_moved_here = is_copied_here and may_have_moved and (is_own or is_distinctive)
+        if has_moved_here or (is_home and is_in_files):
+            found.held.add(anchor.id)
+    return found
+
+
+def _copied_here(pending: Pending, clone: str, history: History, worktrees: Worktrees) -> set[int]:
+    """The ids of the anchors, ours or the newest others, of which the files here have a copy."""
+    here = history.repository.worktree_id
+    watched, paths = {}, set[str]()
+    for anchor, origin in sorted(pending, key=lambda each: -each[1].moment):
+        if (origin.clone, origin.worktree, anchor.state) == (clone, here, State.AHEAD):
+            watched[anchor.id] = origin.edits
+        elif len(paths) < limits.EDITED_FILES and (
+            origin.clone == clone
+            or ((head := history.reflogs.head_of(here)) and origin.base == head.commit_sha)
+        ):
+            watched[anchor.id] = origin.edits
+            paths.update(origin.edits)
+    change = worktrees.here.change({path for edits in watched.values() for path in edits})
+    return {id_ for id_, edits in watched.items() if matching.is_copy(edits, change)}
+
+
+def _homes(pending: Pending, clone: str, history: History, commits: Commits) -> Mapping[int, Home]:
+    """By anchor id, for this clone's edits that are not known to be thrown away."""
+    own = {a.id: o for a, o in pending if o.clone == clone and a.state is State.AHEAD}
+    homes = {
+        id_: Home(o, line_of(o, history), matching.restored(o, own.values()), history, commits)
+        for id_, o in own.items()
+    }
+    # For all at once, in one git process each. The answers are kept.
+    shas = (each for home in homes.values() for each in (home.line.commits, home.line.made))
+    history.read(sha for each in shas for sha in each[: limits.FIRST_COMMITS])
+    commits.changes([(c, home.origin.edits) for home in homes.values() for c in home.made()])
+    return homes
+
+
+def _has_news(home: Home) -> bool:
+    """True if the edit's worktree has committed since, or is gone."""
+    return home.origin.worktree not in home.history.reflogs.worktrees or bool(home.made())
+
+
+def undone_by_reset(
+    known: Set[str | None], clone: str, history: History, worktrees: Worktrees
+) -> list[Anchor]:
+    """New anchors for the commits, but for the `known`, that a reset has just turned into edits.
+
+    The reflog does not tell `git reset HEAD~1` from `--hard`, and the files tell only for now.
+    """
+    repository, unmerged = history.repository, history.unmerged
+    log = history.reflogs.head_logs.get(repository.worktree_id, [])
+    undone: set[str] = set()
+    for entry, before in pairwise(reversed(log)):
+        if entry.kind is Kind.RESET:
+            undone |= ancestors(unmerged, [before.commit]) - ancestors(unmerged, [entry.commit])
+        elif entry.kind is not Kind.CHECKOUT:
+            break
+    if not (undone := undone.difference(known)):
+        return []
+    undone -= ancestors(unmerged, [log[-1].commit])
+    candidates = [unmerged[sha] for sha in sorted(undone) if len(unmerged[sha].parents) == 1]
+    edits = Commits(repository, history.diffs).to_store(candidates[: limits.FIRST_COMMITS])
+    change = worktrees.here.change({path for each in edits.values() for path in each})
+    if not any(matching.is_enough(matching.found_lines(e, change), e) for e in edits.values()):
+        return []
+    now = origin_now(repository, clone)
+    # Until they are stored, they have ids that no stored anchor has.
+    return [
+        Anchor(State.AHEAD, now.base, replace(now, edits=each, undoes=sha), -number)
+        for number, (sha, each) in enumerate(edits.items(), 1)
+    ]
