@@ -238,6 +238,7 @@ class Memory:
         prompts: Sequence[str] = (),
         touched: Sequence[str] = (),
         told: Collection[int] = (),
+        session: str | None = None,
         files: Sequence[str] = (),
         command: str = "",
         error: str = "",
@@ -246,14 +247,22 @@ class Memory:
         """What an agent should be told at a start, a prompt, a read of `files` or a failure.
 
         `prompts` (oldest first) and the files `touched` are its task so far. Nothing in `told` is
-        told again. `moved_from` names the branch or repository that the session has just left.
+        told again, nor are the turns of `session`. `moved_from` names the branch or repository
+        that the agent has just left.
         """
-        from branchmem.recall.briefing import briefing
-        from branchmem.recall.briefing.reminders import remind
+        from branchmem.recall.briefing.reminders import Listener
 
-        if occasion == "start":
-            return briefing(self._reader(), Filters(), 4_000)
-        return remind(self._reader(), files, told, moved_from)
+        agent = Listener(self._reader(), prompts, touched, told, session, moved_from)
+        match occasion:
+            case "start":
+                return agent.at_start()
+            case "prompt":
+                return agent.at_prompt()
+            case "read":
+                return agent.at_read(files)
+            case "failure":
+                return agent.at_failure(command, error)
+        raise InputError(f"{occasion!r} is no occasion; give start, prompt, read or failure")
 
     def why(self, id: int, *, project: str | None = None) -> Verdict:
         """Whether an observation is visible here, and the evidence."""

@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Executable, Select, and_, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Integer,
+    Select,
+    Text,
+    and_,
+    bindparam,
+    func,
+    select,
+)
 
-from branchmem.store.dialect import built_once, count_up_to, one_of
-from branchmem.store.models import observation_files, observations
+from branchmem.store.dialect import built_once, count_up_to
+from branchmem.store.models import observation_files, observations, sessions
 from branchmem.store.read import NEWEST_FIRST
-from branchmem.store.selection import Selection
+from branchmem.store.selection import Selection, under
 
-# Counts stop here, and what lies further back than this many observations is not recent.
+# Counts stop here, and so does the search for the newest observations of some kind.
 HORIZON = 1_000
 _START = 200  # characters
 
-_columns = observations.c
+_c = observations.c
+_LIMIT = bindparam("limit", type_=Integer)
+_IDS = bindparam("ids", type_=Integer, expanding=True)
 
 
 class Candidate(NamedTuple):
@@ -27,86 +40,93 @@ class Candidate(NamedTuple):
     type: str
     # The title or, where there is none, the start of the narrative.
     opening: str | None
+    subtitle: str | None
+    files_modified: list[str]
+    lines_written: int | None
     branch: str | None
     anchor_id: int | None
     created_at: datetime
 
 
 _CANDIDATES: Select[Any] = select(
-    _columns.id,
-    _columns.type,
-    func.substr(func.coalesce(_columns.title, _columns.narrative), 1, _START),
-    _columns.branch,
-    _columns.anchor_id,
-    _columns.created_at,
+    _c.id,
+    _c.type,
+    func.substr(func.coalesce(_c.title, _c.narrative), 1, _START),
+    func.substr(_c.subtitle, 1, _START),
+    _c.files_modified,
+    _c.lines_written,
+    _c.branch,
+    _c.anchor_id,
+    _c.created_at,
+)
+_OF_SESSION = (
+    select(_c.id)
+    .join(sessions)
+    .where(sessions.c.project_id == bindparam("project", type_=Integer))
+    .where(sessions.c.name == bindparam("name", type_=Text))
 )
 
 
+def ids_of_session(connection: Connection, project_id: int, name: str) -> Sequence[int]:
+    """The ids of the observations that a session made."""
+    return connection.scalars(_OF_SESSION, {"project": project_id, "name": name}).all()
+
+
 class Pool:
-    """Several ways into one selection, each giving its newest `size` candidates."""
+    """Several ways into one selection. Each gives its newest candidates, the newest first."""
 
-    def __init__(self, connection: Connection, selection: Selection, size: int) -> None:
-        self._connection, self._selection, self.size = connection, selection, size
+    def __init__(self, connection: Connection, selection: Selection) -> None:
+        self.connection, self.selection = connection, selection
 
-    def newest(self) -> list[Candidate]:
-        """Twice as many, since repeats are to be taken out."""
-        return self._read(_newest(self._connection, self._selection, 2 * self.size))
+    def newest(self, limit: int, type_: str | None = None) -> list[Candidate]:
+        return self._read(_newest(self.connection, self.selection, type_), limit=limit)
 
-    def of_type(self, name: str, limit: int | None = None) -> list[Candidate]:
-        return self._read(_newest(self._connection, self._selection, limit or self.size, name))
+    def by_ids(self, ids: Sequence[int]) -> list[Candidate]:
+        query = _listed(self.connection, self.selection, "id")
+        return self._read(query, ids=ids, limit=len(ids)) if ids else []
 
-    def recent_from_other_than(self, branch: str) -> list[Candidate]:
-        """Those within the horizon that were stored on some other branch."""
-        return self._read(_from_elsewhere(self._connection, self._selection, self.size, branch))
+    def anchored_at(self, anchor_ids: Sequence[int], limit: int) -> list[Candidate]:
+        query = _listed(self.connection, self.selection, "anchor_id")
+        return self._read(query, ids=anchor_ids, limit=limit) if anchor_ids else []
 
-    def anchored_at(self, anchor_ids: Collection[int]) -> list[Candidate]:
-        return self._by_way_of(_columns.id, _columns.anchor_id, anchor_ids)
-
-    def about(self, paths: Collection[str]) -> list[Candidate]:
-        return self._by_way_of(observation_files.c.observation_id, observation_files.c.path, paths)
+    def about(self, paths: Collection[str], limit: int) -> list[Candidate]:
+        """The candidates that read or changed one of these files, or a file in such a folder."""
+        if not paths:
+            return []
+        files = observation_files.c.observation_id
+        query = _among(self.connection, self.selection, files, under(self.connection, paths))
+        return self._read(query, limit=limit)
 
     def counts(self) -> tuple[int, int]:
         """How many are selected, and how many other branches hold, up to just past the horizon."""
-        selected, hidden = self._connection.execute(
-            _counts(self._connection, self._selection)
-        ).one()
-        return selected, 0 if self._selection.filters.all else hidden
+        selected, hidden = self.connection.execute(_counts(self.connection, self.selection)).one()
+        return selected, 0 if self.selection.filters.all else hidden
 
-    def _by_way_of(
-        self, id_: ColumnElement[int], key: ColumnElement[Any], values: Collection[Any]
-    ) -> list[Candidate]:
-        if not values:
-            return []
-        last = select(id_).where(one_of(self._connection, key, values)).order_by(id_.desc())
-        # As a mere test, the selection cannot tempt the planner to walk the whole project.
-        selected = and_(*self._selection.conditions(self._connection)).is_(True)
-        query = _CANDIDATES.where(_columns.id.in_(last.limit(HORIZON).correlate(None)), selected)
-        return self._read(query.order_by(_columns.id.desc()).limit(self.size))
-
-    def _read(self, query: Select[Any]) -> list[Candidate]:
-        return list(map(Candidate._make, self._connection.execute(query).all()))
+    def _read(self, query: Executable, **values: object) -> list[Candidate]:
+        return list(map(Candidate._make, self.connection.execute(query, values).all()))
 
 
 @built_once
-def _newest(
-    connection: Connection, selection: Selection, limit: int, type_: str | None = None
-) -> Select[Any]:
-    query = (
-        _CANDIDATES.where(*selection.conditions(connection)).order_by(*NEWEST_FIRST).limit(limit)
-    )
-    return query.where(_columns.type == type_) if type_ else query
+def _newest(connection: Connection, selection: Selection, type_: str | None) -> Executable:
+    query = _CANDIDATES.where(*selection.conditions(connection)).order_by(*NEWEST_FIRST)
+    return (query.where(_c.type == type_) if type_ else query).limit(_LIMIT)
 
 
 @built_once
-def _from_elsewhere(
-    connection: Connection, selection: Selection, limit: int, branch: str
-) -> Select[Any]:
-    ids = select(_columns.id).where(*selection.conditions(connection)).order_by(*NEWEST_FIRST)
-    recent = _columns.id.in_(ids.limit(HORIZON).correlate(None))
-    return _CANDIDATES.where(recent, _columns.branch != branch).order_by(*NEWEST_FIRST).limit(limit)
+def _listed(connection: Connection, selection: Selection, column: str) -> Executable:
+    return _among(connection, selection, _c.id, _c[column].in_(_IDS))
+
+
+def _among(
+    connection: Connection, selection: Selection, id_: ColumnElement[int], test: ColumnElement[bool]
+) -> Executable:
+    last = select(id_).where(test).order_by(id_.desc()).limit(HORIZON).correlate(None)
+    # As a mere test, the selection cannot tempt the planner to walk the whole project.
+    selected = and_(*selection.conditions(connection)).is_(True)
+    return _CANDIDATES.where(_c.id.in_(last), selected).order_by(_c.id.desc()).limit(_LIMIT)
 
 
 @built_once
 def _counts(connection: Connection, selection: Selection) -> Executable:
     both = selection.conditions(connection), selection.hidden_conditions(connection)
-    return select(*(count_up_to(HORIZON + 1, select(_columns.id).where(*each)) for each in both))
+    return select(*(count_up_to(HORIZON + 1, select(_c.id).where(*each)) for each in both))

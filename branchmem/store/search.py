@@ -61,6 +61,7 @@ class Match(NamedTuple):
     type: str
     subtitle: str | None
     files_modified: list[str]
+    lines_written: int | None
 
 
 _MATCH = (
@@ -70,6 +71,7 @@ _MATCH = (
     _c.type,
     _c.subtitle,
     _c.files_modified,
+    _c.lines_written,
 )
 
 
@@ -104,6 +106,21 @@ def _newest(
 ) -> Executable:
     query = _joined(connection, select(*_MATCH)).where(*selection.conditions(connection))
     query = query.where(_matches(connection, recheck, in_title))
+    return query.order_by(_id.desc()).limit(_LIMIT)
+
+
+def newest_facts(
+    connection: Connection, selection: Selection, label: str, limit: int
+) -> Sequence[Any]:
+    """The id, session's id and facts of the last `limit` selected observations with a label."""
+    values = {"pattern": _expression(connection, Phrase((label,))), "limit": limit}
+    return connection.execute(_newest_facts(connection, selection), values).all()
+
+
+@built_once
+def _newest_facts(connection: Connection, selection: Selection) -> Executable:
+    query = _joined(connection, select(_c.id, _c.session_id, _c.facts))
+    query = query.where(*selection.conditions(connection), _matches(connection, None))
     return query.order_by(_id.desc()).limit(_LIMIT)
 
 
@@ -150,6 +167,10 @@ class Occurrences(dict[Pattern, list[int]]):
         new = [pattern for pattern in dict.fromkeys(patterns) if pattern not in self]
         values = {"limit": self._depth, "project": self._project_id}
         self.update(zip(new, _for_each(self._connection, _last_ids, new, **values), strict=True))
+
+    def occurs(self, pattern: Pattern) -> bool:
+        """True if a pattern that was looked up, in either way, has a match."""
+        return bool(self.get(pattern) or self._shares.get(pattern))
 
     def is_rare(self, pattern: Pattern) -> bool:
         """True if all its matches are listed."""

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
-from branchmem.core.parts import Parts
+from branchmem.core.parts import Failure, Parts
 from branchmem.core.records import Draft, Observation
 from branchmem.core.tokenizer import folded, runs_of, words_of
 
@@ -24,7 +24,11 @@ _GAP = "|"  # a term between two fields, so that no phrase spans them
 _NEXT_FIELD = "\0"  # which no stored text holds
 
 # Labels are terms that start with the gap, so that no word is one.
-RECOVERED = f"{_GAP}recovered"  # a command failed, and then it or another one worked
+FAILED = f"{_GAP}failed"  # a command failed
+_CAUSE_WORDS = 16
+# What differs between two runs that fail alike: folders, numbers and ids.
+_VARYING = re.compile(r"(?<![^\s'\"(])[^\s'\"(]*[/\\]|\b\w*\d\w*")
+_TALLY_WORDS = {"passed", "failed", "failing", "skipped", "error", "errors", "fail", "in", "tests"}
 _FEW_FILES = 3
 
 # A tsvector holds a megabyte of distinct terms.
@@ -67,8 +71,8 @@ def details_of(note: Note) -> list[str]:
 def entry_of(note: Note) -> Entry:
     """What the index holds for an observation."""
     labels = [*map(file_label, subjects_of(note))]
-    if note.facts and any(failure.then for failure in Parts.read(None, note.facts).failures):
-        labels.append(RECOVERED)
+    if note.facts and (failures := Parts.read(None, note.facts).failures):
+        labels += [FAILED, *(failure_label(failure) for failure in failures if failure.then)]
     title, body = terms_of([note.title or ""]), terms_of(details_of(note))
     body += "".join(f"{label} " for label in labels)
     if len(title) + len(body) > _MAX_DISTINCT_BYTES // 4:
@@ -87,7 +91,22 @@ def subjects_of(note: Note) -> list[str]:
 
 def file_label(path: str) -> str:
     """The term of the observations that are about a file or folder."""
-    return f"{_GAP}{zlib.crc32(path.encode(errors='replace')):x}"
+    return _label(path)
+
+
+def failure_label(failure: Failure) -> str:
+    """The term of the observations in which a command failed like this, and was made to work."""
+    return _label(f"\0{cause_of(failure) or failure.command}")
+
+
+def cause_of(failure: Failure) -> str:
+    """The words of an error that are the same each time. Empty for a mere count of failures."""
+    words = re.findall(r"\w+", _VARYING.sub(" ", failure.error[:200]).lower())[:_CAUSE_WORDS]
+    return "" if _TALLY_WORDS.issuperset(words) else " ".join(words)
+
+
+def _label(text: str) -> str:
+    return f"{_GAP}{zlib.crc32(text.encode(errors='replace')):x}"
 
 
 def stem(word: str) -> str:

@@ -1,74 +1,95 @@
-"""Words an observation as one line of the briefing, which stored text cannot break out of."""
+"""Fits lines into a budget, and puts around them the frame that stored text cannot leave."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from branchmem.core.records import Observation
 from branchmem.core.text import inert, one_line
+from branchmem.recall.briefing.lines import Line
+from branchmem.recall.briefing.select import Section
 
-_READ = 2_000  # characters of a narrative; its conclusion comes early
-_LEAST_GIST = 30
-_ASKED = "Asked: "
-_MARKUP = re.compile(r"^ *(?:[#|].*|(?:[-*>•]|\d+\.) +)|\*\*", re.MULTILINE)
-_PARTING_QUESTION = re.compile(r"(?:^| )(?:Want|Would you|Do you|Shall I|Should I) [^?]{0,200}\?$")
-_SENTENCE_END = re.compile(r"[.!?](?= )|[。\uff01\uff1f]")
+OPENING, CLOSING = "<branchmem-notes>", "</branchmem-notes>"
 
-
-def line_of(observation: Observation, width: int, *, with_type: bool = True) -> str:
-    """Its id, date, branch and type, then as much as it says in `width` characters."""
-    o = observation
-    branch = f" ({one_line(o.branch, 60)})" if o.branch else ""
-    kind = f" {one_line(o.type, 20)}" if with_type else ""
-    hidden = " [hidden here]" if o.visible is False else ""
-    stale = f" [stale: {o.stale}]" if o.stale else ""
-    label = f"#{o.id} {o.created_at.astimezone().date().isoformat()}{branch}{kind}{hidden}"
-    return inert(one_line(f"{label}: {_text_of(o, width)}{stale}"))
+_NARROWEST = 60  # characters, of a line in a budget that fits no other
+_WIDER = (250, 500, 1_500)  # the widths that lines grow through, while there is room
 
 
-def _text_of(observation: Observation, width: int) -> str:
-    title = one_line((observation.title or "")[:_READ])
-    if width - len(title) < _LEAST_GIST:
-        return _shortened(title, width)
-    gist = _gist_of(observation, title)
-    if not title or not gist:
-        return _shortened(title or gist or observation.headline, width)
-    if title.endswith("…") and gist.startswith(title[:-1]):
-        return _shortened(gist, width)
-    return f"{title} | {_shortened(gist, width - len(title))}"
+@dataclass
+class Entry:
+    """A line that may get a place, and its text once it has one."""
+
+    line: Line
+    width: int
+    weight: float = 1.0
+    text: str = ""
+
+    @property
+    def id(self) -> int:
+        return self.line.observation.id
 
 
-def _gist_of(observation: Observation, title: str) -> str:
-    """What the observation adds to its title."""
-    subtitle = one_line((observation.subtitle or "")[:_READ])
-    prose = " ".join((observation.narrative or "")[:_READ].split("```")[::2])
-    narrative = one_line(_MARKUP.sub("", prose))
-    # A distilled turn takes its title from its conclusion, after any preamble.
-    if title and (at := narrative.find(title.removesuffix("…"))) >= 0:
-        if title.endswith("…"):
-            return narrative[at:]
-        rest = narrative[at + len(title) :]
-        if title[-1] in ".!?。" or not rest or rest[0] in ".:":
-            narrative = rest.lstrip(".: ")
-    # Facts mostly say again what a narrative does.
-    parts = [narrative] if narrative else [one_line(f[:_READ]) for f in observation.facts[:3]]
-    if subtitle.startswith(_ASKED):
-        # A turn: what was asked matters least, and the agent's parting offer not at all.
-        changed = ", ".join(observation.files_modified[:3])
-        changed = f"Changed {changed}" if changed and changed not in title else ""
-        parts = [*(_PARTING_QUESTION.sub("", part) for part in parts), changed, subtitle]
-    else:
-        parts.insert(0, subtitle)
-    distinct = dict.fromkeys(part for part in parts if part and part != title)
-    return " ".join(part if part[-1] in ".!?…。" else f"{part}." for part in distinct)
+Sections = Mapping[Section, Sequence[Entry]]
 
 
-def _shortened(text: str, width: int) -> str:
-    """Whole sentences where they fill half the room, and else whole words."""
-    if len(text) <= width:
-        return text
-    ends = [found.end() for found in _SENTENCE_END.finditer(text, width // 2, width + 1)]
-    if ends:
-        return text[: ends[-1]]
-    space = text.rfind(" ", width // 2, width)
-    return text[: space if space > 0 else width - 1].rstrip(",;:") + "…"
+def framed(opening: str, lines: Sequence[str], closing: str = "") -> str:
+    """Finished lines between our own words, which may quote a name from the repository."""
+    before, after = (inert(one_line(words)) for words in (opening, closing))
+    return "\n".join([OPENING, before, *lines, *filter(None, [after]), CLOSING])
+
+
+def size_of(*lines: str) -> int:
+    """Their bytes in UTF-8, with a newline after each."""
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def body_of(sections: Sections) -> list[str]:
+    """The lines under their headings. A branch's work reads as a story, from its start."""
+    body = []
+    for section, entries in sections.items():
+        if section is Section.OWN:
+            entries = sorted(entries, key=lambda e: (e.line.observation.created_at, e.id))
+        body += [_heading(section), *(entry.text for entry in entries)] if entries else []
+    return body
+
+
+def fit(sections: Sections, room: int) -> Sections:
+    """The entries that get a place in `room` bytes, each with its text.
+
+    Rules come first. Then the next line goes to the section that has used least of its share.
+    What is left after that makes the lines longer.
+    """
+    placed: dict[Section, list[Entry]] = {section: [] for section in sections}
+    waiting = {section: list(entries) for section, entries in sections.items() if entries}
+    used = dict.fromkeys(sections, 0)
+
+    def need(section: Section) -> float:
+        claim = section.share * waiting[section][0].weight
+        return (used[section] + _NARROWEST) / claim if claim else 0
+
+    while waiting and room > _NARROWEST // 3:
+        section = min(waiting, key=need)
+        entry = waiting[section].pop(0)
+        room_left = room if placed[section] else room - size_of(_heading(section))
+        widths = [entry.width, min(entry.width, section.width)]
+        for entry.width in widths if any(placed.values()) else [*widths, _NARROWEST]:
+            entry.text = entry.line.within(entry.width)
+            if size_of(entry.text) <= room_left:
+                placed[section].append(entry)
+                used[section] += size_of(entry.text)
+                room = room_left - size_of(entry.text)
+                break
+        if not waiting[section]:
+            del waiting[section]
+
+    for width in _WIDER:
+        for entry in (entry for entries in placed.values() for entry in entries):
+            if room > _NARROWEST and entry.width < width:
+                longer = entry.line.within(min(width, entry.width + room))
+                if 0 < (growth := size_of(longer) - size_of(entry.text)) <= room:
+                    entry.text, entry.width, room = longer, width, room - growth
+    return placed
+
+
+def _heading(section: Section) -> str:
+    return f"## {section.heading}"

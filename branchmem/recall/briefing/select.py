@@ -3,172 +3,186 @@
 from __future__ import annotations
 
 import re
-import threading
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
-from functools import lru_cache
-from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from branchmem.core.anchors import Visibility
-from branchmem.core.errors import GitError
-from branchmem.git.objects import changed_on_branch
-from branchmem.git.refs import default_branch, read_refs
-from branchmem.git.repository import Repository
-from branchmem.git.worktree import changed_paths
+from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, Parts
+from branchmem.recall.briefing.traps import known_traps
+from branchmem.recall.search.rank import worth
 from branchmem.store.briefing import Candidate, Pool
 from branchmem.visibility.view import View
 
-_PATIENCE = 1.0  # seconds: in a huge checkout, the briefing does without `git status`
-_MOST_FILES = 300
-
-
-class Surroundings:
-    """`git status` takes as long as all the rest, so it runs while the store is being read."""
-
-    def __init__(self, repository: Repository | None, view: View) -> None:
-        self.default_branch: str | None = None
-        self._uncommitted: list[str] = []
-        self._committed: list[str] = []
-        self._asking: threading.Thread | None = None
-        if repository is None or (at := view.facts) is None:
-            return
-        # The view from the tip of another branch has no worktree.
-        if at.worktree:
-            self._asking = threading.Thread(target=self._ask, args=[repository], daemon=True)
-            self._asking.start()
-        with suppress(GitError):
-            self.default_branch, tips = _default(repository, view.digest or object())
-            if at.head and tips and at.head not in tips:
-                self._committed = _changed_on_branch(repository, at.head, tips)
-
-    def files_in_hand(self) -> set[str]:
-        """The files that are uncommitted or that this branch changed, and their folders."""
-        if self._asking:
-            self._asking.join(_PATIENCE)
-        paths = [*self._uncommitted[:_MOST_FILES], *self._committed[:_MOST_FILES]]
-        return {*paths, *(str(up) for path in paths for up in PurePosixPath(path).parents[:-1])}
-
-    def _ask(self, repository: Repository) -> None:
-        with suppress(GitError):
-            self._uncommitted = changed_paths(repository)
-
-
-@lru_cache(maxsize=16)
-def _default(repository: Repository, _state_of_refs: object) -> tuple[str | None, tuple[str, ...]]:
-    """The default branch's name, and its tips here and on the remotes."""
-    default = default_branch(repository, read_refs(repository))
-    return default.name, tuple(filter(None, (default.local_tip, default.remote_tip)))
-
-
-_changed_on_branch = lru_cache(maxsize=16)(changed_on_branch)
-
 
 class Section(Enum):
-    """In the order of the briefing, each with its heading and its share of a tight budget."""
+    """In the order of the briefing: its heading, its share of the room, and a line's width."""
 
-    OWN = "This branch's work", 8
-    DECISIONS = "Decisions", 5
-    LANDED = "Recently landed", 3
-    FILES = "On the files now changed", 4
-    OTHER = "Other recent notes", 3
+    RULES = "Rules, in the user's words", 0, 0
+    TEAM_RULES = "What teammates have asked of their own agents", 3, 0
+    OWN = "This branch's work", 7, 130
+    DECISIONS = "Decisions", 3, 200
+    TRAPS = "Commands that keep failing", 2, 0
+    DROPPED = "Tried here and dropped", 1, 180
+    FINDINGS = "Findings", 3, 180
+    CHANGES = "Earlier changes", 10, 130
 
-    def __init__(self, heading: str, share: int) -> None:
-        self.heading, self.share = heading, share
+    def __init__(self, heading: str, share: int, width: int) -> None:
+        self.heading, self.share, self.width = heading, share, width
 
 
-# What the code and `git log` cannot tell the next agent is worth more than what they can.
-_WORTH_OF_TYPE = {"decision": 3.0, "bugfix": 2.0, "change": 1.0, "refactor": 1.0, "summary": 1.0}
-_USUAL_WORTH = 1.5
-_LAST_SUMMARY = 6.0
-_IN_HAND = 2.0
+class Choice(NamedTuple):
+    """An observation for the briefing."""
+
+    id: int
+    # How much of its section's share it may claim. Routine gives way to other sections.
+    weight: float = 1.0
+    # What to say of it, if not its own words.
+    text: str = ""
+
+
+Shortlist = dict[Section, list[Choice]]
+
+# How many candidates are read: the newest, of each special kind, and rules.
+_NEWEST, _OF_A_KIND, _RULES = 200, 30, 200
+_OWN_ANCHORS = 400
+# Worth halves after this many newer candidates. Days would empty the briefing after a holiday.
+_HALF_WORTH_AFTER = 40
+_LAST_SUMMARY = 5.0
+_IN_FOLDER = 3.0
+_FOR_THE_TASK = 4.0  # what the best match for the task gains
+# For each better line on the same files, so that the briefing covers more of the project.
+_COVERED = 0.7
+_ROUTINE = 0.1
 # The title of a turn that came to no conclusion.
 _MERE_ACTIVITY = re.compile(
-    r"(?:Read|Changed|Used) \S+(?:, \S+)*(?: and \d+ more files?)?$|Ran `|`"
+    r"(?:Read|Changed|Used) \S+(?:, \S+)*(?: and \d+ more files?)?$|Ran `|`[^`]*` failed"
 )
-_MERE_ACTIVITY_WORTH = 0.2
-# Worth halves after this many newer candidates. Days would empty the briefing after a holiday.
-_HALF_WORTH_AFTER = 20
-_OWN_ANCHORS = 400
 
 
-def shortlist(pool: Pool, view: View, surroundings: Surroundings) -> dict[Section, list[int]]:
-    """The ids of up to `pool.size` observations that do not repeat each other, the best first."""
-    own = _own_anchors(view.mask or b"")
-    default = surroundings.default_branch
-    found = [*pool.newest(), *pool.of_type("decision"), *pool.of_type("summary", limit=1)]
-    found += pool.anchored_at(own[-_OWN_ANCHORS:])
-    landed = pool.recent_from_other_than(default) if default else []
-    in_hand = pool.about(surroundings.files_in_hand())
+def shortlist(
+    pool: Pool,
+    view: View,
+    size: int,
+    *,
+    without: Collection[int],
+    folder: str | None,
+    for_task: Mapping[int, float],
+) -> Shortlist:
+    """Every rule, and about `size` other observations, the best first in each section.
 
-    in_hand_ids = {candidate.id for candidate in in_hand}
+    `folder` is the one that the session started in, and `for_task` has scores of up to 1 by id.
+    """
+    own_anchors = [at.end() for at in re.finditer(bytes([Visibility.OWN]), view.mask or b"")]
+    in_folder = pool.about([folder], _OF_A_KIND) if folder else []
+    found = [
+        *pool.newest(_NEWEST),
+        *pool.newest(_OF_A_KIND, DECISION),
+        *pool.newest(1, "summary"),
+        *pool.anchored_at(own_anchors[-_OWN_ANCHORS:], _NEWEST // 2),
+        *in_folder,
+        *pool.by_ids(list(for_task)),
+    ]
+    gains = {id_: 1 + _FOR_THE_TASK * score for id_, score in for_task.items()}
+    gains |= {c.id: gains.get(c.id, 1) * _IN_FOLDER for c in in_folder}
+
     sections: dict[Section, list[Candidate]] = {section: [] for section in Section}
-    for candidate in _newest_first({*found, *landed, *in_hand}):
-        sections[_section_of(candidate, view, default, in_hand_ids)].append(candidate)
-    distinct = _without_repeats(sections)
-    return _shared_out({s: _by_worth(each, in_hand_ids) for s, each in distinct.items()}, pool.size)
+    traps = known_traps(pool.connection, pool.selection)
+    for candidate in _distinct(found, {*without, *(trap.id for trap in traps)}):
+        sections[_section_of(candidate, view)].append(candidate)
+    sections[Section.DROPPED] = _distinct(_dropped(pool, view), without)
+    chosen = {section: _by_worth(each, gains, size) for section, each in sections.items()}
+    chosen[Section.OWN] = _last_turn_first(chosen[Section.OWN], sections[Section.OWN])
+    chosen[Section.TRAPS] = [Choice(t.id, text=str(t)) for t in traps if t.id not in without]
+    rules = _distinct(pool.newest(_RULES, RULE), without)
+    return _shared_out(chosen, size) | {Section.RULES: [Choice(rule.id) for rule in rules]}
 
 
-def _own_anchors(mask: bytes) -> list[int]:
-    return [found.end() for found in re.finditer(bytes([Visibility.OWN]), mask)]
+def _dropped(pool: Pool, view: View) -> list[Candidate]:
+    """The edits that were tried here and thrown away. The visibility filter hides them."""
+    if not pool.selection.filters.by_rule:
+        return []
+    unfiltered = Pool(pool.connection, replace(pool.selection, mask=None))
+    anchors = list(view.dropped[-_OWN_ANCHORS:])
+    promoted = {candidate.id for candidate in pool.anchored_at(anchors, _OF_A_KIND)}
+    found = unfiltered.anchored_at(anchors, _OF_A_KIND)
+    return [c for c in found if c.files_modified and c.id not in promoted]
 
 
-def _newest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda c: (c.created_at, c.id), reverse=True)
+def _distinct(candidates: Sequence[Candidate], without: Collection[int]) -> list[Candidate]:
+    """The newest of each title, the newest first, unless it or an earlier repeat is left out."""
+    alike: dict[str, list[Candidate]] = {}
+    for candidate in sorted(candidates, key=lambda c: (c.created_at, c.id), reverse=True):
+        words = " ".join((candidate.opening or "").casefold().split()).rstrip(".!")
+        alike.setdefault(words, []).append(candidate)
+    return [each[0] for each in alike.values() if not any(c.id in without for c in each)]
 
 
-def _section_of(
-    candidate: Candidate, view: View, default: str | None, in_hand: Collection[int]
-) -> Section:
-    anchor, standing = candidate.anchor_id, None
-    if anchor and view.mask and anchor <= len(view.mask):
-        standing = view.mask[anchor - 1]
-    # A merge commit keeps a branch's commits as they are, so only the name tells of it.
-    from_elsewhere = default is not None and candidate.branch not in (None, default)
-    if standing == Visibility.OWN:
-        on_default = view.facts is not None and view.facts.branch == default
-        if not (from_elsewhere and on_default):
-            return Section.OWN
-        standing = Visibility.LANDED  # merged here, and not pushed yet
-    if candidate.type == "decision":
+def _section_of(candidate: Candidate, view: View) -> Section:
+    if candidate.type == RULE:
+        return Section.RULES
+    anchor, mask = candidate.anchor_id, view.mask
+    is_own = anchor and mask and mask[anchor - 1 : anchor] == bytes([Visibility.OWN])
+    if is_own:
+        return Section.OWN
+    if candidate.type == DECISION:
         return Section.DECISIONS
-    if candidate.id in in_hand:
-        return Section.FILES
-    if standing in (Visibility.SHARED, Visibility.LANDED) and from_elsewhere:
-        return Section.LANDED
-    return Section.OTHER
+    is_change = candidate.files_modified or candidate.type in (
+        CHANGE,
+        BUGFIX,
+        "feature",
+        "refactor",
+    )
+    return Section.CHANGES if is_change else Section.FINDINGS
 
 
-def _without_repeats(sections: Mapping[Section, list[Candidate]]) -> dict[Section, list[Candidate]]:
-    """Of those with the same words, the newest in the first section that has one."""
-    first: dict[str, int] = {}
-    return {
-        section: [c for c in candidates if first.setdefault(_words_of(c), c.id) == c.id]
-        for section, candidates in sections.items()
-    }
-
-
-def _words_of(candidate: Candidate) -> str:
-    return " ".join((candidate.opening or "").casefold().split()).rstrip(".!")
-
-
-def _by_worth(newest_first: list[Candidate], in_hand: Collection[int]) -> list[int]:
+def _by_worth(newest_first: list[Candidate], gains: Mapping[int, float], size: int) -> list[Choice]:
+    """The best `size`, each weighed against those before it."""
     last_summary = next((c for c in newest_first if c.type == "summary"), None)
-    worth = {}
-    for newer, candidate in enumerate(newest_first):
-        value = _WORTH_OF_TYPE.get(candidate.type, _USUAL_WORTH)
-        if candidate is last_summary:
-            value = _LAST_SUMMARY
-        elif _MERE_ACTIVITY.match(candidate.opening or ""):
-            value = _MERE_ACTIVITY_WORTH
-        if candidate.id in in_hand:
-            value *= _IN_HAND
-        worth[candidate.id] = value / (1 + newer / _HALF_WORTH_AFTER)
-    return sorted(worth, key=worth.__getitem__, reverse=True)
+    seen: set[str] = set()
+    weights, values = {}, {}
+    for newer, c in enumerate(newest_first):
+        value = _LAST_SUMMARY if c is last_summary else worth(c)
+        if _is_routine(c, seen):
+            value *= _ROUTINE
+        weights[c.id] = min(value, 1) * gains.get(c.id, 1)
+        values[c.id] = value * gains.get(c.id, 1) / (1 + newer / _HALF_WORTH_AFTER)
+
+    covered: Counter[str] = Counter()
+    for c in (ranked := sorted(newest_first, key=lambda c: -values[c.id])):
+        files = c.files_modified[:_OF_A_KIND]
+        values[c.id] *= _COVERED ** min(map(covered.__getitem__, files), default=0)
+        covered.update(files)
+    ranked.sort(key=lambda c: -values[c.id])
+    return [Choice(c.id, weights[c.id]) for c in ranked[:size]]
 
 
-def _shared_out(ranked: Mapping[Section, list[int]], size: int) -> dict[Section, list[int]]:
+def _is_routine(candidate: Candidate, seen: set[str]) -> bool:
+    """True for a turn with no conclusion, or one much like a newer one. Adds to what is `seen`."""
+    opening, goal = candidate.opening or "", Parts.read(candidate.subtitle, ()).goal
+    marks = {re.sub(r"\d+", "", opening)} | ({goal} if not candidate.files_modified else set())
+    is_repeat = not seen.isdisjoint(marks - {""})
+    seen |= marks
+    only_commits = goal and candidate.type == CHANGE and not candidate.files_modified
+    return bool(is_repeat or only_commits or _MERE_ACTIVITY.match(opening))
+
+
+def _last_turn_first(ranked: list[Choice], newest_first: list[Candidate]) -> list[Choice]:
+    """A hand-over must have the last edit, however small, and what was said after it."""
+    last_edit = next((c.id for c in newest_first if c.files_modified), 0)
+    last = {last_edit, *(c.id for c in newest_first[:1])}
+    return sorted(ranked, key=lambda choice: choice.id not in last or choice.weight <= _ROUTINE)
+
+
+def _shared_out(ranked: Shortlist, size: int) -> Shortlist:
     """The best `size`, from each section by its share. What one leaves, the others take."""
-    turns = [(at / s.share, id_) for s, ids in ranked.items() for at, id_ in enumerate(ids)]
+    turns = [
+        (at / section.share / choice.weight, choice.id)
+        for section, choices in ranked.items()
+        for at, choice in enumerate(choices)
+        if section.share
+    ]
     kept = {id_ for _, id_ in sorted(turns)[:size]}
-    return {section: [id_ for id_ in ids if id_ in kept] for section, ids in ranked.items()}
+    return {section: [c for c in choices if c.id in kept] for section, choices in ranked.items()}

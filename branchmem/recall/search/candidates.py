@@ -50,12 +50,13 @@ def plan_for_query(query: Query, found: Occurrences) -> Plan | None:
 
 def plan_for_task(task: Task, found: Occurrences) -> Plan | None:
     """The task's most telling words, weighed. None if the project holds none of them."""
-    words = list(task.words)
+    given: dict[Pattern, float] = dict(task.words.items())
+    words = list(given)
     if len(words) > _TASK_WORDS:
         size, shares = found.last_id, found.shares(words)
-        worth = {w: task.words[w] * rarity(share * size, size) for w, share in shares.items()}
+        worth = {w: given[w] * rarity(share * size, size) for w, share in shares.items()}
         words = sorted(filter(shares.get, words), key=worth.__getitem__)[-_TASK_WORDS:]
-    weights = _weighed({word: task.words[word] for word in words}, found)
+    weights = _weighed({word: given[word] for word in words}, found)
     return Plan(Meaning([], list(weights)), weights, {}) if weights else None
 
 

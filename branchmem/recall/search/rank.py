@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from branchmem.core.parts import DECISION, RULE, Parts
 from branchmem.recall.search.task import Task
+from branchmem.store.briefing import Candidate
 from branchmem.store.search import Match
 from branchmem.store.search_patterns import Pattern
 
@@ -25,12 +26,13 @@ _PAIR_WEIGHT = 0.3
 _MAX_PLACES = 200  # of one phrase in one observation
 _SHORTLIST = 30
 
-# A turn that changed one file is worth 1.
+# A turn that wrote the usual number of lines in one file is worth 1.
+_USUAL_LINES = 20
 _ANSWER = 0.5  # a turn that changed none
 _FINDING = 1.2  # what was stored on purpose
 _DECISION = 1.6
 _PER_FILES = 0.6  # for each e-fold in the number of files changed
-_MOST_FILES = 20  # beyond which a change is mechanical
+_MOST_FILES, _MOST_LINES = 20, 1_000  # beyond which a change is mechanical
 _PER_FILE_IN_TASK = 0.5
 _RECENCY = 0.7  # what the very last change gains
 _RECENT = 30  # observations, after which half of that is left
@@ -60,18 +62,19 @@ def relevance(matches: Sequence[Match], weights: Weights) -> list[float]:
     return scores
 
 
-def worth(type_: str, subtitle: str | None, files_modified: Sequence[str]) -> float:
-    """How likely such an observation is to be needed, whatever the task."""
-    if files_modified:
-        value = 1 + _PER_FILES * math.log(min(len(files_modified), _MOST_FILES))
+def worth(found: Match | Candidate) -> float:
+    """How likely an observation is to be needed, whatever the task."""
+    if files := min(len(found.files_modified), _MOST_FILES):
+        lines = min(found.lines_written or files * _USUAL_LINES, _MOST_LINES)
+        value = (1 + _PER_FILES * math.log(files)) * math.log(3 + lines / 2, 3 + _USUAL_LINES / 2)
     else:
-        value = _ANSWER if subtitle and Parts.read(subtitle, ()).goal else _FINDING
-    return max(value, _DECISION) if type_ in (DECISION, RULE) else value
+        value = _ANSWER if found.subtitle and Parts.read(found.subtitle, ()).goal else _FINDING
+    return max(value, _DECISION) if found.type in (DECISION, RULE) else value
 
 
 def worth_for(task: Task, match: Match, newer: float) -> float:
     """The worth of a match for a task, when `newer` observations have come after it."""
-    value = worth(match.type, match.subtitle, match.files_modified)
+    value = worth(match)
     if not match.files_modified:
         return value  # work is carried on soon or not at all, but a finding does not age
     named = sum(path.rpartition("/")[2] in task.named for path in match.files_modified)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from branchmem.core.drafts import storable
 from branchmem.core.tokenizer import is_unspaced
 from branchmem.recall.search.query import STOP_WORDS
-from branchmem.store.search_patterns import Pattern, Phrase
+from branchmem.store.search_patterns import Phrase
 from branchmem.store.search_terms import stem, terms_of
 
 _READ = 20_000  # characters of a prompt
@@ -34,7 +34,7 @@ class Task(NamedTuple):
     """What observations are ranked by."""
 
     # Each with a weight, which grows slowly with its repeats.
-    words: Mapping[Pattern, float]
+    words: Mapping[Phrase, float]
     # The names of the files that it mentions.
     named: Collection[str] = ()
     # The files that the session has read or changed.
@@ -43,7 +43,7 @@ class Task(NamedTuple):
 
 def task_of(prompts: Sequence[str], touched: Collection[str] = ()) -> Task:
     """The task that some prompts set. The last one counts most."""
-    words: dict[Pattern, float] = {}
+    words: dict[Phrase, float] = {}
     for number, prompt in enumerate(reversed(prompts)):
         for word, weight in _words_of(prompt[:_READ]).items():
             words[word] = words.get(word, 0.0) + weight * (_EARLIER if number else 1)
@@ -56,7 +56,7 @@ def names_in(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=16)
-def _words_of(text: str) -> dict[Pattern, float]:
+def _words_of(text: str) -> dict[Phrase, float]:
     """The words likeliest to tell what `text` is about: the repeated ones and the long ones."""
     terms = terms_of([storable(text)]).split()
     spaced = (term for term in terms if len(term) > 1 and term not in _IGNORED)

@@ -35,49 +35,38 @@ def bury(memory, count, **fields):
 def note_on_branch(memory, repo, name):
     repo.branch(name, "main")
     repo.commit(f"{name}.py")
-    note = memory.store(f"Work on {name}")
+    note = memory.store(f"Work on {name}", files_modified=[f"{name}.py"])
     repo.switch("main")
     return note
 
 
 def test_sections_come_in_order_and_other_branches_stay_out(memory, repo):
     decision = memory.store("Totals are whole cents", type="decision")
-    on_file = memory.store("The library caches prices", files_read=["lib.py"])
-    other = memory.store("Tests need the network")
+    finding = memory.store("Tests need the network")
     squashed, merged, _ = (note_on_branch(memory, repo, n) for n in ("vat", "oauth", "spike"))
     repo.squash("vat")
     repo.git("merge", "oauth")
     repo.branch("feature")
     own = memory.store("Discounts apply before tax", type="decision")
-    repo.edit("lib.py")
+    rule = memory.store("Never push to main", type="rule")
 
     briefing = memory.context()
 
     assert list(sections(briefing).items()) == [
+        ("Rules, in the user's words", [rule.id]),
         ("This branch's work", [own.id]),
         ("Decisions", [decision.id]),
-        ("Recently landed", [merged.id, squashed.id]),
-        ("On the files now changed", [on_file.id]),
-        ("Other recent notes", [other.id]),
+        ("Findings", [finding.id]),
+        ("Earlier changes", [merged.id, squashed.id]),
     ]
-    assert f"#{own.id} {own.created_at:%Y-%m-%d} (feature) decision: {own.title}\n" in briefing
+    assert f"#{own.id} {own.created_at.astimezone().date()}: {own.title}\n" in briefing
     assert "spike" not in briefing
-    assert "1 note hidden, on other branches" in briefing
-    assert "(spike) finding [hidden here]: Work on spike" in memory.context(all=True)
-
-
-def test_work_merged_into_main_has_landed_before_it_is_pushed(sqlite_url, repo):
-    clone = repo.clone("mine")
-    with Memory.open(sqlite_url, clone.path) as memory:
-        note = note_on_branch(memory, clone, "vat")
-        clone.squash("vat")
-        assert sections(memory.context()) == {"Recently landed": [note.id]}
+    assert "1 note hidden, on " in briefing
+    assert "(spike) [hidden here]: Work on spike" in memory.context(all=True)
 
 
 def test_what_matters_outlasts_a_flood_of_newer_notes(memory, repo):
-    repo.commit("src/cart.py")
     decision = memory.store("Totals are whole cents", type="decision")
-    on_folder = memory.store("Nothing here may import the app", files_read=["src"])
     repo.branch("feature")
     repo.commit("src/tax.py")
     own = memory.store("Tax is rounded last")
@@ -87,20 +76,18 @@ def test_what_matters_outlasts_a_flood_of_newer_notes(memory, repo):
     briefing = memory.context()
 
     found = sections(briefing)
-    assert found["This branch's work"] == [summary.id, own.id]
-    assert (found["Decisions"], found["On the files now changed"]) == (
+    assert (found["This branch's work"], found["Decisions"]) == (
+        [own.id, summary.id],
         [decision.id],
-        [on_folder.id],
     )
     assert "+ more not shown" in briefing
 
 
 def test_a_conclusion_outranks_newer_activity(memory):
-    fix = memory.store("The pool leaked a connection on timeout", type="bugfix")
+    finding = memory.store("The pool leaks a connection on timeout")
     reading = memory.store("Read app.py, lib.py and 3 more files")
-    change = memory.store("The button is now blue", type="change")
 
-    assert sections(memory.context())["Other recent notes"] == [fix.id, change.id, reading.id]
+    assert sections(memory.context()) == {"Findings": [finding.id, reading.id]}
 
 
 def test_a_repeat_is_shown_once(memory):
@@ -109,7 +96,7 @@ def test_a_repeat_is_shown_once(memory):
     ):
         newest = memory.store(title, session=str(session))
 
-    assert sections(memory.context()) == {"Other recent notes": [newest.id]}
+    assert sections(memory.context()) == {"Findings": [newest.id]}
 
 
 def test_it_keeps_to_any_budget_and_counts_what_it_left_out(memory, repo):
@@ -133,9 +120,7 @@ def test_a_line_adds_the_conclusion_without_repeating_the_title(memory):
     )
     asked = {"subtitle": "Asked: why?", "files_modified": ["cart.py"]}
     said = text_of(memory, title=title, narrative=f"{turn}\n\nWant me to commit it?", **asked)
-    assert (
-        said == f"{title} | It now sums integers: Old carts migrate. Changed cart.py. Asked: why?"
-    )
+    assert said == f"{title} | It now sums integers: Old carts migrate. Asked: why? (cart.py)"
 
     assert text_of(memory, subtitle="Pool size", narrative="It is ten.") == "Pool size. It is ten."
     assert text_of(memory, title="Pool", facts=["Set in db.js"]) == "Pool | Set in db.js."

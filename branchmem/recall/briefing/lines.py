@@ -1,0 +1,169 @@
+"""Words an observation as one line for an agent, and cuts it to a width."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+from branchmem.core.parts import RULE, Parts
+from branchmem.core.records import Observation, local
+from branchmem.core.text import inert, one_line
+
+_READ = 4_000  # characters of a narrative
+_LEAST_PART = 50  # characters, below which a part says nothing
+_NAMED_FILES = 2
+_ROOMY = 250  # characters, from which a line also gives its branch and whole paths
+_CUT = "…"
+
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.S)
+_MARKUP = re.compile(r"^ *(?:[|].*|[-*_=]{3,} *$|(?:[-*>•]|\d+\.|#{1,6}) +)|\*\*", re.M)
+_HEADING = re.compile(r"^ *(?:#{1,6} +(.+?)|\*\*([^*\n]+?)\*\*):? *$", re.M)
+_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.) |(?<=[。\uff01\uff1f])")
+_OFFER = re.compile(r"(?:Want|Would you|Do you want|Shall I|Should I|Let me know|If you want)\b")
+
+
+@dataclass(frozen=True)
+class Line:
+    """An observation's line, at any width. A rule is always whole."""
+
+    observation: Observation
+    _: KW_ONLY
+    # What to say in place of its own words.
+    text: str = ""
+    # A long narrative is told from the sentence that has most of these, in lower case.
+    focus: Collection[str] = ()
+    # A hand-over puts the goal first, and omits what the turns `since` have seen to.
+    is_hand_over: bool = False
+    since: Sequence[Observation] = ()
+    is_dropped: bool = False
+    # Whether it names its author, as one that came through sync always does.
+    is_credited: bool = False
+
+    def within(self, width: int) -> str:
+        """The id and date, about `width` characters of text, the files and any marks."""
+        o, is_roomy = self.observation, width >= _ROOMY
+        label = f"#{o.id} {local(o.created_at).date()}"
+        if o.writer or self.is_credited:
+            label += f" by {one_line((o.author or 'a teammate').partition(' <')[0], 40)}"
+        if o.branch and (o.visible is False or (is_roomy and not self.is_hand_over)):
+            label += f" ({one_line(o.branch, 40)})"
+        if o.visible is False:
+            label += " [dropped]" if self.is_dropped else " [hidden here]"
+        if o.type == RULE:
+            text = " ".join(filter(None, (o.title, o.subtitle, o.narrative, *o.facts)))
+        elif not (text := self.text):
+            text = self._words(width)
+            text += _files(o.files_modified, text, whole=is_roomy)
+        stale = f" [stale: {one_line(o.stale, 100)}]" if o.stale else ""
+        return inert(one_line(f"{label}: {text}{stale}"))
+
+    def _words(self, width: int) -> str:
+        headline = shortened(self._headline, width + width // 3)
+        room = width - len(headline)
+        parts = self._parts if room >= _LEAST_PART else []
+        kept = _shared_out([text for _, text in parts[: room // _LEAST_PART]], room)
+        told = [text for _, text in sorted(zip((place for place, _ in parts), kept, strict=False))]
+        text = f"{headline} | {' '.join(told)}" if told else headline
+        is_cut = len(kept) < len(parts) if parts else room < _LEAST_PART and self._has_more
+        return f"{text} {_CUT}" if is_cut and not text.endswith(_CUT) else text
+
+    @property
+    def _has_more(self) -> bool:
+        o = self.observation
+        return bool(o.subtitle or o.facts or (o.narrative or "").strip() not in self._headline)
+
+    @cached_property
+    def _headline(self) -> str:
+        o = self.observation
+        return one_line((o.title or o.subtitle or "")[:_READ]) or " ".join(self._sentences[:1])
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        """The narrative's prose, without its markup."""
+        text = _CODE_BLOCK.sub("", (self.observation.narrative or "")[:_READ])
+        text = _LINK.sub(r"\1", _MARKUP.sub("", _HEADING.sub(r"\1\2:", text)))
+        lines = (one_line(line) for line in text.split("\n"))
+        return [each for line in lines for each in _SENTENCE_END.split(line) if each.strip()]
+
+    @cached_property
+    def _parts(self) -> list[tuple[int, str]]:
+        """What it adds to its headline, the most valuable first, each with its place."""
+        o = self.observation
+        parts = Parts.read(o.subtitle, o.facts)
+        lessons = Parts(said=parts.said, tried=parts.tried).facts
+        lessons += [str(failure) for failure in parts.failures if failure.cure][:1]
+        gist = self._gist([*parts.tried, *parts.left])
+        # Plain facts mostly say again what a narrative does.
+        own = ["" if parts.goal or o.subtitle == self._headline else o.subtitle or "", gist]
+        own += [] if gist and parts.goal else parts.other[:5]
+        goal, prose = (0, parts.subtitle or ""), (1, " ".join(map(_closed, filter(None, own))))
+        found = [
+            *((3, text) for text in self._undone(parts)),
+            *((2, text) for text in lessons),
+            *((goal, prose) if self.is_hand_over else (prose, (4, goal[1]))),
+        ]
+        texts = ((place, one_line(text[:_READ])) for place, text in found)
+        return [(place, _closed(text)) for place, text in texts if text not in self._headline]
+
+    def _undone(self, parts: Parts) -> list[str]:
+        """What it left to do, and a command that it left failing and that nobody has run since."""
+        later = " ".join(fact for each in self.since for fact in each.facts)
+        failing = [f for f in parts.failures if not f.then and f"`{f.command}`" not in later]
+        # Of a turn that changed nothing, a failed command was only a step in looking around.
+        failing = failing[:1] if self.observation.files_modified or self.is_hand_over else []
+        left = Parts(left=parts.left).facts
+        return [*(f"{failure} and was not seen to pass" for failure in failing), *left]
+
+    def _gist(self, told_apart: Sequence[str]) -> str:
+        """The sentences of the narrative that are told nowhere else in the line."""
+        headline, sentences = self._headline.rstrip(".:" + _CUT), self._sentences
+        # A turn may take its title from its answer, after a preamble.
+        start = next((at for at, each in enumerate(sentences[:4]) if headline in each), 0)
+        known = " ".join([self._headline, *told_apart])
+        sentences = [
+            each
+            for each in sentences[start:]
+            if each.rstrip(".:") not in known and not _OFFER.match(each)
+        ]
+        hits = [sum(word in each.lower() for word in self.focus) for each in sentences]
+        start = hits.index(max(hits)) if hits else 0
+        is_short = sum(map(len, sentences[:start])) < 2 * _LEAST_PART
+        return " ".join(map(_closed, sentences if is_short else [_CUT, *sentences[start:]]))
+
+
+def shortened(text: str, width: int) -> str:
+    """`text` cut after a sentence, where those fill half the width, or else after a word."""
+    if len(text) <= width:
+        return text
+    ends = [found.start() for found in _SENTENCE_END.finditer(text, width // 2, width - 1)]
+    if ends:
+        return f"{text[: ends[-1]]} {_CUT}"
+    space = text.rfind(" ", width // 2, width)
+    return text[: space if space > 0 else width - 1].rstrip(",;:") + _CUT
+
+
+def _shared_out(texts: Sequence[str], room: int) -> list[str]:
+    """The texts in `room` characters: the short ones whole, and the others cut to equal shares."""
+    kept = list(texts)
+    for done, at in enumerate(sorted(range(len(kept)), key=lambda at: len(kept[at]))):
+        kept[at] = shortened(kept[at], room // (len(kept) - done))
+        room -= len(kept[at])
+    return kept
+
+
+def _files(paths: Sequence[str], text: str, *, whole: bool) -> str:
+    """The first of the changed files, unless `text` names one."""
+    names = list(dict.fromkeys(path if whole else posixpath.basename(path) for path in paths))
+    if not names or any(posixpath.basename(path) in text for path in paths[:10]):
+        return ""
+    shown = names[: _NAMED_FILES if whole else 1]
+    more = f" +{len(paths) - len(shown)}" if len(paths) > len(shown) else ""
+    return f" ({', '.join(one_line(name, 80) for name in shown)}{more})"
+
+
+def _closed(text: str) -> str:
+    return text if text[-1] in ".!?:;,。\uff01\uff1f" + _CUT else f"{text}."
