@@ -117,7 +117,7 @@ function row(o, graph, actions) {
       html("b", {}, o.type),
       ` · #${o.id} · `,
       html("time", { datetime: o.created_at }, ago(o.created_at)),
-      o.author && [" · ", html("bdi", { class: "author" }, o.author)],
+      o.author && [" · ", html("bdi", { class: "author" }, o.author.replace(/ <.*/, ""))],
       graph.clone && ` · ${o.stale ?? o.reason}`,
     ),
   );

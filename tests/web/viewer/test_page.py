@@ -20,6 +20,35 @@ def test_a_landed_line_is_joined_to_the_trunk_and_an_open_one_is_unlit(page, rep
     expect(page.locator("#list li").first).to_contain_text(f"landed as {repo.head[:7]} (squash)")
 
 
+def test_captions_tell_a_rename_a_landing_elsewhere_and_a_branch_that_went_on(page, shop, repo):
+    repo.git("branch", "-m", "exp", "floats")
+    repo.switch("oauth")
+    repo.commit("oauth.py", 2)
+    shop.store("tokens rotate")
+    repo.branch("develop", "main")
+    repo.branch("feature")
+    repo.commit("feature.py")
+    shop.store("on the feature")
+    repo.switch("develop")
+    repo.git("merge", "-q", "--no-ff", "feature")
+    repo.switch("main")
+    repo.git("branch", "-D", "feature")
+    expect(line(page, "feature")).to_contain_text("merged → develop")
+    expect(line(page, "floats")).to_contain_text("not merged, was exp")
+    expect(line(page, "oauth")).to_contain_text(f"squashed → {repo.head[:7]}, went on")
+
+
+def test_a_squashed_branch_whose_last_edit_was_discarded_is_drawn_as_landed(page, shop, repo):
+    repo.switch("oauth")
+    repo.edit("app.py", 3)
+    shop.store("one more idea", files_modified=["app.py"])
+    repo.git("restore", "app.py")
+    repo.switch("main")
+    repo.git("branch", "-D", "oauth")
+    expect(line(page, "oauth").locator(".dot.hidden")).to_have_count(1)
+    expect(line(page, "oauth").locator(".label .note")).to_have_text(f"squashed → {repo.head[:7]}")
+
+
 def test_picking_a_branch_shows_what_an_agent_there_recalls(page, shop):
     page.select_option("#revision", "exp")
     expect(titles(page)).to_have_text(["prices are floats", "prices are cents"])
@@ -123,7 +152,7 @@ def test_an_edit_that_makes_a_rule_moves_it_to_the_rules_of_every_branch(page, s
     expect(page.locator("#rules")).to_have_text("Rules 1")
     page.click("#rules")
     expect(titles(page)).to_have_text(["Never use floats for prices"])
-    expect(page.locator("#list .author")).to_contain_text(shop.list(type="rule")[0].author)
+    expect(page.locator("#list .author")).to_have_text("Dev")
     expect(page.locator("#briefing")).to_contain_text("Never use floats for prices")
 
 
