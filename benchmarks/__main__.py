@@ -54,7 +54,9 @@ def _options() -> argparse.Namespace:
     some("--databases", [*DATABASES], "PostgreSQL gets a server of its own, with fsync on")
     some("--repositories", ["small", "large"], "the large one needs --repository")
     some("--interfaces", suite.INTERFACES, "with none, the stores are only built")
-    parser.add_argument("--rounds", type=int, default=5, help="thrice this for quick operations")
+    parser.add_argument(
+        "--rounds", type=int, default=5, help="seven times this for quick operations"
+    )
     parser.add_argument("--load-seconds", type=float, default=60, help="for `load`")
     parser.add_argument("--rebuild", action="store_true", help="time the imports again")
     parser.add_argument("--report-only", action="store_true", help="measure nothing")

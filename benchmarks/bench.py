@@ -7,6 +7,7 @@ from benchmarks.claude_mem import ClaudeMem
 from benchmarks.datasets import Questions
 from benchmarks.repositories import Repository
 from benchmarks.results import Case, Results, Row
+from benchmarks.stores import PlainSearch
 from benchmarks.timing import Call, Floor, Sample, race
 
 _FLOOR_EVERY = 3  # operations
@@ -19,6 +20,7 @@ class Bench:
     home: Path
     results: Results
     rival: ClaudeMem | None
+    plain: PlainSearch
     # The same questions in the same order, for each side.
     ask: Questions
     ask_rival: Questions
@@ -29,7 +31,7 @@ class Bench:
     @property
     def quick_rounds(self) -> int:
         """For what takes milliseconds."""
-        return 3 * self.rounds
+        return 7 * self.rounds
 
     @property
     def slow_rounds(self) -> int:

@@ -60,7 +60,6 @@ class Questions:
         self.searches = {
             "search, rare word": self.rare_word,
             "search, common word": self.common_word,
-            "search, sentence": self.sentence,
         }
 
     def title(self) -> str:

@@ -3,22 +3,26 @@
 import json
 import os
 import shutil
+import re
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 
 from benchmarks.datasets import Dataset
 from benchmarks.repositories import Repository
-from benchmarks.timing import BRANCHMEM, process
+from benchmarks.timing import BRANCHMEM, Floor, process, timed
+from branchmem import Memory
 from branchmem.core.digests import digest
 from tests.support.postgres import Postgres, find_programs
 
 _ROOT = Path(__file__).parents[1]
 # A store that was built before a change to one of these is built again.
-_FORMAT = ("migrations/versions/*.py", "branchmem/core/tokenizer.py")
+_FORMAT = ("migrations/versions/*.py", "branchmem/store/search_terms.py", "*/core/tokenizer.py")
+# The same for the stale marks, which both databases share.
+_MARKS_FORMAT = ("branchmem/stale/*.py", "branchmem/visibility/cache.py")
 _COPY = "measured"
 
 
@@ -63,14 +67,29 @@ class Store:
         self._dataset, self._server = dataset, server
         self._name = f"{dataset.name}-{'postgres' if server else 'sqlite'}".replace("-", "_")
         self._home = work / self._name
+        self._marks = work / f"{dataset.name}-marks"
+        self.plain = PlainSearch(work / f"{dataset.name}-fts5.db")
 
     def build(self, repository: Repository, again: bool) -> dict:
         """The figures of the import, from this run or from the one that built the store."""
-        files = sorted(path for pattern in _FORMAT for path in _ROOT.glob(pattern))
-        saved = self._home / f"import-{digest(*(path.read_text('utf-8') for path in files))}.json"
+        saved = self._home / f"import-{_version(_FORMAT)}.json"
         if again or not saved.exists():
             saved.write_text(json.dumps(self._import(repository)))
-        return json.loads(saved.read_text())
+        marked = self._marks / f"{_version(_MARKS_FORMAT)}.json"
+        if (again and not self._server) or not marked.exists():
+            marked.write_text(json.dumps({"marks": self._mark(repository)}))
+        return json.loads(saved.read_text()) | json.loads(marked.read_text())
+
+    def _mark(self, repository: Repository) -> float:
+        """Milliseconds for the stale marks that an import leaves to a background process."""
+        shutil.rmtree(self._marks, ignore_errors=True)
+        self._marks.mkdir()
+        with self.copy() as home, Memory.open(cwd=repository.path) as memory:
+            memory.list(0)
+            sample = timed(lambda: memory.refresh() or True)()
+            for path in home.glob("cache/*-stale-*"):
+                shutil.copy(path, self._marks)
+        return sample.ms
 
     def _import(self, repository: Repository) -> dict:
         shutil.rmtree(self._home, ignore_errors=True)
@@ -78,7 +97,8 @@ class Store:
             self._server.recreate(self._name)
         self._select(self._home, self._name)
         process(BRANCHMEM, "db", "upgrade")
-        process(BRANCHMEM, "list", cwd=repository.path)  # makes the project this repository's
+        with Memory.open(cwd=repository.path) as memory:
+            memory.checkout.project()  # makes the project this repository's
         empty = self._bytes()
         # From outside the repository, or the import would do the work of the first answer.
         arguments = ("import", self._dataset.path, "--project", repository.path.name)
@@ -87,7 +107,7 @@ class Store:
         if self._server:
             self._server.execute("VACUUM ANALYZE", self._name)  # as autovacuum soon would
         shutil.rmtree(self._home / "cache", ignore_errors=True)
-        floor = _bare_insert(self._dataset, self._home / "floor.db")
+        floor = self.plain.build(self._dataset)
         return {**sample._asdict(), "floor": floor, "bytes": self._bytes() - empty}
 
     @contextmanager
@@ -96,6 +116,7 @@ class Store:
         home = self._home.with_name(_COPY)
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(self._home, home)
+        shutil.copytree(self._marks, home / "cache")
         if self._server:
             self._server.recreate(_COPY, self._name)
         os.sync()  # or the first durable write would wait for the copy
@@ -117,20 +138,43 @@ def bytes_in(folder: Path, pattern: str = "*") -> int:
     return sum(path.stat().st_size for path in folder.glob(pattern))
 
 
-def _bare_insert(dataset: Dataset, path: Path) -> float:
-    """Milliseconds for sqlite3 alone to put the same text into FTS5. Parsing is not counted."""
-    rows = (
-        (row["title"], row["narrative"], " ".join(row["facts"] + row["concepts"]),
-         " ".join(row["files_read"] + row["files_modified"]))
-        for row in dataset
-    )  # fmt: skip
-    spent = 0.0
-    with closing(sqlite3.connect(path)) as database:
-        database.execute("CREATE VIRTUAL TABLE notes USING fts5(a, b, c, d)")
-        while batch := list(islice(rows, 20_000)):
-            spent -= time.perf_counter()
-            database.executemany("INSERT INTO notes VALUES (?, ?, ?, ?)", batch)
-            database.commit()
-            spent += time.perf_counter()
-    path.unlink()
-    return spent * 1000
+def _version(patterns: tuple[str, ...]) -> str:
+    files = sorted(path for pattern in patterns for path in _ROOT.glob(pattern))
+    return digest(*(path.read_text("utf-8") for path in files))
+
+
+class PlainSearch:
+    """The same text in FTS5, through sqlite3 alone."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def build(self, dataset: Dataset) -> float:
+        """Milliseconds to insert it all. Parsing is not counted."""
+        rows = (
+            (row["title"], row["narrative"], " ".join(row["facts"] + row["concepts"]),
+             " ".join(row["files_read"] + row["files_modified"]))
+            for row in dataset
+        )  # fmt: skip
+        spent = 0.0
+        self._path.unlink(missing_ok=True)
+        with closing(sqlite3.connect(self._path)) as database:
+            database.execute("CREATE VIRTUAL TABLE notes USING fts5(a, b, c, d)")
+            while batch := list(islice(rows, 20_000)):
+                spent -= time.perf_counter()
+                database.executemany("INSERT INTO notes VALUES (?, ?, ?, ?)", batch)
+                database.commit()
+                spent += time.perf_counter()
+        return spent * 1000
+
+    @contextmanager
+    def floor(self, question: Callable[[], str]) -> Iterator[Floor]:
+        """The ten best notes with any word of a question, by BM25."""
+        query = "SELECT a, b FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT 10"
+        with closing(sqlite3.connect(self._path)) as database:
+
+            def ask() -> list:
+                words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", question()))
+                return database.execute(query, [words]).fetchall()
+
+            yield Floor("ranked OR on plain FTS5", timed(ask))

@@ -70,7 +70,9 @@ def run(options: Namespace, results: Results) -> None:
                 with store.copy() as home, rival.running() if rival else nullcontext():
                     asking = Questions(dataset), Questions(dataset)
                     effort = options.rounds, options.load_seconds
-                    bench = Bench(case, repository, home, results, rival, *asking, *effort)
+                    bench = Bench(
+                        case, repository, home, results, rival, store.plain, *asking, *effort
+                    )
                     for interface, step in steps:
                         _measure(bench, interface, step)
             # The load lasts a minute, so only the first case gets it.
@@ -97,15 +99,17 @@ def _measure(bench: Bench, interface: str, step: Callable[[Bench], None]) -> Non
 
 
 def _settle(repository: Repository) -> None:
-    """Back on the trunk, with the verdicts known."""
+    """Back on the default branch, with the verdicts and stale marks known."""
     repository.restore()
     with branchmem.Memory.open(cwd=repository.path) as memory:
-        memory.list()
+        memory.refresh()
 
 
 def _note_import(results: Results, case: Case, ours: dict, theirs: dict) -> None:
     beside = {"floor": ours["floor"], "floor_name": "bare FTS5 insert", "rival": theirs.get("ms")}
     results.add(Row(case, "bulk", "import", ours["ms"], peak_mb=ours["peak_mb"], **beside))
+    if case.database == "sqlite":
+        results.add(Row(case, "bulk", "all stale marks", ours["marks"]))
     each, rival = (side["bytes"] / case.size if side else None for side in (ours, theirs))
     results.add(Row(case, "bulk", "size of an observation", each, "bytes", rival=rival))
 

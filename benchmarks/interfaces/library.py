@@ -25,6 +25,9 @@ def reads(bench: Bench) -> None:
             "status": timed(memory.status),
         }
         bench.compare(ours, rival and rival.reads(bench.ask_rival), rounds=bench.quick_rounds)
+        # claude-mem would look it up as one phrase, which is other work.
+        with bench.plain.floor(bench.ask_rival.sentence) as plain:
+            bench.compare({"question": search(ask.sentence)}, None, plain, bench.quick_rounds)
 
 
 def writes(bench: Bench) -> None:

@@ -37,7 +37,7 @@ def import_(file: str, project: str | None, as_json: bool) -> None:
     memory = open_memory(project)
     keep_collecting()
     report = memory.import_file(file)
-    if report.added >= _MANY:
+    if report.added >= _MANY and memory.checkout.repository:
         from branchmem.capture import background
 
         background.start(os.getcwd())
