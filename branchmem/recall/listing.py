@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 
 from branchmem.api import get_observations_by_ids
 from branchmem.checkout import Checkout
@@ -13,8 +14,10 @@ from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.parts import RULE
 from branchmem.core.records import Filters, Observation, in_utc
 from branchmem.store import read
+from branchmem.store.database import Database
 from branchmem.store.dialect import MAX_ID
 from branchmem.store.read import Stored, around
+from branchmem.store.selection import Selection
 from branchmem.visibility.view import View
 
 _NO_FILTERS = Filters()
@@ -53,10 +56,24 @@ def by_ids(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
 
 
 def count(checkout: Checkout, filters: Filters, *, hidden: bool = False) -> int:
-    selection = checkout.selection(filters, checkout.view())
-    with checkout.database.reading() as connection:
+    """The number of observations that pass the filters: here or, if `hidden`, only elsewhere."""
+    view = checkout.view()
+    return _count(
+        checkout.database, checkout.selection(filters, view), hidden, _state(checkout, view)
+    )
+
+
+@lru_cache(maxsize=32)
+def _count(database: Database, selection: Selection, hidden: bool, _state: object) -> int:
+    with database.reading() as connection:
         conditions = selection.hidden_conditions if hidden else selection.conditions
         return read.count(connection, conditions(connection))
+
+
+def _state(checkout: Checkout, view: View) -> object:
+    """A value that changes whenever the project's observations do."""
+    with checkout.database.reading() as connection:
+        return view.project, read.last_id(connection, view.project.id)
 
 
 def just_stored(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
@@ -114,8 +131,7 @@ def version(checkout: Checkout) -> str:
     view, repository = checkout.view(), checkout.repository
     refs = repository and (repository.folder, repository.signature().digest)
     head = view.facts and (view.facts.branch, view.facts.head)
-    with checkout.database.reading() as connection:
-        return digest(view.project, refs, head, view.mask, view.dropped, read.last_id(connection))
+    return digest(_state(checkout, view), refs, head, view.mask, view.dropped)
 
 
 def _mark(after: str) -> tuple[datetime, int]:

@@ -13,7 +13,7 @@ from branchmem.git.repository import Repository
 from branchmem.stale.losses import Loss, describe, losses_of, revert_of
 from branchmem.stale.snapshot import Snapshot
 from branchmem.stale.subjects import Work, subjects_of, work_of
-from branchmem.store import read
+from branchmem.store import by_file, read
 from branchmem.store.database import Database
 from branchmem.store.read import Stored
 from branchmem.store.selection import Selection
@@ -68,7 +68,7 @@ class Marks:
         changed = {path for path, _ in tree.items() ^ last_tree.items()}
         with database.reading() as connection:
             ids = read.ids_after(connection, selection, last_id)
-            ids += read.ids_on_files(connection, selection, changed, _BATCH)
+            ids += by_file.last_ids(connection, selection, changed, _BATCH)
         for first in range(0, len(ids), _BATCH):
             with database.reading() as connection:
                 found = read.by_ids(connection, ids[first : first + _BATCH])

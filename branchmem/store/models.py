@@ -155,7 +155,9 @@ observation_files = Table(
     ),
     # In byte order, so that a folder is a range.
     Column("path", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
-    Index("ix_observation_files_path", "path", "observation_id"),
+    # The observation's, so that the newest on a file are found without a look at the others.
+    Column("created_at", UtcDateTime),
+    Index("ix_observation_files_path", "path", "created_at", "observation_id"),
 )
 
 anchors = Table(

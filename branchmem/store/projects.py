@@ -119,11 +119,12 @@ def _create(connection: Connection, name: str) -> ProjectRef | None:
     return _find(connection, projects.c.stamp == values["stamp"])
 
 
+_LOCK = update(projects).where(projects.c.id == bindparam("project")).values(stamp=projects.c.stamp)
+
+
 def lock(connection: Connection, project_id: int) -> None:
     """Make the project's other writers wait for the end of this transaction."""
-    connection.execute(
-        update(projects).where(projects.c.id == project_id).values(stamp=projects.c.stamp)
-    )
+    connection.execute(_LOCK, {"project": project_id})
 
 
 def lock_all(connection: Connection) -> None:

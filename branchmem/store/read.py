@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -23,41 +22,18 @@ from sqlalchemy import (
 
 from branchmem.core.anchors import Anchor
 from branchmem.core.records import Observation
-from branchmem.store.dialect import MAX_ID, built_once, count_up_to, one_of
+from branchmem.store import by_file
+from branchmem.store.dialect import MAX_ID, built_once
 from branchmem.store.evidence import from_columns
 from branchmem.store.models import (
     anchors,
     clones,
     fingerprints,
-    observation_files,
     observations,
     projects,
     sessions,
 )
-from branchmem.store.selection import Condition, Selection, under
-
-_MANY = 1_000  # observations on the files
-_RECENT = 20_000  # observations of the project that are asked, one after another
-
-
-def newest_ids(connection: Connection, selection: Selection, limit: int) -> list[int] | None:
-    """The newest `limit`, if the files are busy enough to fill them from recent observations."""
-    about = select(observation_files.c.observation_id)
-    about = about.where(under(connection, selection.filters.files))
-    if connection.scalar(select(count_up_to(_MANY, about))) != _MANY:
-        return None
-
-    time, id_ = observations.c.created_at, observations.c.id
-    times = select(time).where(observations.c.project_id == selection.project_id)
-    start = connection.scalar(times.order_by(time.desc()).offset(_RECENT).limit(1))
-    # As a value and not an EXISTS, which a planner could turn back into a join.
-    mention = about.where(observation_files.c.observation_id == id_).limit(1).scalar_subquery()
-    others = replace(selection, filters=replace(selection.filters, files=()))
-    query = select(id_).where(*others.conditions(connection), mention.is_not(None))
-    if start:
-        query = query.where(time >= start)
-    found = list(connection.scalars(query.order_by(time.desc(), id_.desc()).limit(limit)))
-    return found if len(found) == limit else None
+from branchmem.store.selection import Condition, Selection
 
 
 class Stored(NamedTuple):
@@ -126,8 +102,10 @@ def read(connection: Connection, query: Select[Any], **values: object) -> list[S
 
 def newest(connection: Connection, selection: Selection, limit: int | None) -> list[Stored]:
     limit = limit and min(limit, MAX_ID)
-    if limit and selection.filters.files and (ids := newest_ids(connection, selection, limit)):
-        return by_ids(connection, ids)
+    if limit and selection.filters.files:
+        ids = by_file.newest_ids(connection, selection, limit)
+        if ids is not None:
+            return by_ids(connection, ids)
     return read(connection, _newest(connection, selection, limit))
 
 
@@ -163,16 +141,6 @@ def ids_after(connection: Connection, selection: Selection, last_id: int) -> lis
     selected = and_(*selection.conditions(connection)).is_(True)
     query = select(_c.id).where(_c.id > last_id, selected)
     return list(connection.scalars(query.order_by(_c.id.desc())))
-
-
-def ids_on_files(
-    connection: Connection, selection: Selection, paths: Collection[str], limit: int
-) -> list[int]:
-    """The highest `limit` of the selected ids that name one of these very paths."""
-    files = observation_files.c
-    about = select(files.observation_id).where(one_of(connection, files.path, paths))
-    query = select(_c.id).where(_c.id.in_(about), *selection.conditions(connection))
-    return list(connection.scalars(query.order_by(_c.id.desc()).limit(limit))) if paths else []
 
 
 def count(connection: Connection, conditions: Iterable[Condition]) -> int:
@@ -230,7 +198,7 @@ def projects_by_use(connection: Connection) -> list[tuple[int, str, datetime | N
     """Each project's id, name and newest observation's time, the most recently used first."""
     last = select(func.max(_c.created_at)).where(_c.project_id == projects.c.id).scalar_subquery()
     query = select(projects.c.id, projects.c.name, last).order_by(last.desc().nulls_last())
-    return list(connection.execute(query).tuples())
+    return list(connection.execute(query))
 
 
 def page(
@@ -263,6 +231,10 @@ def recorded_parents(connection: Connection, project_id: int) -> dict[str, str]:
     return {row.commit_sha: row.parent_sha for row in rows}
 
 
-def last_id(connection: Connection) -> int:
-    """The newest id in the whole store. Any other change than an addition renews a stamp."""
-    return connection.scalar(select(func.max(_c.id))) or 0
+_IN_PROJECT = (_c.project_id == bindparam("project")).is_(True)
+_LAST_ID = select(_c.id).where(_IN_PROJECT).order_by(_c.id.desc()).limit(1)
+
+
+def last_id(connection: Connection, project_id: int) -> int:
+    """The project's newest id. Any other change than an addition renews its stamp."""
+    return connection.scalar(_LAST_ID, {"project": project_id}) or 0

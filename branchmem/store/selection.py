@@ -129,10 +129,15 @@ def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
     return standing > bytes([Visibility.HIDDEN])
 
 
+def as_stored(paths: Collection[str]) -> list[str]:
+    """The paths as `observation_files` has them."""
+    return [storable(path).rstrip("/")[:MAX_NAME] for path in paths]
+
+
 def under(connection: Connection, paths: Collection[str]) -> Condition:
     """A file is one of `paths`, or lies in a folder among the first hundred."""
     column = observation_files.c.path
-    names = [storable(path).rstrip("/")[:MAX_NAME] for path in paths]
+    names = as_stored(paths)
     if "." in names:
         return column.is_not(None)
     # "0" is the character after "/".

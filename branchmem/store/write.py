@@ -11,7 +11,7 @@ from json.encoder import encode_basestring
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.drafts import MAX_NAME, compute_observation_content_hash, prepare
@@ -30,6 +30,17 @@ SAME_NAME = tuple(field.name for field in fields(Draft) if field.name in observa
 _same_name = attrgetter(*SAME_NAME)
 _c = observations.c
 _ROWS = select(observations, sessions.c.name.label("session")).outerjoin(sessions)
+# Built once, since that takes longer than running them.
+_LAST_ID = select(func.last_insert_rowid())
+_REPEATED = _ROWS.limit(1).where(
+    _c.project_id == bindparam("project"),
+    _c.created_at > bindparam("since"),
+    _c.created_at < bindparam("until"),
+    _c.content_hash == bindparam("hash"),
+    _c.checkout.is_not_distinct_from(bindparam("checkout")),
+    _c.supersedes_id.is_not_distinct_from(bindparam("supersedes")),
+    _c.writer.is_(None),
+)
 
 
 class Written(NamedTuple):
@@ -125,12 +136,14 @@ def columns_of(
 
 def index(connection: Connection, stored: Mapping[int, Draft]) -> None:
     """Make observations, given by id, findable by their files and words."""
+    sqlite = is_sqlite(connection)
     files = [
-        (id_, path)
+        (id_, path, moment)
         for id_, draft in stored.items()
+        for moment in [_for_driver(draft.created_at, sqlite)]
         for path in {path[:MAX_NAME] for path in (*draft.files_read, *draft.files_modified)}
     ]
-    insert_rows(connection, observation_files.name, ("observation_id", "path"), files)
+    insert_rows(connection, observation_files.name, observation_files.c.keys(), files)
     search_index.add(connection, ((id_, entry_of(draft)) for id_, draft in stored.items()))
 
 
@@ -163,20 +176,25 @@ def _insert(connection: Connection, project_id: int, drafts: Sequence[Draft]) ->
     """The ids of the new rows. They go straight to the driver, which halves an import's time."""
     rows, sqlite = columns_of(connection, project_id, drafts), is_sqlite(connection)
     for row in rows:
-        # SQLAlchemy keeps a time in SQLite with six decimals and no zone.
-        moment = row["created_at"].isoformat(" ", "microseconds")
-        row["created_at"] = moment.removesuffix("+00:00") if sqlite else moment
+        row["created_at"] = _for_driver(row["created_at"], sqlite)
         for name in LISTS:
             row[name] = f"[{', '.join(map(encode_basestring, row[name]))}]" if row[name] else "[]"
     insert_rows(connection, observations.name, list(rows[0]), (tuple(r.values()) for r in rows))
     if sqlite:  # which has one writer at a time, so the ids are consecutive
-        last = connection.execute(select(func.last_insert_rowid())).scalar_one()
+        last = connection.execute(_LAST_ID).scalar_one()
         ids: Sequence[int] = range(last - len(rows) + 1, last + 1)
     else:
         by_uid = ids_by_uid(connection, project_id, [row["uid"] for row in rows])
         ids = [by_uid[row["uid"]] for row in rows]
     index(connection, dict(zip(ids, drafts, strict=True)))
     return ids
+
+
+def _for_driver(moment: datetime | None, sqlite: bool) -> str:
+    """A prepared draft's time. In SQLite, SQLAlchemy keeps one with six decimals and no zone."""
+    assert moment is not None
+    text = moment.isoformat(" ", "microseconds")
+    return text.removesuffix("+00:00") if sqlite else text
 
 
 def _update(
@@ -230,16 +248,15 @@ def _anchor_of(draft: Draft) -> Anchor | None:
 def _add_to_repeated(connection: Connection, project_id: int, draft: Draft) -> int | None:
     """The id of the observation that `draft` repeats, which gains whatever the draft adds."""
     assert draft.created_at is not None
-    query = _ROWS.where(
-        _c.project_id == project_id,
-        _c.created_at > draft.created_at - REPEAT_WINDOW,
-        _c.created_at < draft.created_at + REPEAT_WINDOW,
-        _c.content_hash == _hash_of(draft),
-        _c.checkout.is_not_distinct_from(draft.checkout),
-        _c.supersedes_id.is_not_distinct_from(draft.supersedes),
-        _c.writer.is_(None),
-    )
-    row = connection.execute(query.limit(1)).first()
+    values = {
+        "project": project_id,
+        "since": draft.created_at - REPEAT_WINDOW,
+        "until": draft.created_at + REPEAT_WINDOW,
+        "hash": _hash_of(draft),
+        "checkout": draft.checkout,
+        "supersedes": draft.supersedes,
+    }
+    row = connection.execute(_REPEATED, values).first()
     if row is None:
         return None
     lists = {name: [*getattr(row, name), *getattr(draft, name)] for name in LISTS}

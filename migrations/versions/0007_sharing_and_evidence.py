@@ -15,11 +15,13 @@ def upgrade() -> None:
     add_remotes()
     add_likeness()
     add_sizes()
+    add_file_times()
     add_search_terms()
 
 
 def downgrade() -> None:
     drop_search_terms()
+    drop_file_times()
     drop_sizes()
     drop_likeness()
     drop_remotes()
@@ -116,6 +118,24 @@ def add_sizes() -> None:
 
 def drop_sizes() -> None:
     op.drop_column("observations", "lines_written")
+
+
+def add_file_times() -> None:
+    files, index = "observation_files", "ix_observation_files_path"
+    op.drop_index(index, files)
+    op.add_column(files, sa.Column("created_at", sa.DateTime(timezone=True)))
+    op.execute(
+        "UPDATE observation_files SET created_at ="
+        " (SELECT created_at FROM observations WHERE id = observation_id)"
+    )
+    op.create_index(index, files, ["path", "created_at", "observation_id"])
+
+
+def drop_file_times() -> None:
+    files, index = "observation_files", "ix_observation_files_path"
+    op.drop_index(index, files)
+    op.drop_column(files, "created_at")
+    op.create_index(index, files, ["path", "observation_id"])
 
 
 def add_search_terms() -> None:

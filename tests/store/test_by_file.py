@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from branchmem.core.records import Draft
-from branchmem.store import read
+from branchmem.store import by_file
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
@@ -13,8 +13,8 @@ START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 @pytest.mark.parametrize("recent", [1_000, 30, 4], ids=["all", "enough", "too few"])
 @pytest.mark.parametrize("file", ["src/cart.py", "src"])
 def test_a_busy_file_lists_its_newest_visible_observations(memory, repo, monkeypatch, recent, file):
-    monkeypatch.setattr(read, "_MANY", 10)
-    monkeypatch.setattr(read, "_RECENT", recent)
+    monkeypatch.setattr(by_file, "_MANY", 10)
+    monkeypatch.setattr(by_file, "_RECENT", recent)
     repo.branch("feature")
     repo.commit("feature.py")
     elsewhere = memory.checkout.commit_id("HEAD")
@@ -32,3 +32,4 @@ def test_a_busy_file_lists_its_newest_visible_observations(memory, repo, monkeyp
     )
     assert [o.title for o in memory.list(4, file=file)] == ["58", "54", "52", "50"]
     assert len(memory.list(40, file=file)) == 29
+    assert [o.title for o in memory.list(3, file=[file, "other.py"])] == ["59", "58", "57"]
