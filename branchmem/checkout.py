@@ -74,7 +74,7 @@ class Checkout:
         self.project_name = project or settings.setting("PROJECT")
         self._revision = revision
         self._patience = patience
-        self._progress = progress or (lambda _message: None)
+        self.progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
         self._view: View | None = None
         self._marks: Marks | None = None
@@ -189,7 +189,7 @@ class Checkout:
                 return view
             basis = self._basis.get(project)
             view, basis = refresh(
-                self.database, repository, clone, project, self._revision, self._progress, basis
+                self.database, repository, clone, project, self._revision, self.progress, basis
             )
             if view.digest:
                 self._cache(repository, project).save(view)
@@ -427,4 +427,4 @@ class Checkouts:
 
     def _open(self, cwd: Path, project: str | None, revision: str | None) -> Checkout:
         home = self.home
-        return Checkout(home.database, cwd, project, revision=revision, progress=home._progress)
+        return Checkout(home.database, cwd, project, revision=revision, progress=home.progress)

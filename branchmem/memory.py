@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
     from typing_extensions import Unpack
 
+    from branchmem.capture.backfill import Backfilled
     from branchmem.capture.drain import Drained
     from branchmem.forget import Forgotten
     from branchmem.recall.graph import Graph
@@ -394,6 +395,14 @@ class Memory:
 
         database = self.checkout.database
         return drain(database, wait=120, unfinished=unfinished, retry=retry, adopt=adopt)
+
+    def backfill(
+        self, *clients: str, since: datetime | date | str | None = None, dry_run: bool = False
+    ) -> Backfilled:
+        """Store this project's past sessions, from the transcripts of these clients or of all."""
+        from branchmem.capture.backfill import backfill
+
+        return backfill(self._reader(), clients, None if since is None else moment(since), dry_run)
 
     def status(self) -> Status:
         """The state of the store and this checkout, and any problem with its cure."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from branchmem.clients import NAMES
-from branchmem.core.text import printable
+from branchmem.core.errors import BranchmemError
+from branchmem.core.text import counted, printable
 
 if TYPE_CHECKING:
     from branchmem.clients.install import Outcome
@@ -32,6 +35,8 @@ def install(client: str | None, dry_run: bool) -> None:
 
     names = [client] if client else found_clients()
     _report(install(*names, dry_run=dry_run), dry_run, f"Already installed for {', '.join(names)}.")
+    if not dry_run:
+        _offer_backfill()
 
 
 @click.command()
@@ -61,6 +66,24 @@ def mcp() -> None:
     from branchmem.mcp import serve
 
     serve()
+
+
+def _offer_backfill() -> None:
+    from branchmem.capture.backfill import count_sessions
+    from branchmem.cli.capture import backfill
+
+    try:
+        number = count_sessions(os.getcwd())
+    except (BranchmemError, OSError):
+        return  # the hooks are installed, and `backfill` itself would say what is wrong here
+    if number is None:
+        click.echo("To start with a project's past sessions, run `branchmem backfill` in it.")
+    elif number:
+        found = f"Your agents have kept {counted(number, 'past session')} of this project."
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            click.echo(f"{found} `branchmem backfill` adds them to its memory.")
+        elif click.confirm(f"{found} Add them to its memory (`branchmem backfill`)?"):
+            click.get_current_context().invoke(backfill)
 
 
 def _report(outcome: Outcome, dry_run: bool, unchanged: str) -> None:

@@ -1,14 +1,93 @@
-"""The commands `capture` and `drain`."""
+"""The commands `backfill`, `capture` and `drain`."""
 
 from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import click
 
 from branchmem.cli import render
 from branchmem.cli.options import json_option, open_memory, project_option
+from branchmem.clients import WITH_TRANSCRIPTS
 from branchmem.core.errors import StoreError
 from branchmem.core.settings import home
 from branchmem.core.text import counted, one_line
+
+if TYPE_CHECKING:
+    from branchmem.capture.backfill import Backfilled
+
+_FAILURES_SHOWN = 5
+
+
+@click.command()
+@click.argument(
+    "clients",
+    nargs=-1,
+    type=click.Choice(WITH_TRANSCRIPTS, case_sensitive=False),
+    metavar="[CLIENT]...",
+)
+@click.option("--since", metavar="WHEN", help="From a date, a time or an age such as 30d.")
+@click.option("--dry-run", is_flag=True, help="Say what would be stored, and store nothing.")
+@project_option
+@json_option
+def backfill(
+    clients: tuple[str, ...], since: str | None, dry_run: bool, project: str | None, as_json: bool
+) -> None:
+    """Store this project's past sessions, from your agents' transcripts.
+
+    CLIENT is claude, codex, gemini or copilot; with none, all are read. Each turn shows where its
+    work is now. A second run adds only what is new.
+
+    \b
+    Example:
+      branchmem backfill claude --since 90d
+    """
+    from branchmem.core.process import keep_collecting
+
+    memory = open_memory(project)
+    keep_collecting()
+    report = memory.backfill(*clients, since=since, dry_run=dry_run)
+    if as_json:
+        render.print_json(report)
+    else:
+        click.echo("\n".join(map(one_line, _describe(report, dry_run))))
+
+
+def _describe(report: Backfilled, dry_run: bool) -> list[str]:
+    def listed(opening: str, parts: list[tuple[int, str, str]]) -> list[str]:
+        words = [
+            f"{counted(number, noun)} {rest}".strip() for number, noun, rest in parts if number
+        ]
+        return [f"{opening}: {', '.join(words)}."] if words else []
+
+    sessions = ", ".join(f"{name} {number:,}" for name, number in report.sessions.items())
+    lines = [
+        f"{'Would store' if dry_run else 'Stored'} {counted(report.observations, 'observation')} "
+        f"from {counted(sum(report.sessions.values()), 'session')} ({sessions})."
+        if sessions
+        else f"Found no past sessions of {report.project}."
+    ]
+    hidden = [
+        (report.never_committed, "edit", "that no commit holds"),
+        (report.branch_lost, "finding", "whose branch left no trace"),
+    ]
+    left_out = [
+        (report.known, "turn", "stored or forgotten before"),
+        (report.excluded, "turn", "of sessions that were not to be kept"),
+        (report.under_way, "turn", "still under way"),
+        (report.idle, "turn", "with nothing new to tell"),
+        (report.damaged_lines, "damaged line", ""),
+    ]
+    lines += listed("Hidden", hidden) + listed("Left out", left_out)
+    if report.rules:
+        lines.append(
+            f"{counted(report.rules, 'rule')} in your own words will be told in every session; "
+            "`branchmem list --type rule` shows them, and `forget` undoes one."
+        )
+    lines += [f"Failed: {failure}" for failure in report.failures[:_FAILURES_SHOWN]]
+    if more := report.failures[_FAILURES_SHOWN:]:
+        lines.append(f"--json lists {counted(len(more), 'more failure')}.")
+    return lines
 
 
 @click.command()
@@ -60,4 +139,4 @@ def drain(unfinished: bool, retry: bool, adopt: bool, folder: str | None, as_jso
         raise StoreError(f"some turns are still waiting: {result.problem}")
 
 
-commands = [capture, drain]
+commands = [backfill, capture, drain]

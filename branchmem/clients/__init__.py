@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from branchmem.clients.client import Client
 
 NAMES = ("claude", "codex", "gemini", "copilot", "opencode", "cursor")
+WITH_TRANSCRIPTS = NAMES[:4]  # that `backfill` reads
 
 # Kinds of event.
 START = "start"  # a session or subagent begins, or its context is cleared or compacted

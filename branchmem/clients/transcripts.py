@@ -47,6 +47,11 @@ class Transcript:
         # Lines that are not a record.
         self.damaged = 0
 
+    @property
+    def written(self) -> float:
+        """When the file was last written."""
+        return os.path.getmtime(self.path) if os.path.exists(self.path) else 0
+
     def again(self) -> Transcript:
         """The same transcript, for a reading that leaves this one at its start."""
         return Transcript(self.client, self.path, self.folders)

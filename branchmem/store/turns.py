@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, select
 from sqlalchemy.exc import DataError, IntegrityError
 
 from branchmem.core.drafts import prepare
 from branchmem.core.errors import StoreError
-from branchmem.core.records import Draft
+from branchmem.core.records import Draft, in_utc
 from branchmem.store import erase, forgotten, projects, write
 from branchmem.store.models import observations, sessions
 
@@ -19,6 +19,31 @@ _c = observations.c
 # How far back, and among how many, a turn looks for the ones that it finishes or repeats.
 _RECENT, _LATEST = timedelta(days=7), 50
 _OVER_A_LIMIT = "54"  # the start of PostgreSQL's SQLSTATE
+
+
+class Captured(NamedTuple):
+    """What the store has, or had, of a session's turns."""
+
+    times: list[float]
+    titles: set[str]
+    has_forgotten: bool
+
+
+def captured(connection: Connection, session: str) -> Captured:
+    """What was captured or imported of a session, in any project. What it remembered is not."""
+    query = select(_c.created_at, _c.title).join(sessions).where(sessions.c.name == session)
+    # The uid of an observation that was stored by hand names no source before a colon.
+    rows = connection.execute(query.where(_c.uid.contains(":"))).all()
+    gone = [time for uid, time in forgotten.of_session(connection, session).items() if ":" in uid]
+    times = [in_utc(time).timestamp() for time in (*(row.created_at for row in rows), *gone)]
+    return Captured(times, {row.title for row in rows}, bool(gone))
+
+
+def is_known(connection: Connection, project_id: int, uid: str) -> bool:
+    """True if a project has an observation with this uid, or one was forgotten."""
+    return bool(
+        write.ids_by_uid(connection, project_id, [uid]) or forgotten.among(connection, [uid])
+    )
 
 
 def save(connection: Connection, project_id: int, draft: Draft) -> int | None:

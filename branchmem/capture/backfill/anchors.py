@@ -1,0 +1,96 @@
+"""Gives the observations of a past session their anchors, from the history as it is now."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from branchmem.capture.backfill.history import PastHistory
+from branchmem.capture.distil import Distilled
+from branchmem.checkout import Checkout
+from branchmem.core.anchors import Anchor, Origin, State
+from branchmem.core.digests import digest
+from branchmem.core.edits import Edit
+from branchmem.core.parts import RULE
+from branchmem.core.records import Draft
+from branchmem.git import worktree
+from branchmem.git.commits import Commit
+from branchmem.git.head import head_at
+from branchmem.git.repository import Repository
+
+# Stands for the clone and the worktree of past work that no commit holds. Nothing saw it being
+# thrown away, so no briefing may tell it as a dropped attempt.
+_ELSEWHERE = "transcript"
+
+
+class Anchors:
+    """Anchors one clone's past sessions, oldest first. Outside git there is no `history`."""
+
+    def __init__(self, checkout: Checkout, history: PastHistory | None) -> None:
+        self._checkout, self._history = checkout, history
+        # For a branch that git has lost, the commit that holds the nearest edits made on it.
+        self._holders: dict[str, str] = {}
+
+    def drafts(self, pieces: Sequence[Distilled], made: Sequence[Commit]) -> list[Draft]:
+        """The anchored draft of each piece of a session, which `made` some commits itself."""
+        history, repository = self._history, self._checkout.repository
+        if not (history and repository):
+            return list(map(self._signed, pieces))
+        untracked = {path for piece in pieces for path in piece.edits} - history.paths
+        ignored = worktree.ignored(repository, untracked) if repository.top else set()
+        pieces = [
+            replace(piece, edits={k: edit for k, edit in piece.edits.items() if k not in ignored})
+            for piece in pieces
+        ]
+        holders = [_holder(piece, made, history) for piece in pieces]
+        for piece, holder in reversed(list(zip(pieces, holders, strict=True))):
+            self._note(piece, holder)
+        return [self._anchored(*each, history) for each in zip(pieces, holders, strict=True)]
+
+    def _anchored(self, piece: Distilled, holder: str | None, history: PastHistory) -> Draft:
+        draft, top = self._signed(piece), piece.place["made_in"]
+        if draft.type == RULE or (history.is_empty and not piece.edits):
+            return draft
+        self._note(piece, holder)
+        holder = holder or (None if piece.edits else self._holders.get(draft.branch or ""))
+        if holder:
+            return replace(draft, anchor=Anchor(State.COMMITTED, holder))
+        if _is_uncommitted(piece.edits, top, draft.branch):
+            there = Checkout(self._checkout.database, top, self._checkout.project_name)
+            draft = replace(draft, commit_sha=draft.commit_sha or head_at(top).commit_sha)
+            return there.anchor_captured(draft, piece.edits, git_failed=False)
+        samples = {path: edit.sample() for path, edit in piece.edits.items()}
+        base, time = draft.commit_sha, int(piece.place["time"])
+        origin = Origin(_ELSEWHERE, _ELSEWHERE, draft.branch, base, time, edits=samples)
+        state = State.THROWN_AWAY if piece.edits else State.IN_DOUBT
+        return replace(draft, anchor=Anchor(state, base, origin))
+
+    def _note(self, piece: Distilled, holder: str | None) -> None:
+        if holder and piece.draft.files_modified and piece.draft.branch:
+            self._holders[piece.draft.branch] = holder
+
+    def _signed(self, piece: Distilled) -> Draft:
+        """The draft with its author, and with the checkout in which later turns look for it."""
+        draft, top = self._checkout.anchor_at(piece.draft, None), piece.place["made_in"]
+        is_here = top == piece.place["worktree"]
+        return draft if is_here else replace(draft, checkout=digest(draft.checkout, top))
+
+
+def _holder(piece: Distilled, made: Sequence[Commit], history: PastHistory) -> str | None:
+    """The commit that holds a piece's edits or, if it leaves none, where its branch stood."""
+    head, time = piece.place["commit_sha"], piece.place["time"]
+    if not piece.edits:
+        return history.landed(head) if head else None
+    following = history.next_on(piece.place["branch"], time)
+    return history.holder(piece.edits, time, [*made, *filter(None, [following])])
+
+
+def _is_uncommitted(edits: dict[str, Edit], top: str, branch: str | None) -> bool:
+    """True if the worktree is still on the branch, and its files still have one of the edits."""
+    texts = ((path, edit, worktree.read_text(Path(top, path))) for path, edit in edits.items())
+    held = [path for path, edit, text in texts if text and edit.is_applied_to(text)]
+    repository = Repository.locate(top) if held else None
+    if not repository or head_at(top).branch != branch:
+        return False
+    return bool(worktree.changed_paths(repository, held))

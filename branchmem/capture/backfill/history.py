@@ -1,0 +1,242 @@
+"""Asks git what a transcript does not say: where HEAD was, and which commit holds an edit."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from operator import attrgetter
+
+from branchmem.core import limits
+from branchmem.core.edits import Edit, Likeness
+from branchmem.core.records import COMMIT_ID
+from branchmem.git.ancestry import ancestors
+from branchmem.git.commits import Commit, list_commits, read_commits
+from branchmem.git.diffs import Diffs
+from branchmem.git.fingerprints import Change
+from branchmem.git.head import head_at
+from branchmem.git.objects import read_blobs
+from branchmem.git.reflog import Entry, Kind, read_reflogs
+from branchmem.git.refs import default_branch, read_refs
+from branchmem.git.repository import Repository
+from branchmem.git.runner import decode
+
+# An edit is looked for in this many later commits to each of its files, on the default branch and
+# again elsewhere, and for this many seconds.
+_MOST_COMMITS = 60
+_LONGEST_WAIT = 120 * limits.DAY
+FEW_LINES = 3  # Fewer may be written anywhere, so their surroundings must agree too.
+_READ_AHEAD = 16  # commits
+_PATCHES_KEPT = 16 * limits.MB
+_MERGED = re.compile(r"Merge (?:pull request #\d+ from [^/\s]+/(\S+)|branch '(\S+)')")
+_committed = attrgetter("committed")
+
+
+class PastHistory:
+    """A clone's commits from some time on, whether a branch or only a reflog still has them."""
+
+    def __init__(self, repository: Repository, since: float) -> None:
+        self._repository, self._diffs = repository, Diffs(repository)
+        self._refs = refs = read_refs(repository)
+        self._default = default = default_branch(repository, refs)
+        heads = {str(each.top.resolve()): each.head_ref for each in repository.worktrees()}
+        branches = {name: f"refs/heads/{name}" for name in refs.local}
+        logs = read_reflogs(repository, [*heads.values(), *branches.values()])
+        self._head_logs = {top: logs[ref] for top, ref in heads.items()}
+        self._branch_logs = {name: logs[ref] for name, ref in branches.items()}
+
+        tips = refs.tips() | {entry.commit for log in logs.values() for entry in log}
+        self.is_empty = not tips
+        window = f"--max-age={max(0, int(since) - limits.CLOCK_SLACK)}"
+        self.commits = read_commits(repository, tips, (), window)
+        lines = list_commits(repository, tips, (), window, "--format=%H %s", "--no-commit-header")
+        self.subjects = {sha: subject for sha, _, subject in (x.partition(" ") for x in lines)}
+        self._on_default = ancestors(self.commits, filter(None, default[1::2]))
+        self._on_local = ancestors(self.commits, refs.local.values())
+        self._on_any = ancestors(self.commits, refs.tips())
+
+        self._by_time = sorted(self.commits.values(), key=_committed)
+        self._by_authored = sorted(self._by_time, key=attrgetter("authored"))
+        changed = self._diffs.files(c.pair for c in self._by_time if len(c.parents) == 1)
+        self.files = {sha: [file.path for file in files] for (sha, _), files in changed.items()}
+        self.files |= {c.sha: self._paths_in(c.sha) for c in self._by_time if not c.parents}
+        self._by_path: dict[str, list[Commit]] = defaultdict(list)
+        for commit in self._by_time:
+            for path in self.files.get(commit.sha, ()):
+                self._by_path[path].append(commit)
+        self._changes: OrderedDict[str, Change | None] = OrderedDict()
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """The files that the clone has now, or that one of these commits changed."""
+        tips = {self._default.tip, head_at(str(self._repository.folder)).commit_sha}
+        return {*self._by_path, *(path for tip in tips if tip for path in self._paths_in(tip))}
+
+    def has(self, commit: str) -> bool:
+        """True if the clone has a commit, and it is not a first one, which templates share."""
+        ids = [commit] if COMMIT_ID.fullmatch(commit) else []
+        return bool(list_commits(self._repository, ids, (), "--no-walk", "--min-parents=1"))
+
+    def branch_entered(self, top: str, after: float, until: float) -> str | None:
+        """The branch that a worktree last moved to between two times. "" is a detached HEAD."""
+        moves = [e for e in self._head_logs.get(top, ()) if e.kind is Kind.CHECKOUT]
+        if within := [entry for entry in moves if after < entry.time <= until]:
+            return _branch(within[-1].target, within[-1].commit)
+        if after or top not in self._head_logs:
+            return None
+        return _branch(moves[0].source) if moves else head_at(top).branch or ""
+
+    def stood_at(self, top: str, branch: str | None, time: float) -> str | None:
+        """The commit at which a branch, or else a worktree's detached HEAD, stood at a time."""
+        logs = self._branch_logs.get(branch or "", ()), self._logged_on(top, branch or "")
+        for log in logs:
+            if earlier := [entry.commit for entry in log if entry.time <= time]:
+                return earlier[-1]
+        line = self._line_of(branch)
+        # A rebase makes a branch's commits anew, but leaves the time that they were written.
+        when = _committed if branch == self._default.name else attrgetter("authored")
+        for sha in line:
+            commit = self.commits.get(sha)
+            if not commit or when(commit) <= time or not commit.parents:
+                return sha
+        return None
+
+    def next_on(self, branch: str | None, time: float) -> Commit | None:
+        """The first commit that was written on a branch after a time, if within a day."""
+        line = (self.commits.get(sha) for sha in self._line_of(branch))
+        later = [c for c in line if c and int(time) <= c.authored < time + limits.DAY]
+        return later[-1] if later else None
+
+    def made_between(self, start: float, end: float) -> list[Commit]:
+        """The commits that were written or amended between two times: the best copy of each."""
+        found: list[Commit] = []
+        for commits, key in (self._by_authored, "authored"), (self._by_time, "committed"):
+            first, last = (bisect_left(commits, t, key=attrgetter(key)) for t in (int(start), end))
+            found += commits[first:last]
+        found.sort(key=lambda commit: (commit.sha in self._on_any, -commit.committed))
+        best = {commit.identity: commit for commit in found}
+        return sorted(best.values(), key=attrgetter("authored"))
+
+    def holder(self, edits: Mapping[str, Edit], time: float, own: Sequence[Commit]) -> str | None:
+        """The first commit from `time` on that holds some edits' lines, on any branch.
+
+        In the `own` commits of the edits' session or branch, they may have been reworded.
+        """
+        later = self._later(edits, time)
+        found = self._first_with(edits, later) or next(
+            (c for c in own if c.committed >= int(time) and _has_any(edits, self._edits(c))), None
+        )
+        return found and self.landed(found.sha, edits, time)
+
+    def landed(self, sha: str, edits: Mapping[str, Edit] | None = None, time: float = 0) -> str:
+        """The commit itself or, if it was rebased or squashed, the one that has its lines now."""
+        commit = self.commits.get(sha)
+        if not commit or sha in self._on_default or len(commit.parents) > 1:
+            return sha
+        if edits is None:
+            edits, time = self._edits(commit), commit.authored
+        later = self._later(edits, time)
+        found = self._first_with(edits, [each for each in later if each.sha in self._on_default])
+        if not found and sha not in self._on_any:
+            found = self._first_with(edits, [each for each in later if each.sha in self._on_any])
+        return found.sha if found and sha not in self._on_local else sha
+
+    def _later(self, paths: Iterable[str], time: float) -> list[Commit]:
+        found: set[Commit] = set()
+        for commits in (self._by_path.get(path, []) for path in paths):
+            ends = int(time), time + _LONGEST_WAIT
+            within = commits[slice(*(bisect_left(commits, t, key=_committed) for t in ends))]
+            for is_landed in True, False:
+                alike = (c for c in within if (c.sha in self._on_default) == is_landed)
+                found.update(islice(alike, _MOST_COMMITS))
+        # Within one second, a branch's commit comes before its squash.
+        return sorted(found, key=lambda c: (c.committed, c.sha in self._on_default, c.sha))
+
+    def _first_with(self, edits: Mapping[str, Edit], commits: Sequence[Commit]) -> Commit | None:
+        """The first commit with half of the lines, else the one with most of some files' lines."""
+        best, most = None, FEW_LINES - 1
+        for index, commit in enumerate(commits):
+            theirs = self._edits(commit, edits, commits[index : index + _READ_AHEAD])
+            alike = Likeness.of(edits, theirs)
+            if alike.has_half and (alike.found >= FEW_LINES or _agree(edits, theirs)):
+                return commit
+            if alike.found > most and 2 * alike.found >= alike.touched:
+                best, most = commit, alike.found
+        return best
+
+    def _edits(
+        self, commit: Commit, paths: Iterable[str] | None = None, soon: Sequence[Commit] = ()
+    ) -> dict[str, Edit]:
+        """What a commit did to some or all files. The commits needed `soon` are read with it."""
+        if not commit.parents:
+            names = {f"{commit.sha}:{path}": path for path in paths or ()}
+            blobs = read_blobs(self._repository, names).items()
+            return {names[name]: Edit.between("", decode(blob)) for name, blob in blobs if blob}
+        if commit.sha not in self._changes:
+            self._read([c for c in (commit, *soon) if c.parents and c.sha not in self._changes])
+        self._changes.move_to_end(commit.sha)
+        if (change := self._changes[commit.sha]) is None:
+            return {}
+        patches, changed = change.patches or {}, {file.path for file in change.files}
+        wanted = changed if paths is None else changed.intersection(paths)
+        return {path: patches[path].edit if path in patches else Edit() for path in wanted}
+
+    def _read(self, commits: list[Commit]) -> None:
+        size = sum(change.size for change in self._changes.values() if change)
+        while size > _PATCHES_KEPT:
+            _, oldest = self._changes.popitem(last=False)
+            size -= oldest.size if oldest else 0
+        read = self._diffs.changes(commit.pair for commit in commits)
+        self._changes |= {commit.sha: read.get(commit.pair) for commit in commits}
+
+    def _logged_on(self, top: str, branch: str) -> Iterator[Entry]:
+        """The entries of a worktree's log that were made on a branch, which may be deleted now."""
+        current = self.branch_entered(top, 0, 0)
+        for entry in self._head_logs.get(top, ()):
+            if entry.kind is Kind.CHECKOUT:
+                current = _branch(entry.target, entry.commit)
+            if current == branch:
+                yield entry
+
+    def _line_of(self, branch: str | None) -> Iterator[str]:
+        """A branch's first parents, from its tip. A deleted one is found by the merge of it."""
+        refs, name = self._refs, branch or ""
+        tips = (refs.local.get(name), *map(refs.remote.get, refs.namesakes(name)))
+        sha = next(filter(None, tips), None) or self._merged.get(name)
+        while sha:
+            yield sha
+            sha = next(iter(self.commits[sha].parents), None) if sha in self.commits else None
+
+    @cached_property
+    def _merged(self) -> dict[str, str]:
+        merges = (commit for commit in self._by_time if commit.parents[1:])
+        named = ((_MERGED.match(self.subjects.get(commit.sha, "")), commit) for commit in merges)
+        return {found[1] or found[2]: commit.parents[1] for found, commit in named if found}
+
+    def _paths_in(self, commit: str) -> list[str]:
+        listing = self._repository.git("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+        return listing.split("\0")[:-1]
+
+
+def _branch(name: str, commit: str = "") -> str:
+    """The branch that a checkout's entry names. It names a commit for a detached HEAD."""
+    is_commit = re.fullmatch(r"[0-9a-f]{40,64}|.*[~^].*|HEAD", name) or commit.startswith(name)
+    return "" if is_commit else name
+
+
+def _agree(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
+    """True if a commit changed a file at the same place as an edit, or the edit names no place."""
+    return any(
+        not (edit.removed or edit.places) or edit._replace(added=frozenset()).overlaps(theirs)
+        for path, edit in edits.items()
+        if (theirs := committed.get(path)) and edit.found_in(theirs)
+    )
+
+
+def _has_any(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
+    """True if a commit has a quarter of some edits' lines, or a file whose lines are unknown."""
+    alike = Likeness.of(edits, committed)
+    return alike.shares_a_file and 4 * alike.found >= alike.touched
