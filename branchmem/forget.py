@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from branchmem import sync
 from branchmem.capture import last_briefing, sessions, spool, turns
 from branchmem.capture.switch import folders_of
 from branchmem.checkout import Checkout
@@ -79,7 +80,10 @@ def forget(
         spool.exclude(session)  # a backfill would bring the turns of it that were never stored
     if not chosen and not whole_project:
         return Forgotten(project.name, found, events)
-    retained = erase.purge(database, chosen, project.id if whole_project else None)
+    # Before the project is gone, by which its remote is found.
+    on_remote = sync.erase_copies(checkout, project)
+    in_store = erase.purge(database, chosen, project.id if whole_project else None)
+    retained = " ".join(filter(None, [in_store, on_remote])) or None
     last_briefing.erase_all()
     return Forgotten(project.name, found, events, retained)
 

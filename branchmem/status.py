@@ -13,9 +13,18 @@ from branchmem.clients.install import installed_clients
 from branchmem.core.errors import BranchmemError
 from branchmem.core.records import Filters
 from branchmem.core.text import counted
+from branchmem.git.head import detect_current_branch
 from branchmem.recall import listing
 from branchmem.store.schema import head_revision
+from branchmem.sync import state as sync_state
 from branchmem.transfer.imported import hints
+
+
+@dataclass(frozen=True)
+class LastSync:
+    remote: str
+    at: datetime | None  # of the last one that succeeded
+    auto: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +42,7 @@ class Status:
     # Each agent client that is installed or was heard from, and when its hook last ran.
     clients: Mapping[str, datetime | None] = field(default_factory=dict)
     last_session: LastSession | None = None
+    sync: LastSync | None = None
     waiting_events: int = 0
     # Each names its cure.
     problems: tuple[str, ...] = ()
@@ -49,11 +59,19 @@ def status_of(checkout: Checkout) -> Status:
             problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
         if switch.is_off(checkout, name):
             problems.append("capture is off for this project; `branchmem capture on` resumes it")
+        if advice := checkout.merge_advice():
+            problems.append(advice)
+        sync = sync_state.find(checkout, view.project)
+        if sync:
+            problems += [f"the last sync failed: {sync.failure}"] if sync.failure else sync.problems
+        head = view.facts and (view.facts.branch, view.facts.head)
+        branch, commit = head or detect_current_branch(checkout.cwd)
         known = replace(
             known,
+            sync=LastSync(sync.shown, sync.synced_at, sync.auto) if sync else None,
             project=name,
-            branch=view.facts.branch if view.facts else None,
-            commit_sha=view.facts.head if view.facts else None,
+            branch=branch,
+            commit_sha=commit,
             observations=listing.count(checkout, Filters(all=True)),
             visible=listing.count(checkout, Filters()),
             hidden=hidden,

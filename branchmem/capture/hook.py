@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from branchmem import clients
-from branchmem.capture import answers, background, events, sessions, telling
+from branchmem.capture import answers, auto_sync, background, events, sessions, telling
 from branchmem.core.errors import BranchmemError, InputError
 
 TYPE_CHECKING = False
@@ -71,6 +71,7 @@ def _capture(event: Event, session: Session, place: Spooled, prepared: list[Spoo
         if not (event.agent_id or event.continued):
             # A turn that is still open here may well be that of a client that died.
             events.pause_turns(worktree=events.top_of(place))
+            auto_sync.start(place)
     elif event.kind == clients.END:
         session.drop_words()
         if events.pause_turns(session=event.session):
@@ -86,6 +87,7 @@ def _capture(event: Event, session: Session, place: Spooled, prepared: list[Spoo
         telling.note_task(session, captured)
         if event.kind == clients.STOP:
             background.start(place["cwd"])
+            auto_sync.start(place)
         elif event.kind == clients.PROMPT:
             session.message = ""
             return [] if event.approved_plan else _rule_notices(captured[0]["prompt"])

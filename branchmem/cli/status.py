@@ -13,6 +13,7 @@ from branchmem.core.text import counted
 
 if TYPE_CHECKING:
     from branchmem.capture.health import LastSession
+    from branchmem.status import LastSync
 
 _NO_EVENT_YET = "no event yet; restart it, and approve the hooks if it asks"
 _IDS = 12
@@ -53,6 +54,7 @@ def status(project: str | None, as_json: bool) -> None:
                 for client, last in found.clients.items()
             },
             "last session": found.last_session and _told(found.last_session),
+            "sync": found.sync and _synced(found.sync),
             "waiting": found.waiting_events and counted(found.waiting_events, "event"),
         }
         rows = [(f"{name}:", value) for name, value in facts.items() if value]
@@ -62,6 +64,11 @@ def status(project: str | None, as_json: bool) -> None:
         render.print_table(rows, ["bright_black"])
     if found.observations is None:
         raise BranchmemError(found.problems[0])
+
+
+def _synced(sync: LastSync) -> str:
+    when = f"last at {render.when(sync.at)}" if sync.at else "never yet"
+    return f"{sync.remote}, {when}{', automatic' if sync.auto else ''}"
 
 
 def _told(session: LastSession) -> str:

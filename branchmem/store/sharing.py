@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, union, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, union, update
 
 from branchmem.core.parts import RULE
 from branchmem.store.dialect import one_of
@@ -79,6 +79,10 @@ class SharedFiles:
                 [file] = self.load(row.writer, [row.object_id])
                 self.drop(row.writer, [row.object_id, tips.get(row.writer, "")])
                 self.add(row.writer, [file._replace(object_id=f"outdated {row.object_id}")])
+
+
+def size(connection: Connection, project_id: int) -> int:
+    return connection.scalar(select(func.count()).where(_c.project_id == project_id)) or 0
 
 
 def own_rows(connection: Connection, project_id: int, writer: str) -> Sequence[Any]:
