@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from branchmem.recall.listing import Page
     from branchmem.recall.nearest import Nearest
     from branchmem.status import Status
+    from branchmem.sync import Consent, Synced
     from branchmem.transfer.importer import ImportReport
     from branchmem.visibility.view import Progress
 
@@ -352,6 +353,25 @@ class Memory:
         from branchmem.transfer.export import export
 
         return export(self._reader(), output, project)
+
+    def sync(
+        self,
+        remote: str | None = None,
+        *,
+        consent: Consent = False,
+        receive_only: bool = False,
+        auto: bool | None = None,
+        prompts: bool = False,
+    ) -> Synced:
+        """Share the project's memory through a git remote: a name, a URL, or else the last one.
+
+        Before it first sends there it needs `consent`: True, or a function that is shown what
+        would go. With `prompts`, git may ask for credentials.
+        """
+        from branchmem.sync import sync
+
+        options = {"receive_only": receive_only, "prompts": prompts}
+        return sync(self._reader(), remote, consent=consent, auto=auto, **options)
 
     def projects(self) -> Projects:
         """Every project in the store."""

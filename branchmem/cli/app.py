@@ -23,6 +23,7 @@ _MODULES = {
     "visibility": ("why", "promote", "branches"),
     "status": ("status",),
     "projects": ("projects",),
+    "sync": ("sync",),
     "transfer": ("import", "export"),
     "agents": ("install", "uninstall", "mcp"),
     "capture": ("capture", "drain"),
