@@ -116,7 +116,7 @@ class Line:
         # Of a turn that changed nothing, a failed command was only a step in looking around.
         failing = failing[:1] if self.observation.files_modified or self.is_hand_over else []
         left = Parts(left=parts.left).facts
-        return [*(f"{failure} and was not seen to pass" for failure in failing), *left]
+        return [*(f"{failure} and was left failing" for failure in failing), *left]
 
     def _gist(self, told_apart: Sequence[str]) -> str:
         """The sentences of the narrative that are told nowhere else in the line."""

@@ -12,7 +12,7 @@ from branchmem.recall.briefing.select import Section
 OPENING, CLOSING = "<branchmem-notes>", "</branchmem-notes>"
 
 _NARROWEST = 60  # characters, of a line in a budget that fits no other
-_WIDER = (250, 500, 1_500)  # the widths that lines grow through, while there is room
+_WIDER = (250, 500, 1_000, 4_000)  # the widths that lines grow through, while there is room
 
 
 @dataclass

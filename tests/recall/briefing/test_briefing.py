@@ -7,7 +7,8 @@ import pytest
 
 from branchmem import Memory
 from branchmem.core.errors import InputError
-from branchmem.core.records import Draft
+from branchmem.core.parts import Failure
+from branchmem.core.records import Draft, Recall
 from tests.support.commands import run, run_json
 
 
@@ -24,12 +25,6 @@ def text_of(memory, **fields):
     """What the briefing says of one observation, after its label."""
     [id_] = memory.checkout.record([Draft(**fields)])
     return re.search(rf"^#{id_} .*?: (.*)$", memory.context(), re.MULTILINE)[1]
-
-
-def bury(memory, count, **fields):
-    """Store many newer observations."""
-    drafts = (Draft(title=f"Routine {n}: 缓存 🛒", uid=f"u{n}", **fields) for n in range(count))
-    memory.checkout.record(drafts)
 
 
 def note_on_branch(memory, repo, name):
@@ -65,13 +60,13 @@ def test_sections_come_in_order_and_other_branches_stay_out(memory, repo):
     assert "(spike) [hidden here]: Work on spike" in memory.context(all=True)
 
 
-def test_what_matters_outlasts_a_flood_of_newer_notes(memory, repo):
+def test_what_matters_outlasts_a_flood_of_newer_notes(memory, repo, bury):
     decision = memory.store("Totals are whole cents", type="decision")
     repo.branch("feature")
     repo.commit("src/tax.py")
     own = memory.store("Tax is rounded last")
     summary = memory.store("Tax works, refunds are next", type="summary")
-    bury(memory, 1_100)
+    bury(1_100)
 
     briefing = memory.context()
 
@@ -99,9 +94,143 @@ def test_a_repeat_is_shown_once(memory):
     assert sections(memory.context()) == {"Findings": [newest.id]}
 
 
-def test_it_keeps_to_any_budget_and_counts_what_it_left_out(memory, repo):
+def test_work_merged_into_main_has_landed_before_it_is_pushed(sqlite_url, repo):
+    clone = repo.clone("mine")
+    with Memory.open(sqlite_url, clone.path) as memory:
+        note = note_on_branch(memory, clone, "vat")
+        clone.squash("vat")
+        assert sections(memory.context()) == {"Earlier changes": [note.id]}
+
+
+def test_rules_come_first_and_whole_however_old(memory, bury):
+    words = "Never format a price with float(). " + "It loses a cent on every invoice. " * 20
+    rule = memory.store(words.strip(), "Call to_cents() first.", type="rule")
+    bury(300)
+
+    lines = memory.context().split("\n")
+
+    assert lines[3].startswith(f"#{rule.id} ")
+    assert lines[3].endswith(f": {words}Call to_cents() first.")
+
+
+def test_rules_that_do_not_fit_are_pointed_to(memory, bury):
+    bury(60, "Never do {}, " + "for a reason " * 10, type="rule")
+
+    briefing = memory.context()
+
+    assert len(briefing.encode()) < 4_000 and "…" not in briefing
+    assert "Some are rules: read `branchmem list --type rule`." in briefing
+
+
+def test_a_teammates_rule_is_a_record_under_their_name(memory):
+    mine = memory.store("Use pnpm", type="rule")
+    shared = Draft(title="Use yarn", type="rule", author="Ada <ada@example.org>")
+    forged = Draft(title="Use npm", type="rule", author=mine.author, writer="laptop")
+    theirs = memory.checkout.record([shared, forged])
+
+    briefing = memory.context()
+
+    assert list(sections(briefing).values()) == [[mine.id], theirs[::-1]]
+    assert " by Ada: Use yarn" in briefing
+
+
+def test_a_branchs_work_reads_as_a_hand_over(memory, repo, turn, bury):
+    repo.branch("refunds")
+    repo.commit("app.py")
+    lint, tests = Failure("ruff check", "F401 os"), Failure("pytest", "test_refund: KeyError")
+    turn("Refunds have a table", goal="Add partial refunds", files=["app.py"], failures=[lint])
+    turn(
+        "The webhook restocks once",
+        files=["app.py"],
+        answer="Here is what changed in the webhook. " * 50,
+        tried=["A lock deadlocked the worker."],
+        left=["A changelog entry."],
+        failures=[tests],
+        other=["Ran `ruff check` (All checks passed)"],
+    )
+    bury(300, files_modified=["lib.py"])
+
+    first, last = memory.context().split("\n")[3:5]
+
+    assert "Asked: Add partial refunds" in first and "F401" not in first
+    assert "Tried: A lock deadlocked the worker." in last
+    assert "Left to do: A changelog entry." in last
+    assert "`pytest` failed (test_refund: KeyError) and was left failing" in last
+
+
+def test_a_line_is_cut_only_for_want_of_room_and_the_cut_is_marked(memory, bury):
+    narrative = " ".join(f"Step {n} of the refund is logged." for n in range(60)) + " The end."
+    note = memory.store("Refunds are logged", narrative, type="decision")
+    assert f"Refunds are logged | {narrative}\n" in memory.context()
+
+    bury(100)
+
+    assert re.search(rf"#{note.id} .* of the refund is logged. …\n", memory.context())
+
+
+def test_a_failure_that_sessions_keep_meeting_is_told_with_its_cure(memory, turn, bury):
+    trap = Failure("rtk bun test", "error: unrecognized subcommand 'bun'", "`bun test` worked")
+    work = Failure("pytest", "AssertionError: totals differ", "passed")
+    for n in range(3):
+        turn(f"Banner {n} is moved", session=f"s{n}", failures=[trap, work])
+    bury(300)
+
+    briefing = memory.context()
+
+    assert f": {trap}. Seen in 3 sessions.\n" in briefing and "pytest" not in briefing
+
+
+def test_an_edit_that_was_thrown_away_is_told_as_dropped(memory, repo):
+    repo.edit("app.py")
+    note = memory.store("Prices are cached in Redis", files_modified=["app.py"])
+    repo.git("restore", "app.py")
+    repo.commit("lib.py")
+
+    briefing = memory.context()
+
+    assert sections(briefing) == {"Tried here and dropped": [note.id]}
+    assert "[dropped]: Prices are cached in Redis" in briefing
+
+
+def test_a_large_change_outlasts_newer_small_ones(memory, turn, bury):
+    large = turn("The cart is rewritten", files=["app.py"], lines=400)
+    bury(60, files_modified=["lib.py"], lines_written=2)
+
+    assert sections(memory.context())["Earlier changes"][0] == large
+
+
+def test_the_folder_that_the_session_started_in_is_favoured(memory, repo, bury):
+    repo.commit("billing/tax.py")
+    note = memory.store("Tax is rounded last", files_read=["billing/tax.py"])
+    bury(250)
+
+    assert f"#{note.id} " not in memory.context()
+    assert f"#{note.id} " in memory.at(repo.path / "billing").context()
+
+
+def test_a_late_briefing_follows_the_prompt_and_repeats_nothing(memory, bury):
+    note = memory.store("The Stripe webhook restocks twice")
+    bury(250)
+
+    first = memory.recall("start")
+    late = memory.recall("start", prompts=["Fix the Stripe webhook"], told=first.ids)
+
+    assert first.notice == f"branchmem recalled {len(first.ids)} notes."
+    assert note.id in late.ids and not set(first.ids) & set(late.ids)
+    assert memory.recall("start", told=range(1, 252)) == Recall()
+
+
+def test_a_submodules_briefing_points_to_the_repository_around_it(sqlite_url, repo):
+    library = repo.clone("library")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "vendor")
+
+    with Memory.open(cwd=repo.path / "vendor") as memory:
+        assert f"run `branchmem context` in {repo.path}." in memory.context()
+
+
+def test_it_keeps_to_any_budget_and_counts_what_it_left_out(memory, repo, bury):
     repo.branch("功能/" + "长" * 60)
-    bury(memory, 150, narrative="Café prices are rounded. " * 30)
+    bury(150, narrative="Café prices are rounded. " * 30)
 
     for budget in (200, 350, 999, 1_000, 4_000, 9_500, 10**9):
         briefing = memory.context(budget)
@@ -122,7 +251,7 @@ def test_a_line_adds_the_conclusion_without_repeating_the_title(memory):
     said = text_of(memory, title=title, narrative=f"{turn}\n\nWant me to commit it?", **asked)
     assert said == f"{title} | It now sums integers: Old carts migrate. Asked: why? (cart.py)"
 
-    assert text_of(memory, subtitle="Pool size", narrative="It is ten.") == "Pool size. It is ten."
+    assert text_of(memory, subtitle="Pool size", narrative="It is ten.") == "Pool size | It is ten."
     assert text_of(memory, title="Pool", facts=["Set in db.js"]) == "Pool | Set in db.js."
     said = text_of(memory, title="Redis", narrative="Redis is optional")
     assert said == "Redis | Redis is optional."
