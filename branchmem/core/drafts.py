@@ -17,6 +17,7 @@ from branchmem.core.redaction import PRIVATE, redact
 MAX_NAME = 500
 MAX_TITLE = 10_000
 MAX_TEXT = 1_000_000
+_MOST_LINES = 1_000_000
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -50,6 +51,7 @@ def prepare(draft: Draft) -> Draft:
         concepts=_texts(draft.concepts),
         files_read=_texts(draft.files_read),
         files_modified=_texts(draft.files_modified),
+        lines_written=draft.lines_written and max(0, min(draft.lines_written, _MOST_LINES)),
         session=_name("session", draft.session),
         agent=_name("agent", draft.agent),
         author=_name("author", draft.author),

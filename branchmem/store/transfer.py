@@ -30,7 +30,7 @@ def each_observation(
     connection: Connection, project_id: int | None
 ) -> Iterator[tuple[Stored, Any]]:
     """In the order of their ids, each with a row that ends with its session's agent and start."""
-    more = (observations.c.uid, observations.c.checkout, observations.c.corrects)
+    more = observations.c["uid", "checkout", "corrects", "lines_written"]
     start = (sessions.c.agent.label(None), sessions.c.started_at)
     query = STORED.with_only_columns(*STORED.selected_columns, *more, *start)
     if project_id is not None:

@@ -53,6 +53,7 @@ def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str
         extras = Extras(
             uid=row.uid,
             checkout=row.checkout,
+            lines_written=row.lines_written,
             anchor=AnchorRecord.of(anchor),
             promotion=AnchorRecord.of(promotion),
             corrects=tuple(row.corrects or ()),

@@ -127,6 +127,7 @@ class Extras(Struct, omit_defaults=True, frozen=True):
 
     uid: Name | None = None
     checkout: Name | None = None
+    lines_written: int | None = None
     # None where it is simply the observation's own commit.
     anchor: AnchorRecord | None = None
     promotion: AnchorRecord | None = None
@@ -210,6 +211,7 @@ def _parse(line: int, fields: object) -> Entry:
         **content,
         uid=extras.uid or f"line:{digest(*[value or None for value in content.values()])}",
         checkout=extras.checkout,
+        lines_written=extras.lines_written,
         anchor=extras.anchor.to_anchor() if extras.anchor else None,
         writer=_text(fields, "writer"),
     )

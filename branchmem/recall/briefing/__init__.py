@@ -169,7 +169,8 @@ class _Frame:
             counts.append("Some are rules: read `branchmem list --type rule`.")
         if self._roomy and self._hidden:
             many = counted(min(self._hidden, HORIZON), "note")
-            counts.append(f"{'Over ' * (self._hidden > HORIZON)}{many} hidden, on other branches.")
+            over = "Over " * (self._hidden > HORIZON)
+            counts.append(f"{over}{many} hidden, {self._view.hidden_where}.")
         return counts
 
 

@@ -123,9 +123,10 @@ def _distinct(candidates: Sequence[Candidate], without: Collection[int]) -> list
 def _section_of(candidate: Candidate, view: View) -> Section:
     if candidate.type == RULE:
         return Section.RULES
-    anchor, mask = candidate.anchor_id, view.mask
+    anchor, mask, branch = candidate.anchor_id, view.mask, view.facts and view.facts.branch
     is_own = anchor and mask and mask[anchor - 1 : anchor] == bytes([Visibility.OWN])
-    if is_own:
+    # What was merged into the default branch has landed, although it is not pushed yet.
+    if is_own and (candidate.branch == branch or branch != view.default_branch or not branch):
         return Section.OWN
     if candidate.type == DECISION:
         return Section.DECISIONS

@@ -199,6 +199,17 @@ def test_a_large_change_outlasts_newer_small_ones(memory, turn, bury):
     assert sections(memory.context())["Earlier changes"][0] == large
 
 
+def test_the_size_of_a_change_survives_an_export(memory, turn, tmp_path):
+    turn("The cart is rewritten", files=["app.py"], lines=400)
+    turn("A typo is mended", files=["lib.py"], lines=1)
+    with (tmp_path / "notes.jsonl").open("w") as output:
+        memory.export(output)
+
+    with Memory.open(f"sqlite:///{tmp_path}/other.db", memory.checkout.cwd) as other:
+        other.import_file(tmp_path / "notes.jsonl")
+        assert other.context() == memory.context()
+
+
 def test_the_folder_that_the_session_started_in_is_favoured(memory, repo, bury):
     repo.commit("billing/tax.py")
     note = memory.store("Tax is rounded last", files_read=["billing/tax.py"])
