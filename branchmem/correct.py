@@ -23,7 +23,7 @@ def edit(checkout: Checkout, id: int, **fields: str | None) -> int:
             raise InputError(f"the {name} is empty; give one, or leave it out to keep it")
     checkout.find([id], checkout.view())
     with checkout.database.writing() as connection:
-        return change(connection, id, **changes)
+        return change(connection, id, checkout.author, **changes)
 
 
 def completed(checkout: Checkout, draft: Draft, *, from_agent: bool) -> Draft:

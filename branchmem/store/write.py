@@ -70,10 +70,10 @@ def write_prepared(connection: Connection, project_id: int, prepared: Sequence[D
     return Written([ids[uid] for uid in uids], len(new))
 
 
-def change(connection: Connection, id: int, **changes: Any) -> int:
+def change(connection: Connection, id: int, editor: str | None = None, **changes: Any) -> int:
     """Make a person's edit, in the fields of a Draft. Returns the observation's id.
 
-    One that a teammate sent stays theirs: it gets a correction, whose id is returned.
+    One that a teammate sent stays theirs: it gets a correction by `editor`, whose id is returned.
     """
     row = _locked(connection, id)
     if row is None:
@@ -82,7 +82,8 @@ def change(connection: Connection, id: int, **changes: Any) -> int:
     if replace(old, **changes) == old:
         return id
     if row.writer:
-        mine = {"writer": None, "uid": new_uid(), "supersedes": id, "created_at": None}
+        mine: dict[str, Any] = dict.fromkeys(("writer", "session", "agent", "created_at"))
+        mine |= {"uid": new_uid(), "supersedes": id, "author": editor}
         return _copy(connection, row, [replace(old, **{**changes, **mine})])[0]
     _update(connection, row, changes, edited_at=datetime.now(timezone.utc))
     return id
@@ -206,6 +207,7 @@ def _update(
         return
     if new.supersedes != old.supersedes:
         _refuse_cycle(connection, row.id, new.supersedes)
+        columns["corrects"] = None
     [values] = columns_of(connection, row.project_id, [new])
     if new.commit_sha == old.commit_sha and not new.anchor:
         values["anchor_id"] = row.anchor_id
