@@ -26,6 +26,7 @@ _SHORTEST, _LONGEST = 4, 2000
 _AT_ONCE = 500
 
 _NAME = r"""(?m)^[\W0-9]{0,20}(?:export )?[A-Za-z_][\w.-]{0,99}['"]? ?[:=](?![=\n]|$)"""
+_SETTING = _NAME + r""" *['"]?([^\s'"]{6,200}?)['"]?,?\r?$"""
 _WORD = r"""(?a)[^\s'"`=,;:|\x80-\U0010ffff]{6,}"""
 # Passwords that are left as they came, and that name other things too.
 _DEFAULTS = r"(?i)postgres(?:ql)?|mysql|redis|root|admin|guest|user|test|example|default|secret"
@@ -62,11 +63,13 @@ class Withheld:
 
     def learn(self, text: str, *, is_secret: bool = False) -> None:
         """Remember what looks secret in a withheld text. If it `is_secret`, any lone word is."""
-        words = re.findall(_WORD, re.sub(_NAME, "", self.redact(text)).replace(MASK, " "))
-        lone = text.strip().strip("'\"")
-        if is_secret and len(lone.split()) == 1 and _could_be_password(lone):
-            self._remember([lone])
-        self._remember(filter(values.looks_secret, words))
+        masked, lone = self.redact(text).replace(MASK, " "), text.strip().strip("'\"")
+        if len(lone.split()) == 1 and not re.match(_NAME, lone):
+            self._remember(filter(_could_be_password if is_secret else values.looks_secret, [lone]))
+        settings = (value for value in re.findall(_SETTING, masked) if not value.isalpha())
+        self._remember(v for v in settings if values.looks_secret(v) and not values.is_code(v))
+        # The text may as well be source code that speaks of secrets, whose names must stay.
+        self._remember(filter(values.is_unlike_code, re.findall(_WORD, re.sub(_NAME, "", masked))))
 
     def _remember(self, secrets: Iterable[str]) -> None:
         lines: list[str] = []

@@ -39,6 +39,8 @@ def answer():
         ("cat /run/secrets/db", "§", "swordfish"),
         ("cat .env", "URL=postgres://app:§@db/shop", "swordfish"),
         ("cat prod.tfvars", 'login = "§"', PASSWORD),
+        ("cat .env", "SIGNING=§", "Summer24Pass"),
+        ("cat .env", "SIGNING=§", "QvkLmaHcGdxTw"),
         ("echo SIGNING=§ >> .env", "", PASSWORD),
         ("cat compose.yml", "  POSTGRES_PASSWORD: §\n", "swordfish"),
         ("./login.sh", "§", PASSWORD),
@@ -75,6 +77,13 @@ def test_the_ordinary_settings_beside_a_secret_stay_in_the_answer(agent):
     agent.ran("terraform output -raw zone", "us-east-1").ran("git rev-parse HEAD", "da39a3ee5e6b4b")
     agent.ran("curl -H 'X-Token: none' localhost", "Unauthorized")
     said = f"Unauthorized by postgres at da39a3ee5e6b4b with {settings}"
+    assert agent.says(said) and answer() == said
+
+
+def test_the_names_in_code_that_speaks_of_secrets_stay_in_the_answer(agent):
+    code = "// Web3Auth, since a3a96daa\nToken: challengeURL,\nerrors.As(err, *url.URL) sha256"
+    agent.ran("grep -n -A3 credential auth.go", f"{code}\nprivateKey: Uint8Array")
+    said = "Web3Auth hands `challengeURL` a Uint8Array since a3a96daa: see errors.As and *url.URL."
     assert agent.says(said) and answer() == said
 
 

@@ -45,7 +45,7 @@ EXAMPLES = """
     AKIA<U16> ASIA<U16> ABIA<U16> ACCA<U16> A3T<U17> A3-<U6>-<U11>-<U5>-<U5>-<U5> API-<U26> SK<x32>
     SG.<w22>.<w43> dapi<x32> 4b1d<a38> key-<x32> <x32>-us12 <a6>_<a29>_mmk v1.0-<x24>-<x146>
     <a3>8Q~<a34> pat<a14>.<x64> pat.<w22>.<a24>.<a20> sl.<w135> <a14>.atlasv1.<a67>
-    s.<a9><d2><a13> <d16>|<w27>
+    _gitlab_session=<x32> s.<a9><d2><a13> <d16>|<w27>
     sc_<a9>.<a4>.acc_<x12>.<a60> <d10>:AA<w33> eyJ<w30>.eyJ<w60>.<w43>
 """.split()  # noqa: SIM905
 

@@ -105,7 +105,8 @@ def _takes_bare(mention: Mention, value: str) -> bool:
     if word := values.word_in(value):
         return _takes_word(mention, word)
     # A short number is a count or a constant.
-    return len(value) > 3 and values.is_secret(kind, value, literal=False)
+    is_ordinary = len(value) <= 3 or values.is_term(value)
+    return not is_ordinary and values.is_secret(kind, value, literal=False)
 
 
 def _takes_word(mention: Mention, word: str) -> bool:

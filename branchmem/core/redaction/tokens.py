@@ -25,7 +25,7 @@ PREFIXES = {
         """.split(),  # noqa: SIM905
     r"[\w-]{16,}(?:\.[\w-]+)*": """
         glpat- glrt- gldt- glcbt- glffct- glft- glimt- glagent- gloas- glptt- glsoat- GR1348941
-        ya29. dt0c01.
+        _gitlab_session= ya29. dt0c01.
         """.split(),  # noqa: SIM905
     r"[\w=.-]{24,}(?<!\.)": """
         pscale_tkn_ pscale_oauth_ pscale_pw_ ATATT3 ATCTT3 duffel_test_ duffel_live_ fio-u- dnkey-

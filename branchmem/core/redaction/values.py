@@ -25,6 +25,7 @@ _TERM = (
     r"|required|optional|value|val|raw|input|await|new|pass(?:word|wd|phrase)?:?|pwd?|hash(?:ed)?"
     r"|(?:x-)?(?:api|access|client|private|secret)?[_-]?key|client_secret|[a-z_.-]*(?:token|_auth|credentials))"
     r"|[&*:@][A-Za-z_-]+|[a-z]+(?:_password|Password|_hash|Hash|_key|Key)|[uif][0-9]{1,3}"
+    r"|Uint8Array"
 )
 # What follows the name of an option in a sentence.
 _SMALL_WORD = (
@@ -44,6 +45,8 @@ _MADE_UP = (
     r"(?!.*(?i:sha[0-9]|2fa|crypt|base64|utf|argon|pbkdf|md5|oauth|pkcs))(?=.{6})"
     r"[A-Za-z](?:[^\s/=-]{3,}[0-9][^\s/-]*|[A-Za-z]*[0-9@$][\w@$]{3,}\W?)"
 )
+# A short commit id, or a name with a number among its words.
+_NUMBERED = r"\W*(?:[0-9a-f]{7,12}|[A-Za-z_]{3,}-?[0-9]{1,3}(?:[A-Z]?[a-z]{2}|_)[\w-]*)\W*"
 _WORDS = r"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15})*|[A-Z]{1,15})[0-9]{0,4}"
 _TURN = "[0-9][A-Za-z]|[A-Za-z][0-9]"
 _NOT_RANDOM = r"(?:[A-Z][a-z]{2,}){3}|(?:[A-Z][a-z]{3,}){2}|^0x[0-9a-f]{1,16}$"
@@ -68,7 +71,7 @@ def is_secret(kind: str, value: str, *, literal: bool = True) -> bool:
 
 def stands_out(kind: str, value: str) -> bool:
     """Whether a value that merely follows a name, as any word may, looks like a secret itself."""
-    if re.match(_PLACEHOLDER, value) or re.search(r"://|[(\[<]", value):
+    if re.match(_PLACEHOLDER, value) or re.search(r"://|[(\[<]", value) or is_term(value):
         return False
     is_password = kind in (PASSWORD, VAGUE_PASSWORD) and re.fullmatch(_MADE_UP, value)
     return bool(is_password) or _is_random(value)
@@ -78,7 +81,15 @@ def looks_secret(value: str) -> bool:
     """Whether a value under no name, in a text that holds secrets, is likely to be one."""
     if len(value) < 6 or not re.search("[A-Za-z]", value) or re.match(_PLACEHOLDER, value):
         return False
-    return bool(re.fullmatch(r"[A-Za-z]+[0-9]+", value)) or not is_words(value.strip("()[]{}<>"))
+    is_numbered = bool(re.fullmatch(r"[A-Za-z]+[0-9]+", value))
+    return not is_term(value) and (is_numbered or not is_words(value.strip("()[]{}<>")))
+
+
+def is_unlike_code(word: str) -> bool:
+    """Whether a word that may be of code or prose is a key, or a password as people make them."""
+    if word.isalpha():
+        return len(re.findall("[a-z][A-Z]", word)) > max(2, len(word) / 6) and not is_words(word)
+    return stands_out(PASSWORD, word) and not is_code(word) and not re.fullmatch(_NUMBERED, word)
 
 
 def generated_in(text: str) -> list[tuple[int, int]]:
