@@ -28,15 +28,19 @@ _BAD_TALLY = (
 _ERROR_WORDS = ("error", "fail", "fatal", "panic", "not", "no ", "denied", "conflict", "e  ")
 # Lines that say why a command failed, the most telling first.
 _ERRORS = (
-    r"(?:E +)?[\w.]{0,80}(?:Error|Exception)\b.{0,20}?: \S|E  +\S|panic: ",
-    r"\S{1,200}\.\w{1,5}(?::[0-9]+:[0-9]+:? |\([0-9,]+\): |:[0-9]+: (?:fatal )?error)(?!: #)",
+    r"(?:E +)?[\w.]{0,80}(?:Error|Exception)\b.{0,20}?: (?!new )\S|E  +\S|panic: ",
+    r"\S{1,200}\.\w{1,5}(?::[0-9]+:[0-9]+:? |\([0-9,]+\): |:[0-9]+: (?:fatal )?error)(?!: #)"
+    r"|[0-9]+:[0-9]+ +error +\S",
     r"(?i:(?:[\w./-]{1,40}:? ){0,2}(?:error|fatal)(?:\[\w+\]| [\w ()]{1,20})?: +\S)|CONFLICT \(",
     r"(?i).{0,200}(?:command not found|no such file|permission denied|not permitted"
     r"|connection refused|timed out|cannot find|could not (?:find|resolve|connect)"
     r"|nothing (?:added )?to commit|no changes added)",
     r"\S{1,200}_test\.go:[0-9]+: \S|Received: |npm (?:ERR!|error) |make\S{0,9} \*\*\* |ERROR ",
 )
-_FAILING_TEST = r"(?:--- FAIL:|FAIL:?|FAILED|ERROR:|\(fail\)) +(\S*(?i:test|spec)\S*)(?!.*\t)"
+_FAILING_TEST = (
+    r"(?:--- FAIL:|FAIL:?|FAILED|ERROR:|\(fail\)) +"
+    r"((?<=\) )[^\[]*[^\[ ]|\S*(?i:test|spec)\S*)(?!.*\t)"
+)
 # What git and the code hosts print for a new commit or pull request.
 _RECEIPT = (
     r"\[(?:detached HEAD|\S+)(?: \(root-commit\))? [0-9a-f]{7,64}\] "
@@ -92,7 +96,12 @@ def error_line(output: str) -> str:
     """The line that best says why a command failed, after a failing test's name. May be empty."""
     lines = _lines(output)
     errors = (line for pattern in _ERRORS for line in _matching(pattern, lines))
-    error = next(errors, "") or next(filter(counts_failures, reversed(tallies(output))), "")
+    error, tally = next(errors, ""), next(filter(counts_failures, reversed(tallies(output))), "")
+    # Tests that pass log errors too, so of several none is known to be the cause.
+    logged = {line for pattern in (_ERRORS[0], _ERRORS[2]) for line in _matching(pattern, lines)}
+    if "fail" in tally and len(logged) > 1 and error in logged and not error.startswith("E "):
+        error = ""
+    error = error or ("" if failing_test(output) else tally)
     error = re.sub("^E +", "", error)
     if (test := failing_test(output)) not in error:
         # Go's tests log alike whether they pass or fail, so the line may be another test's.

@@ -51,6 +51,8 @@ def test_a_tally_tells_whether_a_run_failed(line, failed):
         ("a_test.go:3: logged\n--- PASS: TestA\n--- FAIL: TestB (0.0s)\nFAIL", "TestB"),
         ("zsh: command not found: uv", "zsh: command not found: uv"),
         ("error: unrecognized subcommand 'bun'", "error: unrecognized subcommand 'bun'"),
+        ("Error: mock is down\nerror: expect(a)\n(fail) cart > sums [1ms]\n1 fail", "cart > sums"),
+        ("a.ts\n  3:9  error  x is unused\n1 problem", "3:9 error x is unused"),
         ("hunter2", ""),
     ],
 )

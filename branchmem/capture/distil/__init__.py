@@ -193,9 +193,9 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     subjects = [commit.subject for commit in piece.commits]
     if is_errand and not subjects:
         subjects = [receipt.partition(": ")[2] for receipt in receipts]
-    title = titles.heading_of(plan) or _title(talk, parts, subjects, modified)
+    title = titles.heading_of(plan) or _title(talk, calls, parts, subjects, modified)
     if not (title or has_result):
-        was_interrupted = request and not talk.answers and turn[-1]["kind"] == STOP
+        was_interrupted = not talk.answers and (turn[0]["kind"], turn[-1]["kind"]) == (PROMPT, STOP)
         if was_interrupted or not calls:
             return None
         title = titles.any_line_of(talk.conclusion, request, subjects=0)
@@ -238,13 +238,16 @@ def _parts(talk: _Talk, calls: list[Event], runs: list[commands.Run], receipts: 
     )
 
 
-def _title(talk: _Talk, parts: Parts, subjects: list[str], files: list[str]) -> str:
+def _title(
+    talk: _Talk, calls: list[Event], parts: Parts, subjects: list[str], files: list[str]
+) -> str:
     """The best line of what was said, or an empty text if it names no subject."""
-    said = [text for text in parts.said if text not in talk.prompts]
-    request = "\n".join([*talk.prompts, *said])
+    choice = titles.of_choices([pair for call in calls for pair in call.get("answers", ())])
     asked = talk.request if talk.answers or files else ""
     return (
-        titles.title_of(request, talk.answers, commits=subjects, files=files)
+        ("" if files else choice)
+        or titles.title_of(talk.request, talk.answers, commits=subjects, files=files)
+        or choice
         or titles.shortened("".join(parts.said[:1]))
         or titles.any_line_of(asked, talk.conclusion, subjects=2)
     )

@@ -24,14 +24,16 @@ _CORRECTION = re.compile(
     r"|(?:don'?t|do not|never(?! mind)|stop \w+ing) |that(?:'s| is) (?:wrong|not)\b)"
     r"|.*\b(?:let'?s (?:not|go with|stick|keep|leave)|i(?:'d| would)? (?:prefer|rather|go with)"
     r"|(?:i|we) (?:don'?t|do not) (?:want|need|like)|we (?:should ?n[o']t|must not|decided)"
-    r"|i (?:said|told you|meant)|should (?:never|not)|instead\b(?! of))"
+    r"|i (?:said|told you|meant))"
 )
+# In a long prompt these are as likely to be the words of a pasted review.
+_WISH = re.compile(r"\bshould (?:never|not)\b|\binstead\b(?! of)")
 _APOLOGY = re.compile(r"(?i)\W*(?:you(?:'re| are) (?:\w+ )?right|sorry|my (?:mistake|bad|apolog))")
 _TRIED = re.compile(
-    r"(?i)\b(?:(?:i|we)(?:'ve| have)? (?:also |first |initially |originally )?(?:tried|attempted)"
+    r"(?i)\b(?:i(?:'ve| have)? (?:also |first |initially |originally )?(?:tried|attempted)"
     r"|dead end|(?:first|initial|earlier|previous) attempt|(?:did ?n[o']t|did not) (?:work|help)\b"
     r"|made no difference|ruled out|(?:i|we) (?:rejected|abandoned|backed out|gave up))"
-    r"|^(?:tried|rejected|abandoned) "
+    r"|^(?:tried|(?:rejected|abandoned) (?:the|an?|\w+ing)) "
 )
 _TRIED_HEADING = re.compile(r"(?i)(?:what (?:i|we) tried|(?:\w+ )?(?:tried|rejected)\W*$)")
 _LEFT_LABEL = (
@@ -39,7 +41,7 @@ _LEFT_LABEL = (
     r"|(?:still )?(?:remaining|outstanding)(?: (?:work|tasks|items|steps))?|follow-?ups?)"
 )
 _LEFT = re.compile(
-    rf"(?i)^{_LEFT_LABEL}: (?=\S)|(?=.*\b(?:still (?:needs?|has|have) to be|(?:i|we|you) still need"
+    rf"(?i)^{_LEFT_LABEL}: (?=\S)|(?=.*\b(?:still (?:needs?|has|have) to be|i still need to"
     r"|remains? to be|(?:is|are) not (?:yet implemented|implemented yet|done yet)"
     r"|left (?:\w+ ){0,3}(?:for later|(?:as|for) a follow-?up)"
     r"|i (?:have ?n[o']t|have not) .{0,80}\byet)\b)"
@@ -51,7 +53,9 @@ def decided_in(calls: Sequence[Event]) -> list[str]:
     said = []
     for call in calls:
         for question, answer in call.get("answers", ()):
-            said.append(f"{answer.replace(' (Recommended)', '')} (asked: {question})")
+            # A client may give the person's own text twice, as the choice and as its note.
+            first, _, note = answer.replace(" (Recommended)", "").partition("\n")
+            said.append(f"{first if note in ('', first) else answer} (asked: {question})")
         if call.get("reason"):
             said.append(call["reason"])
     return said
@@ -67,7 +71,8 @@ def correction_in(prompt: str, answer: str) -> str:
     if len(prompt) > _BRIEF:
         said = " ".join(chosen)
     else:
-        said = prompt if chosen or ("?" not in prompt and _APOLOGY.match(answer)) else ""
+        is_admitted = "?" not in prompt and prompt.count("\n") < 3 and _APOLOGY.match(answer)
+        said = prompt if chosen or is_admitted or any(map(_WISH.search, stated)) else ""
     return said if subjects_in(said) else ""
 
 

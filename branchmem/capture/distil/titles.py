@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from branchmem.capture.distil.prose import Sentence, sentences_of
+from branchmem.capture.distil.prose import Sentence, sentences_of, split
 from branchmem.capture.distil.words import GENERAL, is_pleasantry, subjects_in, words_of
 from branchmem.core.text import one_line
 
@@ -24,8 +24,9 @@ _READ = 60  # sentences of a message
 _INTERJECTION = re.compile(
     r"(?i)(?:(?:all |both )?(?:done|fixed|set|clean|green)|perfect|great|ok|okay|sure|yeah|yep|yup"
     r"|yes|no|nope|right|correct|agreed|exactly|totally|ah|oh|hmm+|so|well|found it|got it|sorry"
-    r"|(?:good|great|fair|nice) \w+|you(?:'re| are| were) (?:\w+ )?right|confirmed|actually"
-    r"|(?:the )?short (?:answer|version)|in short|summary|tl;dr|high|medium|low|\[?P\d\]?)"
+    r"|(?:good|great|fair|nice) \w+|you(?:'re| are| were) (?:\w+ )?right|confirmed|actually|note"
+    r"|(?:the )?short (?:answer|version)|in short|summary|tl;dr|high|medium|low|\[?P\d\]?"
+    r"|honestly|(?:line|bug|issue|finding|fix) #?\d+)"
     r"(?: ?[,:!.\u2014\u2013]| -) +(?:(?:and|but) )?"
 )
 _PROGRESS = re.compile(
@@ -107,7 +108,8 @@ def title_of(
         if asked.points > max(best.points - 2, 0):
             return asked.text
         is_clear = "`" in best.text or len(subjects_in(best.text)) > _FULL / 2
-        return best.text if is_clear else _in_files(best.text, files)
+        is_change = _CHANGE.search(best.text) or _CAUSE.search(best.text)
+        return best.text if is_clear and is_change else _in_files(best.text, files)
     if best.points <= 0:
         opening = [each.text for each in sentences_of("".join(answers[-1:]))[:2]]
         reply = " ".join(text for text in opening if not _TALK.search(text))
@@ -120,10 +122,23 @@ def title_of(
     return best.text
 
 
+def of_choices(answers: Sequence[Sequence[str]]) -> str:
+    """The question and the person's answer that say most, or an empty text if none says much."""
+    lines = [_Line(_FULL / 2, "")]
+    for question, answer in answers:
+        asked = next((each for each in split(question) if each.endswith("?")), question)
+        chosen = answer.replace(" (Recommended)", "").partition("\n")[0]
+        points = min(len(subjects_in(asked)), _FULL) + min(len(subjects_in(chosen)), _FULL)
+        text = shortened(f"{shortened(asked, _QUESTION)} The user said: {chosen}")
+        lines.append(_Line(points - _FULL * ("?" in chosen), text))
+    return max(lines, key=lambda line: line.points).text
+
+
 def any_line_of(*texts: str, subjects: int) -> str:
     """The first sentence in these texts that names so many subjects, for want of a better title."""
     lines = (each.text for text in texts for each in sentences_of(text.replace("```", "")))
-    return shortened(next((line for line in lines if len(subjects_in(line)) >= subjects), ""))
+    telling = (line for line in lines if len(subjects_in(line)) >= subjects and line[-1] != ":")
+    return shortened(next(telling, ""))
 
 
 def heading_of(plan: str) -> str:
@@ -169,8 +184,11 @@ def _statements(answer: str, about: set[str], changed: bool) -> Iterator[_Line]:
         )
         points -= 3 * bool(_LEANS_BACK.match(text)) + 2 * bool(_PERSONAL.search(text))
         points += bool(_NAME.search(whole)) + (not changed and not passed and not sentence.is_item)
-        points -= 0.9 * sentence.is_item + 2 * (sentence.is_heading or sentence.is_row)
+        points -= sentence.is_item * (0.9 if changed or not passed else 2.5) + 2 * (
+            sentence.is_heading or sentence.is_row
+        )
         points -= 3 * whole.endswith(":") + 3 * (len(whole.split()) < 3 and whole.isascii())
+        points -= shortened(whole).endswith("…")
         passed += points > 1 and not sentence.is_heading
         yield _Line(points, _capital(shortened(whole.rstrip(":"))))
 
@@ -199,7 +217,8 @@ def _completed(text: str, sentence: Sentence, later: list[Sentence]) -> str:
         more = _bare(each.text)
         if announces and each.is_item and not each.opens:
             continue
-        is_next = each.under == sentence.text or each.is_item if announces else not each.opens
+        is_continued = not each.opens or (len(subjects_in(whole)) < 3 and not each.is_item)
+        is_next = each.under == sentence.text or each.is_item if announces else is_continued
         if not is_next or each.is_heading or _is_aside(more) or is_pleasantry(more):
             break
         is_enough = len(whole) + len(more) >= WIDTH and len(subjects_in(whole)) >= _FULL / 2
