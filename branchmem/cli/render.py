@@ -120,4 +120,5 @@ def _place(observation: Observation) -> str:
 
 def _marks(observation: Observation) -> str:
     hidden = "[hidden] " if observation.visible is False else ""
-    return hidden + ("[stale] " if observation.stale else "")
+    stale = "[stale] " if observation.stale else ""
+    return hidden + stale + (f"[from {observation.teammate}] " if observation.teammate else "")

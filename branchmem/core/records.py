@@ -51,6 +51,11 @@ class Observation:
         """The title or, where an import brought none, the start of the narrative."""
         return self.title or (self.narrative or "").strip().partition("\n")[0][:200]
 
+    @property
+    def teammate(self) -> str | None:
+        """The name of its author, if it came through `sync`."""
+        return (self.author or "a teammate").partition(" <")[0] if self.writer else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Observation):

@@ -14,7 +14,7 @@ LIMIT = 16_000
 _LINE = 200
 _ROOM = LIMIT - 2 * _LINE  # leaves a line before and after
 _SNIPPET = 300
-_LEFT_OUT = ("author", "visible", "reason")
+_LEFT_OUT = ("author", "writer", "visible", "reason")
 
 
 def lines(observations: Sequence[Observation]) -> str:
@@ -56,7 +56,8 @@ def in_full(observations: Sequence[Observation]) -> str:
 def _line(o: Observation) -> str:
     stale = f" [stale: {one_line(o.stale, _LINE)}]" if o.stale else ""
     title = one_line(o.headline, _LINE)
-    line = f"#{o.id} {local(o.created_at):%Y-%m-%d} {one_line(o.type, 30)}: {title}{stale}"
+    kind = one_line(o.type, 30) + (f", from {one_line(o.teammate, 40)}" if o.teammate else "")
+    line = f"#{o.id} {local(o.created_at):%Y-%m-%d} {kind}: {title}{stale}"
     snippet = one_line(o.snippet, _SNIPPET) if isinstance(o, Hit) else ""
     return f"{line}\n  {snippet}" if snippet not in title else line
 
@@ -64,7 +65,7 @@ def _line(o: Observation) -> str:
 def _fields(observation: Observation) -> dict[str, Any]:
     if not observation.visible:
         return {"id": observation.id, "hidden": observation.reason}
-    fields = to_json(observation).items()
+    fields = (to_json(observation) | {"from": observation.teammate}).items()
     return {name: value for name, value in fields if value and name not in _LEFT_OUT}
 
 

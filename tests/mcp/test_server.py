@@ -217,6 +217,14 @@ def test_a_file_alone_lists_its_observations(memory, query):
     assert call("search", file="app.py:12", **query).endswith("finding: Totals are in cents")
 
 
+def test_a_teammates_observation_is_given_under_their_name(memory):
+    draft = Draft(title="Totals are cents", author="Ana <ana@example.com>", writer="ana")
+    [id_] = memory.checkout.record([draft])
+
+    assert "finding, from Ana: Totals" in call("search", query="totals")
+    assert json.loads(call("get", ids=[id_]))["from"] == "Ana"
+
+
 def test_an_agent_neither_makes_nor_replaces_a_rule(memory):
     rule = memory.store("Never push to main", type="rule")
     for arguments in {"type": " Rule"}, {"supersedes": rule.id}, {"supersedes": 1, "type": "note"}:

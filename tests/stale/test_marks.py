@@ -320,3 +320,19 @@ def test_a_warm_read_runs_no_git_even_in_another_process(memory, repo, monkeypat
         monkeypatch.delattr(subprocess, "Popen")
         for reader in memory, other:
             assert stale(reader, note) == reader.list()[0].stale == LINES_GONE
+
+
+def test_marks_are_judged_ahead_for_new_observations_and_changed_files(memory, repo, monkeypatch):
+    old = note_on_lines(memory, repo, 1)
+    repo.commit("lib.py")
+    memory.refresh()
+    new = note_on_name(memory, repo)
+    rewrite(repo, "app.py", 1, 5)
+    while not memory.checkout.view().digest:
+        pass
+    memory.refresh()
+
+    with Memory.open(cwd=repo.path) as other:
+        other.checkout.view()
+        monkeypatch.delattr(subprocess, "Popen")
+        assert (stale(other, old), stale(other, new)) == (LINES_GONE, NAME_GONE)

@@ -17,6 +17,7 @@ MAX_QUERY = 100_000  # characters
 MAX_WORDS = 48
 _MAX_PHRASE = 64
 _SHORTEST_PREFIX = 4
+_LONGEST_ENDING = 3  # characters
 
 _QUOTED_OR_BARE = re.compile(r'["\u201c\u201e]([^"\u201c\u201d\u201e]*)["\u201c\u201d]|([^\s"]+)')
 _UNTELLING = """
@@ -52,9 +53,13 @@ def parse(text: str) -> Query:
     text = storable(text).replace("\ufffd", " ")
     words: list[Word] = []
     stop_words: list[Word] = []
-    for quoted, bare in dict.fromkeys(_QUOTED_OR_BARE.findall(text)):
+    for (quoted, bare), *others in dict.fromkeys(_alternatives(text)):
         parts = split(quoted or bare)
-        if quoted and parts:
+        if others:
+            texts = ("".join(each) for each in [(quoted, bare), *others][:MAX_WORDS])
+            either = any_of(_exactly(split(each), each) for each in texts)
+            words.append(Word((either,), quoted=True))
+        elif quoted and parts:
             words.append(Word((_exactly(parts, quoted),), quoted=True))
         elif len(parts) == 1 and parts[0] in STOP_WORDS:
             stop_words.append(Word((_phrase(parts),)))
@@ -63,6 +68,23 @@ def parse(text: str) -> Query:
     chosen = sorted(dict.fromkeys(words or stop_words), key=lambda word: not word.quoted)
     pairs = (pair for pair in pairwise(split(text)) if not STOP_WORDS.intersection(pair))
     return Query(chosen[:MAX_WORDS], [*dict.fromkeys(map(_phrase, pairs))][:MAX_WORDS])
+
+
+def _alternatives(text: str) -> Iterator[tuple[tuple[str, str], ...]]:
+    """Each quoted phrase or bare word by itself, but a phrase with what OR joins to it."""
+    groups: list[list[tuple[str, str]]] = []
+    is_joined = False
+    for quoted, bare in _QUOTED_OR_BARE.findall(text):
+        if bare == "OR" and groups and not is_joined:
+            is_joined = True
+        elif split(quoted or bare):
+            if not is_joined:
+                groups.append([])
+            groups[-1].append((quoted, bare))
+            is_joined = False
+    for group in groups:
+        # Bare words are alternatives as it is.
+        yield from [tuple(group)] if any(quoted for quoted, _ in group) else zip(group)
 
 
 def _words_in(chunk: str, parts: list[str]) -> Iterator[Word]:
@@ -85,12 +107,21 @@ def _word(chunk: str, parts: list[str]) -> Word:
         return Word((any_of([exact, begun]),))
     long_enough = len(parts[-1]) >= _SHORTEST_PREFIX
     if len(parts) == 1:
-        return Word((exact, begun) if long_enough else (exact,))
+        return Word((exact, begun, *_shortened(parts[0])) if long_enough else (exact,))
 
     each = tuple(dict.fromkeys(_phrase([part]) for part in parts[:_MAX_PHRASE]))
     forms = [exact, *_path_endings(chunk), *([begun] if long_enough else []), all_of(each)]
     telling = [_phrase([part]) for part in parts[:8] if part not in STOP_WORDS]
     return Word(tuple(dict.fromkeys(forms)), tuple(dict.fromkeys(telling)))
+
+
+def _shortened(word: str) -> Iterator[Phrase]:
+    """Ever shorter beginnings of a word, which find its other forms in any language."""
+    term = stem(word)
+    # English has had its ending taken off already, and its short words begin many others.
+    shortest = max(5 if term.isascii() else 3, len(term) - _LONGEST_ENDING, 2 * len(term) // 3)
+    for size in range(len(term) - 1, shortest - 1, -1) if term.isalpha() else ():
+        yield Phrase((term[:size],), prefix=True)
 
 
 def _exactly(parts: list[str], text: str) -> Pattern:
