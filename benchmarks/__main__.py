@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import report, sandbox, suite
+from benchmarks import page, report, sandbox, suite
 from benchmarks.results import DATABASES, Results
 
 
@@ -29,10 +29,8 @@ def main() -> str | None:
         rows = results.rows()
         print(f"\n{report.targets_table(rows)}\n")
         print(f"All tables: {report.write(options.work, rows)}")
-    if options.plot:
-        from benchmarks.plot import draw
-
-        draw(rows, options.plot)
+    if options.docs:
+        page.renew(options.docs, rows, (options.work / "machine.txt").read_text())
     return f"Failures in this run: {results.failures}; see above." if results.failures else None
 
 
@@ -49,7 +47,7 @@ def _options() -> argparse.Namespace:
     path("--repository", "a large real repository, such as git/git; it is only read")
     path("--claude-mem", "where `npm install claude-mem@13.25.3 bun@1.5.0` was run")
     path("--work", "default: %(default)s", Path(tempfile.gettempdir(), "branchmem-benchmarks"))
-    path("--plot", "draw a picture here, such as docs/performance.png; needs the group `bench`")
+    path("--docs", "renew the figures and the plot in this folder; needs the group `bench`")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 100_000, 1_000_000])
     some("--databases", [*DATABASES], "PostgreSQL gets a server of its own, with fsync on")
     some("--repositories", ["small", "large"], "the large one needs --repository")

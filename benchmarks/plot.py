@@ -10,10 +10,10 @@ from benchmarks.report import short
 from benchmarks.results import Row
 
 _PANELS = {
-    ("hooks", "session start"): "Start hook",
-    ("hooks", "command"): "Capture hook",
-    ("http", "ingest"): "Ingest, HTTP",
+    ("hooks", "whole session"): "All hooks of a session",
+    ("hooks", "session start, first"): "Start hook",
     ("http", "list"): "List, HTTP",
+    ("http", "list by file"): "List by file, HTTP",
     ("http", "search, rare word"): "Search for a rare word, HTTP",
     ("http", "search, common word"): "Search for a common word, HTTP",
     ("http", "timeline"): "Timeline, HTTP",
@@ -29,9 +29,8 @@ _LINES = {
 
 
 def draw(rows: list[Row], path: Path) -> None:
-    """Of the large repository, if it was measured."""
-    repository = min(row.case.repository for row in rows)
-    rows = sorted((r for r in rows if r.case.repository == repository), key=lambda r: r.case.size)
+    """From the figures of one repository."""
+    repository, rows = rows[0].case.repository, sorted(rows, key=lambda row: row.case.size)
     figure = Figure(figsize=(12, 6), layout="constrained")
     for axes, (key, title) in zip(figure.subplots(2, 4).flat, _PANELS.items(), strict=True):
         _panel(axes, [row for row in rows if (row.interface, row.operation) == key])

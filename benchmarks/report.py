@@ -17,8 +17,7 @@ the command named in its target, and `import mcp.server` for the MCP server's st
 that the process took at any size.
 
 claude-mem's figures are from the runs beside SQLite, with its vector search off. Beside the
-library stands its running worker, over HTTP. It filters by no branch, marks nothing stale, and
-looks a sentence up as one exact phrase."""
+library stands its running worker, over HTTP. It filters by no branch and marks nothing stale."""
 
 
 def describe_machine(work: Path, claude_mem: Path | None) -> None:
@@ -55,7 +54,7 @@ def targets_table(rows: list[Row]) -> str:
         [target.text, f"{target.limit:,g}", *(_verdict(target, rows, name) for name in databases)]
         for target in TARGETS
     ]
-    return _table(["Target", "Limit", *map(DATABASES.get, databases)], lines)
+    return table(["Target", "Limit", *map(DATABASES.get, databases)], lines)
 
 
 def _verdict(target: Target, rows: list[Row], database: str) -> str:
@@ -99,7 +98,7 @@ def _figures_table(rows: list[Row]) -> str:
         )
     heads = ["", *(f"{DATABASES[case.database]} {short(case.size)}" for case in cases), "MB"]
     heads += [*(f"claude-mem {short(size)}" for size in sizes), *(["MB"] if sizes else [])]
-    return _table(heads, lines)
+    return table(heads, lines)
 
 
 def _cell(row: Row | None) -> str:
@@ -124,6 +123,6 @@ def _where(row: Row) -> str:
     return f"{row.interface} {row.operation} ({', '.join(map(str, row.case))})"
 
 
-def _table(heads: list[str], lines: list[list[str]]) -> str:
+def table(heads: list[str], lines: list[list[str]]) -> str:
     rule = ["---"] * len(heads)
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [heads, rule, *lines])

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from benchmarks.page import summary
 from benchmarks.report import targets_table
 from benchmarks.results import Case, Results, Row
 from benchmarks.suite import INTERFACES
@@ -25,6 +26,18 @@ def test_a_tiny_run_reports_every_interface_and_target(tmp_path):
         assert f"| {target.text} |" in run.stdout
         covered = [row for row in rows if row.interface in target.interfaces.split()]
         assert any(row.operation.startswith(target.operations) for row in covered), target.text
+
+
+def test_the_manuals_table_puts_the_faster_side_in_bold():
+    rows = [
+        Row(Case("large", size, database), "http", "show", ms, rival=2)
+        for size, database, ms in [
+            (1_000, "sqlite", 3),
+            (100_000, "sqlite", 1),
+            (100_000, "postgres", 5),
+        ]
+    ]
+    assert "| HTTP: show | 3 | **2** | **1** | 2 | 5 |" in summary(rows)
 
 
 def test_a_target_is_judged_by_its_worst_case_and_a_failure_misses_it():

@@ -23,6 +23,7 @@ from branchmem.capture.events import is_under, project_folder
 from branchmem.capture.privacy import leads_to_secrets
 from branchmem.capture.shell import Script
 from branchmem.clients import REJECTED
+from branchmem.core import paths
 from branchmem.core.edits import Edit
 from branchmem.core.redaction import redact
 from branchmem.git import worktree
@@ -249,7 +250,7 @@ class _Worktree:
         return self._details
 
     def relative(self, path: str) -> str:
-        return os.path.relpath(path, self.top).replace(os.sep, "/")
+        return paths.relative(path, self.top)
 
     def respell(self, events: list[Event]) -> None:
         """Give edited files the names that git has for them: in its case, and not through links."""

@@ -43,7 +43,9 @@ def install(client: str | None, dry_run: bool) -> None:
 @_client
 @_dry_run
 def uninstall(client: str | None, dry_run: bool) -> None:
-    """Remove the hooks and the MCP server, with no name from every agent. Observations stay.
+    """Remove the hooks and the MCP server from an agent, or from all.
+
+    Observations stay.
 
     \b
     Example:

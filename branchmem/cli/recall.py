@@ -48,8 +48,7 @@ def timeline(project: str | None, as_json: bool, **arguments: Any) -> None:
 def context(project: str | None, as_json: bool, **arguments: Any) -> None:
     """Print what an agent should know on starting here.
 
-    The briefing has this branch's own work first, then decisions, what recently landed, and
-    notes on the files now changed.
+    Rules come first, then this branch's work, decisions, known traps and what has landed.
 
     \b
     Example:

@@ -43,9 +43,9 @@ def search(
 ) -> None:
     """Find this checkout's observations, best first.
 
-    Type a question, some words, an identifier, a path, an error message or a pull request such as
-    '#42'. A phrase in double quotes must be there as written, and OR gives it an alternative.
-    With --file or --commit the query is optional. Put -- before one that looks like an option.
+    Type a question, words, a path, an error or a pull request such as '#42'. A phrase in double
+    quotes must be there as written, and OR gives it an alternative. With --file or --commit, the
+    query is optional. Put -- before one that looks like an option.
 
     \b
     Example:
