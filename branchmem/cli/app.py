@@ -26,7 +26,7 @@ _MODULES = {
     "sync": ("sync",),
     "transfer": ("import", "export"),
     "agents": ("install", "uninstall", "mcp"),
-    "capture": ("capture", "drain"),
+    "capture": ("backfill", "capture", "drain"),
     "serve": ("serve",),
     "db": ("db",),
 }
