@@ -2,7 +2,7 @@
 
 import pytest
 
-from branchmem import NotFoundError
+from branchmem import InputError, NotFoundError
 from tests.support.stories import sees, store, why
 
 
@@ -44,6 +44,48 @@ def test_a_promotion_follows_its_commit_through_a_squash(memory, repo, note):
     repo.switch("main")
     repo.squash("other")
     assert sees(repo) == "A"
+
+
+def test_each_promotion_adds_to_the_earlier_ones(memory, repo, note):
+    starts = {}
+    for name in ("one", "two", "three"):
+        repo.branch(name, "main")
+        starts[name] = repo.commit(f"{name}.py")
+        memory.promote(note.id)
+    for name, start in starts.items():
+        repo.switch(name)
+        assert sees(repo) == "A"
+        assert why(repo, note).startswith(f"visible: it was promoted from {start[:7]} on")
+    repo.switch("main")
+    assert sees(repo) == ""
+    assert why(repo, note) == "hidden: it was promoted, but from no commit in HEAD's history"
+    repo.squash("one")
+    assert sees(repo) == "A"
+    memory.undo_promotion(note.id)
+    assert sees(repo) == ""
+
+
+def test_a_promotion_to_a_commit_does_not_narrow_one_to_everywhere(memory, repo, note):
+    memory.promote(note.id, everywhere=True)
+    memory.promote(note.id)
+    repo.switch("--detach", "HEAD~1")
+    assert sees(repo) == "A"
+
+
+def test_a_superseded_observation_is_promoted_only_where_it_would_show(memory, repo):
+    repo.git("branch", "other")
+    repo.branch("feat")
+    repo.commit("a.py")
+    old = memory.store("Old")
+    new = memory.store("New", supersedes=old.id)
+    for target in ({}, {"everywhere": True}):
+        with pytest.raises(InputError, match=f"{new.id} supersedes it; promote {new.id}"):
+            memory.promote(old.id, **target)
+    assert not memory.show(old.id)[0].promoted
+    assert memory.promote(old.id, commit="other") == [old.id]
+    assert memory.promote(branch="feat", commit="main") == [new.id]
+    repo.switch("main")
+    assert sees(repo) == "New"
 
 
 def test_promoting_something_unknown_changes_nothing(memory, repo, note):
