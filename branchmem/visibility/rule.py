@@ -131,14 +131,15 @@ def hidden_where(anchors: Iterable[Anchor], at: Facts) -> str:
         if visibility(anchor, at) is Visibility.HIDDEN
         if not (anchor.origin and anchor.origin.undoes)
     }
-    committed = "beyond this shallow clone's history" if at.is_cut_short else "on other branches"
-    places = {State.AHEAD: "not committed yet", State.THROWN_AWAY: "thrown away"}
-    places[State.UNPLACED] = places[State.AHEAD]
-    found = {places.get(state, committed) for state in states}
-    return (
-        " or ".join(p for p in dict.fromkeys([committed, *places.values()]) if p in found)
-        or committed
-    )
+    places = []
+    if states - {State.AHEAD, State.UNPLACED, State.THROWN_AWAY} or not states:
+        beyond = "outside the history that this shallow clone has"
+        places.append(beyond if at.is_cut_short else "on other branches")
+    if states & {State.AHEAD, State.UNPLACED}:
+        places.append("not committed yet")
+    if State.THROWN_AWAY in states:
+        places.append("thrown away")
+    return " or ".join(places)
 
 
 def verdict_on(stored: Stored, at: Facts | None) -> Verdict:
@@ -171,7 +172,7 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
     line = origin.branch or "a detached HEAD"
     visible = visibility(anchor, at) is not Visibility.HIDDEN
     if anchor.state is State.COMMITTED:
-        return f"it was recorded on {line} ahead of {commit}, which {_fate(anchor.commit, at)}"
+        return f"it was recorded on {line} and committed in {commit}, which {_fate(anchor.commit, at)}"
     if anchor.state is State.FALLEN_BACK and anchor.commit is None:
         return f"{line} vanished before its first commit, so it shows everywhere"
     if anchor.state is State.FALLEN_BACK:
@@ -187,17 +188,16 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
         where = "this" if visible else "another"
         return f"git was failing when it was captured in {where} checkout; `promote` can place it"
 
-    start = f"at {commit}" if anchor.commit else "before its first commit,"
-    pending = f"it was recorded on {line} {start} and no commit carries it yet"
+    pending = f"its work on {line} is not committed yet"
     if origin.edits:
-        return f"{pending}; its edits are {'' if visible else 'not '}in the files here"
+        return f"{pending}, and its edits are {'' if visible else 'not '}in the files here"
     if visible:
-        return f"{pending}; this is that line of work"
+        return f"{pending}, and this is that line of work"
     if origin.clone != at.clone:
-        return f"{pending}; that was in another clone"
+        return f"{pending}, and is in another clone"
     if anchor.commit and not at.holder(anchor.commit):
-        return f"{pending}; {commit} {_fate(anchor.commit, at)}"
-    return f"{pending}; this is another line of work"
+        return f"{pending}, and began at {commit}, which {_fate(anchor.commit, at)}"
+    return f"{pending}, and this is another line of work"
 
 
 def _promoted(commit: str | None, at: Facts) -> str:

@@ -1,14 +1,17 @@
 """Git hangs, dies, or is busy rewriting the repository that we read."""
 
+import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from branchmem import GitError, InputError
+from branchmem.core import settings
 from branchmem.git import runner
 from branchmem.git.ancestry import resolve_ancestor_commits
 from tests.support.commands import run
-from tests.support.stories import opened, sees, store, titles, without_cache
+from tests.support.stories import opened, sees, store, titles
 
 pytestmark = pytest.mark.usefixtures("sqlite_url")
 HISTORY_COMMANDS = ["rev-list", "for-each-ref", "log", "diff-tree"]
@@ -93,8 +96,8 @@ def reads_during(work, place):
         working = pool.submit(work)
         while not working.done():
             answers.add(" ".join(sorted(each.title for each in memory.list())))
-            with without_cache():
-                answers.add(" ".join(titles(place)))
+            shutil.rmtree(os.path.join(settings.home(), "cache"), ignore_errors=True)
+            answers.add(" ".join(titles(place)))
         working.result()
     return answers
 

@@ -1,11 +1,7 @@
 """Stores and looks as a command does: each time with a Memory of its own."""
 
-import shutil
-from contextlib import contextmanager
-from pathlib import Path
-
 from branchmem import Memory
-from branchmem.core import settings
+from tests.support import twin
 
 
 def opened(place, **options):
@@ -13,35 +9,25 @@ def opened(place, **options):
 
 
 def store(place, title, **fields):
+    def write():
+        with opened(place) as memory:
+            return memory.store(title, **fields)
+
+    return twin.in_both(write)[0] if twin.is_kept() else write()
+
+
+def titles(place, **filters):
     with opened(place) as memory:
-        return memory.store(title, **fields)
+        return sorted(observation.title for observation in memory.list(None, **filters))
 
 
-def titles(place, **narrowing):
-    with opened(place) as memory:
-        return sorted(observation.title for observation in memory.list(None, **narrowing))
-
-
-def sees(place, **narrowing):
-    """The visible titles, sorted and joined. The answer must be the same with no cache."""
-    warm = titles(place, **narrowing)
-    with without_cache():
-        assert titles(place, **narrowing) == warm
-    return " ".join(warm)
+def sees(place, **filters):
+    """The visible titles, sorted and joined. A second store, with no cache, must say the same."""
+    cached, uncached = twin.in_both(lambda: titles(place, **filters))
+    assert cached == uncached
+    return " ".join(cached)
 
 
 def why(place, observation):
     with opened(place) as memory:
         return str(memory.why(observation.id))
-
-
-@contextmanager
-def without_cache():
-    cache, aside = Path(settings.home(), "cache"), Path(settings.home(), "cache-aside")
-    cache.mkdir(exist_ok=True)
-    cache.rename(aside)
-    try:
-        yield
-    finally:
-        shutil.rmtree(cache, ignore_errors=True)
-        aside.rename(cache)

@@ -63,7 +63,7 @@ def test_a_finding_follows_the_first_commit(repo):
     assert sees(repo) == ""
     repo.git("merge", "--no-ff", "--no-edit", "feat")
     assert why(repo, note) == (
-        f"visible: it was recorded on feat ahead of {first[:7]}, which is an ancestor of HEAD"
+        f"visible: it was recorded on feat and committed in {first[:7]}, which is an ancestor of HEAD"
     )
 
 
@@ -244,6 +244,21 @@ def test_a_branch_checked_out_from_its_remote_has_its_own_commits(repo):
     store(reviewer, "Review")
     repo.switch("feat")
     assert sees(repo) == "Review"
+
+
+@pytest.mark.parametrize(("source", "expected"), [("develop", "A"), ("main", "")])
+def test_a_branch_has_its_own_commits_once_it_has_pulled_some(repo, source, expected):
+    repo.git("branch", "develop")
+    teammate = repo.publish().clone("teammate")
+    teammate.switch(source)
+    teammate.commit("lib.py")
+    teammate.git("push", "origin", "--force", "HEAD", *["HEAD:develop"] * (source == "main"))
+    repo.switch("develop")
+    repo.git("pull", "origin", "develop")
+    repo.git("branch", "earlier", "origin/develop")
+    store(repo, "A")
+    repo.switch("earlier")
+    assert sees(repo) == expected
 
 
 def test_without_reflogs_the_graph_still_tells_which_commit_came_first(tmp_path):

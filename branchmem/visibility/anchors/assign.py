@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import lru_cache
@@ -132,14 +132,26 @@ def _has_own_commit(repository: Repository, branch: str | None, commit: str) -> 
         log = _since_copied(branch_logs(repository, [branch])[branch])
         if any(_made_here(entry, commit) for entry in log):
             return True
-        if branch == default_branch(repository, refs).name or _is_from_remote(branch, log, refs):
+        default = default_branch(repository, refs)
+        if branch == default.name or _is_from_remote(branch, log, refs):
             return True
+        if any(entry.commit == commit and entry.kind is Kind.FAST_FORWARD for entry in log):
+            # As on a long-lived branch, which only ever pulls what others have merged into it.
+            pushed = [refs.remote[name] for name in refs.namesakes(branch)]
+            landed = filter(None, (default.local_tip, default.remote_tip))
+            if not _is_new(repository, commit, pushed) and _is_new(repository, commit, landed):
+                return True
         if log and log[0].kind in _BIRTHS and not any(entry.makes_commit for entry in log):
             return False  # even if the branch that it was made from is gone by now
     namesakes = refs.namesakes(branch or "")
     others = [tip for name, tip in refs.local.items() if name != branch]
     others += [tip for name, tip in refs.remote.items() if name not in namesakes]
-    return bool(list_commits(repository, [commit], others, "--max-count=1"))
+    return _is_new(repository, commit, others)
+
+
+def _is_new(repository: Repository, commit: str, tips: Iterable[str]) -> bool:
+    """True if the commit is in the history of none of `tips`."""
+    return bool(list_commits(repository, [commit], tips, "--max-count=1"))
 
 
 def _since_copied(log: list[Entry]) -> list[Entry]:
