@@ -172,7 +172,7 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
     line = origin.branch or "a detached HEAD"
     visible = visibility(anchor, at) is not Visibility.HIDDEN
     if anchor.state is State.COMMITTED:
-        return f"it was recorded on {line} and committed in {commit}, which {_fate(anchor.commit, at)}"
+        return f"its work on {line} went into {commit}, which {_fate(anchor.commit, at)}"
     if anchor.state is State.FALLEN_BACK and anchor.commit is None:
         return f"{line} vanished before its first commit, so it shows everywhere"
     if anchor.state is State.FALLEN_BACK:

@@ -63,7 +63,7 @@ def test_a_finding_follows_the_first_commit(repo):
     assert sees(repo) == ""
     repo.git("merge", "--no-ff", "--no-edit", "feat")
     assert why(repo, note) == (
-        f"visible: it was recorded on feat and committed in {first[:7]}, which is an ancestor of HEAD"
+        f"visible: its work on feat went into {first[:7]}, which is an ancestor of HEAD"
     )
 
 
@@ -254,6 +254,7 @@ def test_a_branch_has_its_own_commits_once_it_has_pulled_some(repo, source, expe
     teammate.commit("lib.py")
     teammate.git("push", "origin", "--force", "HEAD", *["HEAD:develop"] * (source == "main"))
     repo.switch("develop")
+    repo.git("fetch")
     repo.git("pull", "origin", "develop")
     repo.git("branch", "earlier", "origin/develop")
     store(repo, "A")
