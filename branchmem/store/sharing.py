@@ -87,10 +87,10 @@ def size(connection: Connection, project_id: int) -> int:
 
 def own_rows(connection: Connection, project_id: int, writer: str) -> Sequence[Any]:
     """What decides whether an observation goes, for each that is not another writer's."""
-    columns = (_c.id, _c.uid, _c.changed_at, _c.anchor_id, _c.promotion_id, _c.type, _c.author)
+    columns = _c["id", "uid", "changed_at", "lines_written", "anchor_id", "promotion_id", "type"]
     # With the sum, SQLite walks the table in order, where by index it would sort every row.
     own = (_c.project_id + 0 == project_id, _c.writer.is_(None) | (_c.writer == writer))
-    return connection.execute(select(*columns).where(*own).order_by(_c.id)).all()
+    return connection.execute(select(*columns, _c.author).where(*own).order_by(_c.id)).all()
 
 
 def owners(connection: Connection, project_id: int, uids: Collection[str]) -> dict[str, Row[Any]]:

@@ -89,13 +89,13 @@ def sync(
             if auto:
                 state.auto, state.auto_sends = True, not receive_only
             remembered = (wanted if wanted in remotes else remote.url, remote.shown)
-            if state.synced_at is None:  # later, a mistyped URL must not replace a good one
+            if state.remote is None:  # later, a mistyped URL must not replace a good one
                 state.remote, state.shown = remembered
             state.save()
             counts = exchange.run(sends=not receive_only)
         except BranchmemError as error:
             if state.remote:
-                if given in (None, state.remote) or state.synced_at is None:
+                if given in (None, state.remote):
                     state.failure = str(error)
                 state.save()
             raise

@@ -17,7 +17,7 @@ from branchmem.store import projects, sharing
 from branchmem.store.projects import ProjectRef
 from branchmem.store.sharing import SharedFile, SharedFiles
 from branchmem.sync.format import REFS, VERSION, Manifest, NewerFormatError
-from branchmem.sync.mirror import Mirror, RemoteError, remove
+from branchmem.sync.mirror import Mirror, OtherHashError, RemoteError, remove
 from branchmem.sync.remote import Remote, has_the_code, tracked_tips, tracks_all_branches
 from branchmem.sync.state import State
 
@@ -57,6 +57,8 @@ class Exchange:
                 remove(folder)
         busy.touch()
         try:
+            self._run(sends)
+        except OtherHashError:
             self._run(sends)
         except RemoteError:
             busy.unlink()
@@ -194,7 +196,8 @@ class Exchange:
                         "replaces it"
                     )
         self._state.other_projects = len(others)
-        return list(skipped.values())
+        # This home's own is replaced when it next sends.
+        return [why for writer, why in skipped.items() if writer != self._state.writer]
 
     def _link_ancestors(self) -> None:
         from branchmem.sync.shallow import link_ancestors

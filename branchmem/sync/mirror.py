@@ -58,6 +58,10 @@ class RemoteError(GitError):
     """The remote cannot be reached, or has refused."""
 
 
+class OtherHashError(GitError):
+    """The mirror has been made anew, with the remote's hash."""
+
+
 class File(NamedTuple):
     path: str
     object_id: str
@@ -74,14 +78,14 @@ class Mirror:
 
     def fetch(self, remote: Remote) -> tuple[dict[str, str], list[str]]:
         """The commit of each writer, and the writers whose ref the remote cannot deliver."""
-        fetch = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head")
+        fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
         broken = []
+        listed = self._git("for-each-ref", "--format=%(if)%(tree)%(then)%(objectname)%(end)")
+        self._send_little(listed.decode().split())
         try:
             self._reach(remote, (*fetch, "--prune"), f"+{REFS}*:{REFS}*")
         except RemoteError as error:
-            if "algorithm" in str(error):
-                self._change_hash()
-            elif not re.search("object|corrupt|pack|not our ref", str(error)):
+            if not re.search("object|corrupt|pack|not our ref", str(error)):
                 raise
             self._git(
                 "update-ref", "--stdin", stdin=_lines(f"delete {REFS}{w}" for w in self._refs())
@@ -98,9 +102,7 @@ class Mirror:
 
     def push(self, remote: Remote, writer: str, replaced: str | None) -> None:
         """Replace the writer's ref on the remote, provided that it is still at `replaced`."""
-        # A commit without parents would be sent whole. Only from a shallow repository does git
-        # leave out the files that the remote's other commits have.
-        (self._folder / "shallow").touch()
+        self._send_little([])
         ref = REFS + writer
         push = ("push", "--quiet", "--no-verify", f"--force-with-lease={ref}:{replaced or ''}")
         self._reach(remote, push, f"{ref}:{ref}")
@@ -174,6 +176,13 @@ class Mirror:
         settings.private_folder("sync", self._folder.parent.name, self._folder.name)
         self._git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
 
+    def _send_little(self, commits: Iterable[str]) -> None:
+        """Call this repository shallow at `commits`, which changes nothing: they have no parents.
+
+        Only then does git, on either side, leave out the files that an unrelated commit has.
+        """
+        (self._folder / "shallow").write_bytes(_lines(commits))
+
     def _change_hash(self) -> None:
         """A separate repository need not name its objects as the clone does."""
         was = self._git("rev-parse", "--show-object-format").strip()
@@ -190,8 +199,9 @@ class Mirror:
         url = remote.push_url if command[0] == "push" else remote.url
         config = [*self._access, ("remote.branchmem.url", url)]
         result = self._run((*command, "branchmem", *refs), config)
-        if result.returncode and command[0] == "push" and b"hash algorithm" in result.stderr:
+        if result.returncode and re.search(b"(hash|mismatched) algorithm", result.stderr):
             self._change_hash()
+            raise OtherHashError(f"{remote.shown} has another hash than this clone; try again")
         if result.returncode:
             doing, cure = "fetch from", "check the network, and that `git ls-remote` works there"
             if command[0] == "push":

@@ -26,7 +26,7 @@ class Remote:
     @property
     def address(self) -> str:
         """Where what is sent ends up, by whichever protocol and credentials."""
-        return address_of(self.push_url)
+        return _address(self.push_url)
 
     @property
     def key(self) -> str:
@@ -60,7 +60,7 @@ def find_remote(
 ) -> Remote:
     """The remote that a name, URL or path stands for."""
     url = _absolute(given, cwd)
-    twins = (name for name, each in remotes.items() if address_of(each.url) == address_of(url))
+    twins = (name for name, each in remotes.items() if _address(each.url) == _address(url))
     remote = remotes.get(given) or Remote(next(twins, None), url, url)
     if given not in remotes and (not given.strip() or (_is_path(given) and not os.path.isdir(url))):
         names = ", ".join(remotes) or "none"
@@ -95,6 +95,10 @@ def tracked_tips(repository: Repository, name: str | None) -> list[str]:
 def tracks_all_branches(repository: Repository, remote: Remote) -> bool:
     """False in a single-branch clone, where a push of another branch leaves no trace."""
     return "*" in (repository.ask("config", "--get-all", f"remote.{remote.name}.fetch") or "")
+
+
+def _address(url: str) -> str:
+    return address_of(url, Path(os.sep))
 
 
 def _is_path(url: str) -> bool:

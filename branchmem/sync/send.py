@@ -59,6 +59,7 @@ class Chosen(NamedTuple):
     id: int
     uid: str
     changed_at: object
+    lines_written: int | None
     # The commit of its anchor, or None to show everywhere.
     commit: str | None
     # False for a rule or a promoted observation whose own work stays at home.
@@ -112,12 +113,12 @@ class Outgoing:
         chains = sharing.chains(connection, project_id)
         self.chosen: list[Chosen] = []
         self.types: Counter[str] = Counter()
-        for id_, uid, changed_at, anchor_id, promotion_id, type_, _ in rows:
+        for id_, *columns, anchor_id, promotion_id, type_, _ in rows:
             is_pushed, promotion = not anchor_id or anchor_id in going, going.get(promotion_id)
             if is_pushed or promotion or type_ == RULE:
                 anchor = going.get(anchor_id) if is_pushed else promotion
                 fields = (anchor and anchor.commit, is_pushed, promotion, chains.get(id_, ()))
-                self.chosen.append(Chosen(id_, uid, changed_at, *fields))
+                self.chosen.append(Chosen._make((id_, *columns, *fields)))
                 self.types[type_] += 1
         self.kept = len(rows) - len(self.chosen)
 
@@ -250,6 +251,7 @@ def _line(observation: Observation, chosen: Chosen, scrub: Callable[[str], str])
         uid=chosen.uid,
         anchor=AnchorRecord(State.COMMITTED, chosen.commit) if is_elsewhere else None,
         promotion=AnchorRecord.of(chosen.promotion),
+        lines_written=chosen.lines_written,
         corrects=tuple(chosen.corrects),
     )
     fields = {name: value for name, value in vars(draft).items() if value}

@@ -29,6 +29,7 @@ Text = Annotated[str, Meta(pattern=_STORABLE)]
 Name = Annotated[str, Meta(pattern=_STORABLE, min_length=1, max_length=MAX_NAME)]
 Commit = Annotated[str, Meta(pattern=rf"\A({COMMIT_ID.pattern})\Z")]
 Parent = Annotated[str, Meta(pattern=rf"\A({COMMIT_ID.pattern})?\Z")]
+Seconds = Annotated[int, Meta(gt=-(2**63), le=2**63 - 1)]
 # In hex, because jq and JavaScript round numbers of this size.
 Sum = Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,16}\Z")]
 
@@ -68,13 +69,14 @@ class LinkRecord(Struct, omit_defaults=True):
 class FingerprintRecord(Struct, omit_defaults=True, rename={"sums": "fingerprint"}):
     commit: Commit
     parent: Parent
-    authored: Annotated[int, Meta(gt=-(2**63), le=2**63 - 1)]
+    authored: Seconds
     paths: tuple[Text, ...]
     sums: tuple[Sum, Sum | None, Sum | None] | None
     sample: Text | None = None
     author: Text | None = None
     subject_hash: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
     change_id: Text | None = None
+    committed: Seconds | None = None
 
     @classmethod
     def of(cls, fingerprint: Fingerprint) -> FingerprintRecord:
