@@ -90,6 +90,10 @@ def _history(operation: str, floor: str, limit: float) -> Target:
     return Target(text, limit, to_floor, "history", (operation,), _LARGE, "large")
 
 
+def _hook(text: str, limit: float, *operations: str) -> Target:
+    return Target(f"{text} / `import json`", limit, to_floor, "hooks", operations)
+
+
 def _recall(operation: str, ms: float) -> list[Target]:
     where = ("library", (operation,), _LARGE)
     return [
@@ -116,10 +120,14 @@ TARGETS = [
     *_recall("context", 30),
     Target("Import / a bare FTS5 insert", 10, to_floor, "bulk", ("import",), (100_000, 1_000_000)),
     Target("Import's memory / a tenth's", 1.1, peak_to_smaller, "bulk", ("import",), (1_000_000,)),
+    _hook("Capture hook", 2, "command", "edit", "stop"),
+    _hook("Read hook beside a server", 2, "read, beside"),
+    _hook("Prompt, failure or later start", 3.5, "prompt", "failure", "session start, beside"),
+    _hook("First start hook", 7, "session start, first"),
     Target(
-        "Capture hook / `import json`", 2, to_floor, "hooks", ("prompt", "command", "edit", "stop")
+        f"Start hook after a change / {_IMPORTS}", 1.25, to_floor, "hooks", ("session start, a",)
     ),
-    Target(f"Start hook / {_IMPORTS}", 1.25, to_floor, "hooks", ("session start",), _LARGE),
+    Target("Hooks of a whole session / claude-mem", 0.1, to_rival, "hooks", ("whole session",)),
     Target("Start hook, in ms", 2_000, as_it_is, "hooks", ("session start",)),
     Target("HTTP ingest / claude-mem", 0.5, to_rival, "http", ("ingest",)),
     Target("Posted event stored, in ms", 10_000, as_it_is, "http load", ("from last event",)),
