@@ -8,6 +8,7 @@ import os
 from branchmem import projects
 from branchmem.capture.events import OFF_FILE, is_within, project_folder, switched_off
 from branchmem.checkout import Checkout
+from branchmem.core.errors import InputError
 from branchmem.core.files import write_atomically
 from branchmem.core.settings import private_folder
 
@@ -16,11 +17,17 @@ def switch(checkout: Checkout, *, on: bool) -> str:
     """Switch capture for a checkout's project. Returns the project's name."""
     project = checkout.project_name or checkout.project().name
     folders = folders_of(checkout, project)
-    off = {
-        name: known
-        for name, known in switched_off().items()
-        if name != project and folders.isdisjoint(known)
-    }
+    off = {}
+    for name, known in switched_off().items():
+        # Under another name, these folders are from before a merge or a split.
+        others = sorted(set(known) - folders)
+        if name != project and (others or not known):
+            off[name] = others
+    above = [name for name in off if not checkout.project_name and _is_in(checkout, off[name])]
+    if on and above:
+        raise InputError(
+            f"capture is off for {above[0]}, whose folder holds this one; switch it on there"
+        )
     _save(off if on else off | {project: sorted(folders)})
     return project
 
@@ -36,9 +43,7 @@ def is_off(checkout: Checkout, project: str) -> bool:
     off = switched_off()
     if not off or checkout.project_name or project in off:
         return project in off
-    repository = checkout.repository and project_folder(str(checkout.cwd))
-    place = {"cwd": str(checkout.cwd), "repository": repository}
-    return any(is_within(place, folders) for folders in off.values())
+    return any(_is_in(checkout, folders) for folders in off.values())
 
 
 def folders_of(checkout: Checkout, project: str) -> set[str]:
@@ -50,6 +55,11 @@ def folders_of(checkout: Checkout, project: str) -> set[str]:
             dot_git = os.path.join(clone, ".git")
             folders |= {project_folder(clone)} if os.path.exists(dot_git) else {clone, dot_git}
     return folders
+
+
+def _is_in(checkout: Checkout, folders: list[str]) -> bool:
+    repository = checkout.repository and project_folder(str(checkout.cwd))
+    return is_within({"cwd": str(checkout.cwd), "repository": repository}, folders)
 
 
 def _save(off: dict[str, list[str]]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 
 from branchmem.clients import (
     BACKGROUND,
@@ -71,6 +72,7 @@ _TOOLS = {
     **dict.fromkeys(("TodoWrite", "update_todo", "report_intent", "task_complete"), CHORE),
 }
 _EXIT = r"<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>"
+_TRANSCRIPT_WAIT = 2.0  # seconds
 
 
 class Copilot(Client):
@@ -119,9 +121,9 @@ class Copilot(Client):
             fields["tool_response"] = payload["tool_result"]
         events = super().read_hook(fields)
         for event in events:
-            event.keeps_context = False  # on resuming, it drops what it got at the start
+            event.keeps_briefing = False  # on resuming, it drops what it got at the start
             if event.kind == STOP:
-                event.text = event.text or _last_answer(text_in(payload, "transcript_path"))
+                event.text = event.text or _last_answer(_transcript_until(payload))
         return events
 
     def read_transcript(self, transcript: Transcript) -> Generator[Event]:
@@ -190,9 +192,20 @@ def _read_call(transcript: Transcript, start: Payload, began: float, end: Payloa
     return event
 
 
-def _last_answer(transcript: str) -> str:
+def _transcript_until(stop: Payload) -> list[bytes]:
+    """The last lines of the transcript, which is written a moment after what it tells of."""
+    path, deadline = text_in(stop, "transcript_path"), time.monotonic() + _TRANSCRIPT_WAIT
+    while True:
+        lines = last_lines(path)
+        written = text_in(parse_object(b"".join(lines[-2:])), "timestamp")
+        if not path or written >= text_in(stop, "timestamp") or time.monotonic() > deadline:
+            return lines
+        time.sleep(0.02)
+
+
+def _last_answer(lines: list[bytes]) -> str:
     """The main agent's last message in this turn, which its Stop event lacks."""
-    for record in map(parse_object, reversed(last_lines(transcript))):
+    for record in map(parse_object, reversed(lines)):
         if not record.get("agentId") and record.get("type") in (
             "user.message",
             "assistant.message",

@@ -112,7 +112,7 @@ class Gemini(Client):
         for event in events:
             if event.kind == START:
                 # It drops context from the start when it resumes, and any after /clear.
-                event.keeps_context, event.takes_context = False, payload.get("source") != "clear"
+                event.keeps_briefing, event.takes_context = False, payload.get("source") != "clear"
             elif event.kind == STOP:
                 event.text = _conclusion(text_in(payload, "prompt_response"))
         return events

@@ -12,6 +12,7 @@ from branchmem.clients.config_files import newline_of, unusable
 Keys = tuple[str | int, ...]
 
 _STRING_OR_COMMENT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|,(?=\s*[]}])')
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -28,17 +29,17 @@ class _Member(NamedTuple):
 class Document:
     """The text of a file that holds one object."""
 
-    def __init__(self, path: Path, text: str) -> None:
-        self.path, self._newline = path, newline_of(text)
+    def __init__(self, path: Path, text: str, *, trailing_commas: bool = False) -> None:
+        self.path, self._newline, self._trailing_commas = path, newline_of(text), trailing_commas
         indented = re.search(r'^([ \t]+)"', text, re.MULTILINE)
         self._indent = indented[1] if indented else "  "
-        if not _without_comments(text).strip():
+        if not _blanked(_STRING_OR_COMMENT, text).strip():
             text += f"{self._newline if text.strip() else ''}{{}}{self._newline}"
         self._load(text)
 
     @property
     def has_comments(self) -> bool:
-        return self.text != self._plain
+        return self.text != self._uncommented
 
     def get(self, keys: Keys, kind: type = object) -> Any:
         """The value at `keys`, or None. It must be a `kind`, and lie within objects."""
@@ -73,14 +74,14 @@ class Document:
         """Remove a value, and each container above it that holds nothing else, not a comment."""
         parent, member = self._find(keys[:-1]), self._find(keys)
         before = self.text[parent.value + 1 : member.start]
-        if not (before + self.text[member.end : parent.end - 1]).strip():
+        if not (before + self.text[member.end : parent.end - 1]).strip(", \t\r\n"):
             if keys[:-1]:
                 self.remove(keys[:-1])
             else:
                 self._splice(parent.value, parent.end, "{}")
             return
         start = parent.value + 1 + len(before.rstrip())
-        following = self._plain[member.end : parent.end].lstrip()
+        following = self._uncommented[member.end : parent.end].lstrip()
         cuts = [(start, member.end)]
         if following.startswith(","):
             comma = parent.end - len(following)
@@ -110,7 +111,10 @@ class Document:
             if "\n" not in self.text[at : parent.end]:
                 new += "" if members else self._newline + outer
         last = members[-1].end if members else at
-        self._splice(last, at, f"{',' if members else ''}{self.text[last:at]}{new}")
+        if "," in self._uncommented[last:at]:
+            self._splice(at, at, f"{new},")
+        else:
+            self._splice(last, at, f"{',' if members else ''}{self.text[last:at]}{new}")
 
     def _find(self, keys: Keys) -> _Member:
         start = self._plain.index("{")
@@ -148,7 +152,10 @@ class Document:
         self._load(self.text[:start] + new + self.text[end:])
 
     def _load(self, text: str) -> None:
-        self.text, self._plain = text, _without_comments(text)
+        self.text = text
+        self._plain = self._uncommented = _blanked(_STRING_OR_COMMENT, text)
+        if self._trailing_commas:
+            self._plain = _blanked(_STRING_OR_LAST_COMMA, self._plain)
         try:
             self._value = json.loads(self._plain)
         except json.JSONDecodeError as error:
@@ -162,6 +169,6 @@ class Document:
             raise unusable(self.path, f"{name} is not {'a list' if kind is list else 'an object'}")
 
 
-def _without_comments(text: str) -> str:
-    """Plain JSON in which everything stands where it does in `text`."""
-    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """`text` with spaces for each match that is no string, so that all else keeps its place."""
+    return pattern.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)

@@ -89,7 +89,9 @@ class OpenCode(Client):
 
         plain = os.path.join(self.folder(), "opencode.json")
         path = f"{plain}c" if os.path.exists(f"{plain}c") and not os.path.exists(plain) else plain
-        return JsonServer(path, {"type": "local"}, key="mcp", command_is_list=True)
+        return JsonServer(
+            path, {"type": "local"}, key="mcp", command_is_list=True, takes_trailing_commas=True
+        )
 
     def read_hook(self, payload: Payload) -> list[Event]:
         name = required(payload, "hook_event_name")

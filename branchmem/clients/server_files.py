@@ -36,10 +36,11 @@ class JsonServer:
     key: str = "mcpServers"
     # Whether `command` holds the arguments too.
     command_is_list: bool = False
+    takes_trailing_commas: bool = False
 
     def add(self, text: str, words: Sequence[str]) -> str:
         """`text` with our server in it. Options that the person gave an earlier entry stay."""
-        document = Document(Path(self.path), text)
+        document = Document(Path(self.path), text, trailing_commas=self.takes_trailing_commas)
         present = document.get((self.key, _NAME), dict) or {}
         start: Options = {"command": [*words]} if self.command_is_list else _start(words)
         for key, value in (start | _missing(self.options, present)).items():
@@ -47,7 +48,7 @@ class JsonServer:
         return document.text
 
     def remove(self, text: str) -> str:
-        document = Document(Path(self.path), text)
+        document = Document(Path(self.path), text, trailing_commas=self.takes_trailing_commas)
         if document.get((self.key, _NAME)) is None:
             return text
         document.remove((self.key, _NAME))

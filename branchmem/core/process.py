@@ -15,13 +15,6 @@ TYPE_CHECKING = False  # as in typing, which the capture hook has no time to imp
 if TYPE_CHECKING:
     from typing import IO
 
-_PROGRAM = "from branchmem.cli import main; main()"
-
-
-def start(*arguments: str) -> None:
-    """Run `branchmem` with these arguments, detached."""
-    detach(_PROGRAM, *arguments)
-
 
 def detach(program: str, *arguments: str, stdin: IO[bytes] | None = None) -> None:
     """Run a line of Python so that it outlives this process and the client, and do not wait."""

@@ -9,9 +9,11 @@ import sys
 import time
 from pathlib import Path
 
+from branchmem import Memory
 from branchmem.capture import spool
 from branchmem.capture.effects import Effects
 from branchmem.capture.events import accept, from_body
+from branchmem.capture.hook import handle
 
 CART = '''def total(prices, discount=0):
     """Sum prices in cents and take off a percentage."""
@@ -39,6 +41,11 @@ def make_shop(folder: Path) -> Path:
     sh(folder, "git init -q -b main && git config user.name Dev")
     sh(folder, "git config user.email dev@example.com && git add . && git commit -q -m Begin")
     return folder.resolve()
+
+
+def handled(client: str, payload: dict) -> str:
+    """What the hook would print, without the cost of a process."""
+    return handle(client, payload, lambda cwd, wait: Memory.open(cwd=cwd, patience=wait)) or ""
 
 
 def printed(client: str, payload: dict | bytes, **environment: str) -> str:
@@ -74,6 +81,11 @@ def hook_and_imports(payload: dict) -> tuple[str, set[str]]:
 
 def payload(folder: Path, name: str, session: str = "s1", **fields) -> dict:
     return {"session_id": session, "cwd": str(folder), "hook_event_name": name, **fields}
+
+
+def recalled(folder: Path) -> list:
+    with Memory.open(cwd=folder) as memory:
+        return memory.list()
 
 
 def spooled() -> list[dict]:

@@ -5,27 +5,19 @@ import sys
 
 import pytest
 
-from branchmem import Memory
 from branchmem.capture import background
 from branchmem.capture.health import health
 from branchmem.capture.turns import lock
 from tests.capture.agents import (
     HOOK,
-    Agent,
     hook,
     hook_and_imports,
     make_shop,
     payload,
-    sh,
+    recalled,
     spooled,
     wait_for_drain,
 )
-from tests.support.commands import run
-
-
-def recalled(folder):
-    with Memory.open(cwd=folder) as memory:
-        return memory.list()
 
 
 @pytest.mark.parametrize("data", [b"", b"{", b"[]", b"{}", b"\xff", b'{"hook_event_name": "Stop"}'])
@@ -110,20 +102,6 @@ def test_the_background_drain_runs_none_of_the_users_code(agent, shop, monkeypat
     background.start()
     wait_for_drain()
     assert [o.title for o in recalled(shop)] == ["The readme is bare."]
-
-
-def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, tmp_path):
-    run(shop / "shop", "capture", "off")
-    agent.reads("README.md").says("The readme is bare.")
-    assert spooled() == []
-    sh(shop, "git clone . ../clone")
-    Agent(tmp_path / "clone").reads("README.md").says("The clone is bare.")
-    assert (recalled(tmp_path / "clone"), health().switched_off) == ([], ("shop",))
-
-    run(shop, "capture", "on")
-    agent.reads("shop/cart.py")
-    assert "1 turn" in run(shop, "drain", "--unfinished").stdout
-    assert [o.title for o in recalled(shop)] == ["Read shop/cart.py"]
 
 
 def test_a_subagents_task_does_not_end_the_turn(agent, shop):

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from branchmem import Memory
-from branchmem.capture.hook import handle
-from tests.capture.agents import UNHURRIED, hook, make_shop, payload, sh, spool_bytes
+from tests.capture.agents import UNHURRIED, handled, hook, make_shop, payload, sh, spool_bytes
 from tests.support.commands import run, sandboxed
 
 NOTE = "Totals are whole cents"
@@ -21,10 +20,6 @@ def memory(sqlite_url, shop, monkeypatch):
         yield opened
 
 
-def open_memory(cwd, timeout):
-    return Memory.open(cwd=cwd, patience=timeout)
-
-
 class Session:
     """Sends a client's events to the hook, in this process, and gives what it prints."""
 
@@ -33,7 +28,7 @@ class Session:
 
     def send(self, event, **fields):
         sent = payload(self.folder, event, self.name, **self.fields, **fields)
-        return handle(self.client, sent, open_memory) or ""
+        return handled(self.client, sent)
 
     def starts(self, source="startup"):
         return self.send("SessionStart", source=source)

@@ -1,6 +1,7 @@
 """Each client's payloads, read into the same terms."""
 
 import json
+import threading
 
 import pytest
 
@@ -137,3 +138,18 @@ def test_a_call_that_the_last_release_spooled_gets_its_action_and_status():
     spooled = {"platformSource": "gemini", "tool_name": "run_shell_command", "failed": False}
     event = upgrade(spooled | {"tool_response": "Output: no rule\nExit Code: 2"})
     assert (event["action"], event["status"], event["failed"]) == (clients.COMMAND, FAILED, True)
+
+
+def test_copilots_answer_is_waited_for_until_its_transcript_has_it(tmp_path):
+    def append(second, content):
+        record = {"type": "assistant.message", "data": {"content": content}}
+        with path.open("a") as file:
+            print(json.dumps(record | {"timestamp": f"2027-01-02T16:37:0{second}.000Z"}), file=file)
+
+    path = tmp_path / "events.jsonl"
+    append(1, "The answer of the turn before.")
+    threading.Timer(0.05, append, [2, "The cart is sound."]).start()
+    [stop] = read(
+        "copilot", "Stop", transcript_path=str(path), timestamp="2027-01-02T16:37:02.000Z"
+    )
+    assert stop.text == "The cart is sound."

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import tomlkit
@@ -15,6 +17,7 @@ from branchmem.capture import spool
 from branchmem.clients import NAMES, named
 from branchmem.clients.hook_files import for_powershell
 from branchmem.clients.install import install, installed_clients, launcher, uninstall
+from branchmem.clients.jsonc import Document
 from branchmem.core.errors import InputError
 from tests.capture.agents import payload
 from tests.support.commands import run
@@ -145,10 +148,11 @@ def test_the_hook_runs_off_the_path_and_imports_nothing_from_the_project(
 
 
 @posix
-def test_gemini_is_not_blocked_once_our_python_is_gone(user):
-    install("gemini")
-    line = hook_line(user, "gemini").replace(sys.executable, "/gone/python")
-    assert run_as_client(line, user).returncode == 1
+@pytest.mark.parametrize(("client", "status"), [("gemini", 1), ("copilot", 0)])
+def test_a_client_is_not_blocked_once_our_python_is_gone(user, client, status):
+    install(client)
+    line = hook_line(user, client).replace(sys.executable, "/gone/python")
+    assert run_as_client(line, user).returncode == status
 
 
 def test_settings_reach_the_server_and_the_environment_overrules_them(user, repo, monkeypatch):
@@ -324,3 +328,58 @@ def test_powershell_gets_a_call_with_its_own_quoting():
     assert line.startswith(r"& 'C:\Users\O''Neil\python.exe' '-I' '-c' 'from ")
     text = json.dumps({"hooks": {"Stop": [{"hooks": [{"command": line}]}]}})
     assert named("codex").hooks().programs(text) == [words[0]]
+
+
+def test_with_no_name_each_client_that_is_found_is_installed_and_removed(user, tmp_path):
+    (user / ".copilot").mkdir()
+    write(tmp_path / "bin/opencode", "").chmod(0o755)
+    run(user, "install", PATH=str(tmp_path / "bin"))
+    assert installed_clients() == {"copilot": [], "opencode": []}
+    run(user, "uninstall")
+    assert installed_clients() == {}
+    assert {data.strip() for data in contents(user).values()} == {b"{}"}
+
+
+def test_with_no_name_and_no_client_the_choices_are_listed(user):
+    assert "claude, codex" in run(user, "install", status=1, PATH="").stderr
+
+
+def test_typed_commands_and_a_second_install_keep_to_the_saved_store(user, repo):
+    run(repo, "install", "claude", BRANCHMEM_DATABASE_URL=f"sqlite:///{user / 'team.db'}")
+    install("codex")
+    assert "team.db" in run(repo, "status").stdout
+    run(repo, "install", "codex", BRANCHMEM_DATABASE_URL="")
+    assert "team.db" not in run(repo, "status").stdout
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_hooks_whose_python_is_gone_are_found_and_mended(user, client):
+    install(client)
+    path = Path(named(client).hooks_file())
+    path.write_text(path.read_text().replace(sys.executable, "/gone/python"))
+    [problem] = installed_clients()[client]
+    assert "/gone/python" in problem and f"`branchmem install {client}`" in problem
+    install(client)
+    assert installed_clients() == {client: []}
+
+
+@posix
+def test_a_hook_that_the_last_release_installed_works_and_is_replaced(user, shop, home):
+    launch = "from branchmem.cli.launch import main; main()"
+    line = shlex.join([sys.executable, "-I", "-c", launch, "--home", str(home), "hook", "claude"])
+    old = {"type": "command", "command": line, "timeout": 10}
+    write(user / HOOKS["claude"], json.dumps({"hooks": {"Stop": [{"hooks": [old]}]}}))
+    run_as_client(line, shop, json.dumps(payload(shop, "UserPromptSubmit", prompt="Fix the cart")))
+    assert [spool.read(entry.name)["prompt"] for entry in spool.entries()] == ["Fix the cart"]
+    install("claude")
+    assert len(hooks_of(user, "claude")["Stop"]) == 1
+
+
+def test_opencodes_settings_may_have_comments_and_trailing_commas(user):
+    text = '{\n  // Mine\n  "mcp": {\n    "docs": {"type": "remote",},\n  },\n}\n'
+    path = write(user / ".config/opencode/opencode.jsonc", text)
+    install("opencode")
+    document = Document(path, path.read_text(), trailing_commas=True)
+    assert document.get(("mcp", "branchmem", "command"))[-1] == "mcp"
+    uninstall("opencode")
+    assert contents(user) == {path: text.encode()}

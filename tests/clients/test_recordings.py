@@ -12,14 +12,13 @@ import pytest
 from branchmem import Memory
 from branchmem.capture.health import health
 from branchmem.clients import NAMES
-from tests.capture.agents import CART, printed, sh, wait_for_drain
+from branchmem.clients.install import install
+from tests.capture.agents import CART, UNHURRIED, handled, recalled, sh, spool_bytes, wait_for_drain
 
 TITLE = (
     "The discount was subtracted as cents. It is now a percentage, using integer division so that "
     "totals stay in whole cents."
 )
-
-
 RECORDINGS = Path(__file__).parent / "recordings"
 BEFORE_A_TOOL = ("PreToolUse", "BeforeTool", "preToolUse", "tool.execute.before")
 
@@ -42,7 +41,7 @@ def replay(client, shop, hooks=None):
     """Send what the client sent to its hooks, and do to the repository what its tools did."""
     for sent in recording(client, shop):
         for name in hooks or [client]:
-            printed(name, sent)
+            handled(name, sent)
         if sent.get("hook_event_name") not in BEFORE_A_TOOL:
             continue
         given = sent.get("tool_input") or sent["output"]["args"]
@@ -56,9 +55,10 @@ def replay(client, shop, hooks=None):
             sh(shop, given["command"])
 
 
-def recalled(folder):
-    with Memory.open(cwd=folder) as memory:
-        return memory.list()
+@pytest.fixture(autouse=True)
+def unhurried(sqlite_url, monkeypatch):
+    for name, value in UNHURRIED.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.mark.slow
@@ -83,11 +83,40 @@ def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client,
     assert observation.facts[1].endswith("on fix/discount: Treat discount as a percentage")
     assert "never use floats" not in str(observation)
     next_session = recording(client, shop, session="next")[:2]
-    assert "subtracted as cents" in "".join(printed(client, sent) for sent in next_session)
+    assert "subtracted as cents" in "".join(handled(client, sent) for sent in next_session)
 
     assert recalled(tmp_path / "sibling") == []
     sh(shop, "git switch main")
     assert recalled(shop) == []
     sh(shop, "git merge --squash fix/discount && git commit -m Squashed")
     assert [o.id for o in recalled(shop)] == [observation.id]
+    assert (health().failures, list(health().last_event)) == ((), [client])
+    assert b"dev.private@example.com" not in spool_bytes()
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_the_reply_to_a_recorded_read_holds_the_note_on_its_file(client, shop):
+    start, prompt, *later = recording(client, shop)
+    handled(client, start), handled(client, prompt)
+    with Memory.open(cwd=shop) as memory:
+        memory.store("Totals are whole cents", files_read=["shop/cart.py"])
+    after_read = [sent for sent in later if "cart.py" in str(sent)][1]
+    reply = json.loads(handled(client, after_read))
+    fields = {"copilot": ["additionalContext"], "cursor": ["additional_context"]}
+    for field in fields.get(client, ["hookSpecificOutput", "additionalContext"]):
+        reply = reply[field]
+    assert "#1 " in reply and "whole cents" in reply
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_own_hooks", [False, True])
+@pytest.mark.parametrize("client", ["copilot", "cursor"])
+def test_a_client_that_runs_claudes_hooks_has_its_turn_stored_once(client, has_own_hooks, shop):
+    if has_own_hooks:
+        install(client)
+    replay(client, shop, hooks=["claude", client] if has_own_hooks else ["claude"])
+    wait_for_drain()
+    [observation] = recalled(shop)
+    assert (observation.title, observation.agent) == (TITLE, client)
+    assert observation.facts[0].endswith("then passed")
     assert (health().failures, list(health().last_event)) == ((), [client])

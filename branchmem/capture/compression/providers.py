@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from branchmem.core.errors import BranchmemError, InputError
-from branchmem.core.settings import setting
+from branchmem.core.settings import seconds, setting
 
 _TIMEOUT = 60.0
 _ANSWER_TOKENS = 4096
@@ -45,7 +45,7 @@ class Model:
         if url and provider == "anthropic":
             url = url.rstrip("/").removesuffix("/v1")  # this SDK adds it, and OpenAI's does not
         # The SDKs insist on a key, which a local server ignores.
-        return cls(provider, name.strip(), url, key or "none", _timeout())
+        return cls(provider, name.strip(), url, key or "none", seconds("MODEL_TIMEOUT", _TIMEOUT))
 
     def ask(self, instructions: str, text: str) -> str:
         # We inherit the coding agent's own keys, gateways and headers. The SDKs would use them.
@@ -96,13 +96,3 @@ class Model:
             )
         answer = "".join(block.text for block in message.content if block.type == "text")
         return answer, message.stop_reason
-
-
-def _timeout() -> float:
-    try:
-        seconds = float(setting("MODEL_TIMEOUT") or _TIMEOUT)
-    except ValueError:
-        seconds = 0
-    if not 0 < seconds <= 3600:
-        raise InputError("BRANCHMEM_MODEL_TIMEOUT must be a number of seconds, at most 3600")
-    return seconds
