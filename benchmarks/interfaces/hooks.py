@@ -60,7 +60,7 @@ def writes(bench: Bench) -> None:
     drains = []
 
     def captured(event: str) -> Sample:
-        """A hook never says that it failed, so its reply or the spool has to show that it did not."""
+        """A hook never says that it failed, so its reply or the spool must show its success."""
         before = set(spool.names())
         sample = _ours(bench, event, "#" if event == _READ else "")
         if event == "stop":

@@ -88,7 +88,7 @@ def _own(question: Question, open_memory: Open, seconds: float) -> Answer:
     from branchmem.capture import last_briefing
 
     folder = question["cwd"]
-    is_fresh = not (question["prompts"] or question["touched"] or question["told"])
+    is_fresh = not any(question[name] for name in ("prompts", "touched", "told", "session"))
     is_first = is_fresh and question["occasion"] == "start"
     if is_first and (kept := last_briefing.load(folder)):
         return kept

@@ -60,7 +60,7 @@ def _complete(event: Event, session: Session) -> None:
     if session.parent:
         event.session, event.agent_id = session.parent, event.session
     if event.kind == clients.STOP:
-        event.text, session.message = event.text or session.message, ""
+        event.text, session.message = session.message or event.text, ""
         if event.agent_id:
             event.kind, event.call = clients.TOOL, clients.Call.of_subagent(event.text)
 

@@ -158,8 +158,14 @@ def _task(event: Event, session: Session, spooled: Spooled) -> Question:
     prompts = session.prompts
     if event.agent_id and not prompts:
         prompts = sessions.peek(event.session).prompts
-    prompts = _with_prompt(prompts, spooled)
-    return {"prompts": prompts, "touched": [*session.touched], "told": [*session.told]}
+    is_new = event.kind == clients.START and not event.keeps_context
+    knows_its_turns = not (is_new or event.agent_id or session.compacted)
+    return {
+        "prompts": _with_prompt(prompts, spooled),
+        "touched": [*session.touched],
+        "told": [*session.told],
+        "session": session.place["contentSessionId"] if knows_its_turns else None,
+    }
 
 
 def _with_prompt(prompts: Sequence[str], event: Spooled) -> list[str]:

@@ -24,7 +24,16 @@ from branchmem.clients import (
     Call,
     Event,
 )
-from branchmem.clients.client import Client, parse_object, required, text_in, user_folder
+from branchmem.clients.client import (
+    Client,
+    last_lines,
+    object_or_empty,
+    objects_in,
+    parse_object,
+    required,
+    text_in,
+    user_folder,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,6 +103,8 @@ class Cursor(Client):
             self.read_prompt(event, text_in(payload, "prompt"))
         elif event.kind == MESSAGE:
             event.text = text_in(payload, "text")
+        elif event.kind == STOP:
+            event.text = _last_answer(text_in(payload, "transcript_path"))
         elif name == "subagentStop":
             event.agent_type = text_in(payload, "subagent_type") or None
             event.call = Call.of_subagent(text_in(payload, "summary", "result"))
@@ -132,6 +143,15 @@ class Cursor(Client):
         if payload["hook_event_name"] == "beforeSubmitPrompt":
             fields["continue"] = True
         return json.dumps(fields)
+
+
+def _last_answer(transcript: str) -> str:
+    """The agent's last message in this turn, for hooks that get no afterAgentResponse."""
+    records = map(parse_object, reversed(last_lines(transcript)))
+    last = next((record for record in records if "role" in record), {})
+    blocks = objects_in(object_or_empty(last.get("message")).get("content"))
+    said = "\n".join(text_in(block, "text") for block in blocks)
+    return said.strip().removesuffix("[REDACTED]") if last.get("role") == "assistant" else ""
 
 
 def _workspace(payload: Payload) -> str:

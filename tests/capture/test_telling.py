@@ -6,7 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from branchmem import Memory
-from tests.capture.agents import UNHURRIED, handled, hook, make_shop, payload, sh, spool_bytes
+from tests.capture.agents import (
+    UNHURRIED,
+    Agent,
+    handled,
+    hook,
+    make_shop,
+    payload,
+    sh,
+    spool_bytes,
+)
 from tests.support.commands import run, sandboxed
 
 NOTE = "Totals are whole cents"
@@ -85,7 +94,35 @@ def test_a_file_in_another_worktree_brings_the_note_that_holds_there(session, sh
 def test_what_the_briefing_told_is_not_told_again_until_the_context_is_cut(session):
     assert NOTE in session.starts("clear")
     assert session.reads() == ""
+    assert NOTE not in session.starts("resume")
     assert NOTE in session.starts("compact")
+
+
+def test_a_session_is_told_its_own_turn_only_once_its_context_was_cut(session, agent):
+    agent.asked("Is there a readme?").reads("README.md").says("The readme is bare.")
+    assert session.reads("README.md") == ""
+    assert "The readme is bare." in session.starts("compact") + session.reads("README.md")
+
+
+def test_a_prompt_brings_the_note_that_clearly_matches_it_once(session, memory):
+    memory.store("Refunds restock twice because the webhook and the admin page both fire")
+    assert session.asked("Add a dark mode to the settings page") == ""
+    assert "both fire" in session.asked("Why do refunds restock twice from the webhook?")
+    assert session.asked("So refunds restock twice from the webhook. Fix that.") == ""
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_command_that_fails_as_before_brings_what_worked_then(session, shop, client):
+    error = "OSError: libvips.so.42: cannot open shared object file"
+    other = Agent(shop, "other").asked("Start the shop")
+    other.uses("Bash", {"command": "make serve"}, error, failed=True)
+    other.ran("apt-get install -y libvips42", "").ran("make serve", "Listening on 8000")
+    other.says("The shop starts once libvips42 is installed.")
+
+    session.client, call = client, {"tool_name": "Bash", "tool_input": {"command": "make serve"}}
+    event = "PostToolUseFailure" if client == "claude" else "PostToolUse"
+    assert "libvips42" in session.send(event, **call, error=error, tool_response=error)
+    assert session.send(event, **call, error=error, tool_response=error) == ""
 
 
 @pytest.mark.parametrize("client", ["gemini", "copilot"])
@@ -116,7 +153,7 @@ def test_hooks_that_run_side_by_side_tell_a_note_once(session, memory, shop):
     files = [f"part{number}.py" for number in range(4)]
     for name in files:
         (shop / name).touch()
-    memory.store("The parts share one lock", files_read=files)
+    memory.store("The parts share one lock", files_modified=files)
     with ThreadPoolExecutor(len(files)) as pool:
         assert "".join(pool.map(session.reads, files)).count("share one lock") == 1
 

@@ -32,14 +32,12 @@ def test_no_client_is_named_outside_its_package():
 def test_no_clients_event_or_tool_is_spelled_outside_its_package():
     clients = [*map(named, NAMES)]
     spelled = {word for client in clients for word in (*client.events, *client.tools)}
-    # Plain words in small letters, such as "read", are ours too.
-    own = {word for word in spelled if not (word.isalpha() and word.islower())}
+    # Plain words in small letters are ours too, and a title may begin with "Read".
+    own = {word for word in spelled if not (word.isalpha() and word.islower())} - {"Read"}
     found = [
         f"{path.name}: {node.value}"
         for path in sources()
-        for parent in ast.walk(ast.parse(path.read_bytes()))
-        if not isinstance(parent, ast.Call)  # as the first word of a title is
-        for node in ast.iter_child_nodes(parent)
+        for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Constant) and node.value in own
     ]
     assert found == []

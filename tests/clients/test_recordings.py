@@ -5,6 +5,7 @@ Cursor's payloads are not recorded: they were written from its documentation.
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,11 +16,9 @@ from branchmem.clients import NAMES
 from branchmem.clients.install import install
 from tests.capture.agents import CART, UNHURRIED, handled, recalled, sh, spool_bytes, wait_for_drain
 
-TITLE = (
-    "The discount was subtracted as cents. It is now a percentage, using integer division so that "
-    "totals stay in whole cents."
-)
+ANSWER = "The discount was subtracted as cents."
 RECORDINGS = Path(__file__).parent / "recordings"
+CURSORS_OWN = ("afterFileEdit", "afterAgentResponse")
 BEFORE_A_TOOL = ("PreToolUse", "BeforeTool", "preToolUse", "tool.execute.before")
 
 
@@ -30,10 +29,11 @@ def recording(client, shop, session=None):
         text = text.replace(re.search(r'(?:_id|ID)": ?"([^"]+)', text)[1], session)
     sent = [*map(json.loads, text.replace("/home/dev/shop", shop.as_posix()).splitlines())]
     for each in sent:
-        if client == "copilot" and "transcript_path" in each:
-            transcript = shop.parent / "events.jsonl"
-            transcript.write_bytes((RECORDINGS / "copilot-transcript-end.jsonl").read_bytes())
-            each["transcript_path"] = str(transcript)
+        # The calls take no time here.
+        each.pop("duration", None), each.pop("duration_ms", None)
+        end = RECORDINGS / f"{client}-transcript-end.jsonl"
+        if "transcript_path" in each and end.exists():
+            each["transcript_path"] = str(shutil.copy(end, shop.parent / "events.jsonl"))
     return sent
 
 
@@ -41,7 +41,8 @@ def replay(client, shop, hooks=None):
     """Send what the client sent to its hooks, and do to the repository what its tools did."""
     for sent in recording(client, shop):
         for name in hooks or [client]:
-            handled(name, sent)
+            if name == client or sent.get("hook_event_name") not in CURSORS_OWN:
+                handled(name, sent)
         if sent.get("hook_event_name") not in BEFORE_A_TOOL:
             continue
         given = sent.get("tool_input") or sent["output"]["args"]
@@ -69,7 +70,8 @@ def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client,
     wait_for_drain()
 
     [observation] = recalled(shop)
-    assert (observation.type, observation.title, observation.agent) == ("bugfix", TITLE, client)
+    assert (observation.type, observation.agent) == ("bugfix", client)
+    assert ANSWER in observation.narrative
     assert observation.subtitle == (
         "Asked: The cart discount test fails. Fix it on a new branch and commit."
     )
@@ -117,6 +119,7 @@ def test_a_client_that_runs_claudes_hooks_has_its_turn_stored_once(client, has_o
     replay(client, shop, hooks=["claude", client] if has_own_hooks else ["claude"])
     wait_for_drain()
     [observation] = recalled(shop)
-    assert (observation.title, observation.agent) == (TITLE, client)
+    assert observation.agent == client
     assert observation.facts[0].endswith("then passed")
+    assert ANSWER in observation.narrative
     assert (health().failures, list(health().last_event)) == ((), [client])
