@@ -20,12 +20,7 @@ _FAILURES_SHOWN = 5
 
 
 @click.command()
-@click.argument(
-    "clients",
-    nargs=-1,
-    type=click.Choice(WITH_TRANSCRIPTS, case_sensitive=False),
-    metavar="[CLIENT]...",
-)
+@click.argument("clients", nargs=-1, type=click.Choice(WITH_TRANSCRIPTS, case_sensitive=False))
 @click.option("--since", metavar="WHEN", help="From a date, a time or an age such as 30d.")
 @click.option("--dry-run", is_flag=True, help="Say what would be stored, and store nothing.")
 @project_option
@@ -35,8 +30,8 @@ def backfill(
 ) -> None:
     """Store this project's past sessions, from your agents' transcripts.
 
-    CLIENT is claude, codex, gemini or copilot; with none, all are read. Each turn shows where its
-    work is now. A second run adds only what is new.
+    With no name, every agent's are read. Each turn shows where its work is now. A second run adds
+    only what is new.
 
     \b
     Example:
@@ -111,9 +106,8 @@ def capture(state: str, project: str | None) -> None:
 @click.option("--unfinished", is_flag=True, help="Also store turns that are still under way.")
 @click.option("--retry", is_flag=True, help="Also try again what was set aside.")
 @click.option("--adopt", is_flag=True, help="Also take turns captured for another database.")
-@click.option("--refresh", "folder", hidden=True)
 @json_option
-def drain(unfinished: bool, retry: bool, adopt: bool, folder: str | None, as_json: bool) -> None:
+def drain(unfinished: bool, retry: bool, adopt: bool, as_json: bool) -> None:
     """Store the turns that agents have finished.
 
     This happens by itself when a turn ends, and before any read.
@@ -124,10 +118,8 @@ def drain(unfinished: bool, retry: bool, adopt: bool, folder: str | None, as_jso
     """
     from branchmem.memory import Memory
 
-    with Memory.open(cwd=folder or home()) as memory:
+    with Memory.open(cwd=home()) as memory:
         result = memory.drain(unfinished=unfinished, retry=retry, adopt=adopt)
-        if folder:
-            memory.refresh()
     if as_json:
         render.print_json(result)
     else:

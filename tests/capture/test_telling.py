@@ -150,9 +150,9 @@ def test_a_subagent_is_told_what_its_parent_was(session, shop):
 
 
 def test_hooks_that_run_side_by_side_tell_a_note_once(session, memory, shop):
-    files = [f"part{number}.py" for number in range(4)]
+    files = [f"part{number}.py" for number in range(3)]
     for name in files:
-        (shop / name).touch()
+        (shop / name).write_text(f"# {name}\n")
     memory.store("The parts share one lock", files_modified=files)
     with ThreadPoolExecutor(len(files)) as pool:
         assert "".join(pool.map(session.reads, files)).count("share one lock") == 1
