@@ -25,7 +25,7 @@ from branchmem.git import worktree
 from branchmem.git.ancestry import (
     resolve_commit,
 )
-from branchmem.git.head import head_at
+from branchmem.git.head import common_folder, find_top, head_at
 from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.git.runner import QUICK
@@ -89,7 +89,7 @@ class Checkout:
         if self._repository is None or not self._repository.git_dir.exists():
             if not self.project_name and not self.cwd.is_dir():
                 raise InputError(f"{self.cwd} is not a folder; name one, or name a project")
-            self._repository = Repository.locate(self.cwd) if self.cwd.is_dir() else None
+            self._repository = _locate(self.cwd) if self.cwd.is_dir() else None
         return self._repository
 
     @cached_property
@@ -353,6 +353,25 @@ def _last_used(clone: str) -> float:
     """When git last wrote to a clone. Nearly every such command makes a lock file in `.git`."""
     git_dir = os.path.join(clone, ".git")
     return os.path.getmtime(git_dir if os.path.exists(git_dir) else clone)
+
+
+def _locate(cwd: Path) -> Repository | None:
+    """As `Repository.locate`. Git's answer is kept until a ref, a setting or the owner changes."""
+    if (top := find_top(cwd)) is None:
+        return None
+    variables = sorted(item for item in os.environ.items() if item[0].startswith("GIT_"))
+    folder = os.stat(top)
+    grounds = digest(common_folder(top), folder.st_ino, folder.st_uid, variables)
+    cache = CacheFile("location", cwd, top)
+    folders, known_for = cache.load(tuple[list[str], tuple[str, str]]) or ((), None)
+    kept = Repository(*map(Path, folders)) if folders else None
+    if kept and known_for == (grounds, kept.signature().digest):
+        return kept
+    found = Repository.locate(cwd)
+    if found and found.top and (refs := found.signature()).settled:
+        folders = [str(found.git_dir), str(found.common_dir), str(found.top)]
+        cache.save((folders, (grounds, refs.digest)))
+    return found
 
 
 class Checkouts:

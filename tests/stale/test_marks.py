@@ -315,9 +315,11 @@ def test_a_warm_read_runs_no_git_even_in_another_process(memory, repo, monkeypat
         pass  # refs that have only just moved are read again
     assert stale(memory, note) == LINES_GONE
 
+    with Memory.open(cwd=repo.path) as earlier:
+        earlier.list()
+
+    monkeypatch.delattr(subprocess, "Popen")
     with Memory.open(cwd=repo.path) as other:
-        other.checkout.view()
-        monkeypatch.delattr(subprocess, "Popen")
         for reader in memory, other:
             assert stale(reader, note) == reader.list()[0].stale == LINES_GONE
 
