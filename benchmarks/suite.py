@@ -44,7 +44,7 @@ INTERFACES = [*dict(_STEPS)]
 
 def run(options: Namespace, results: Results) -> None:
     work = options.work
-    _set_environment(work)
+    set_environment(work)
     corpus = load_corpus(work, options.repository)
     titles = [title for title, _ in corpus[:5000]]
     steps = [(name, step) for name, step in _STEPS if name in options.interfaces]
@@ -114,7 +114,7 @@ def _note_import(results: Results, case: Case, ours: dict, theirs: dict) -> None
     results.add(Row(case, "bulk", "size of an observation", each, "bytes", rival=rival))
 
 
-def _set_environment(work: Path) -> None:
+def set_environment(work: Path) -> None:
     """Nothing of the user's settings, and bytecode as an installed copy has it."""
     for name in list(os.environ):
         if name.startswith(("BRANCHMEM_", "GIT_", "PYTHONDONTWRITEBYTECODE")):

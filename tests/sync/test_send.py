@@ -43,7 +43,7 @@ def test_work_stays_at_home_until_it_is_pushed(dev, origin):
     for word in ("Unpushed", "Uncommitted", "secret-spike", "hidden.py", dev.repo.head):
         assert word not in shared
     dev.repo.git("push", "-q", "origin", "HEAD")
-    assert (dev.sync().sent, dev.sync().kept) == (1, 1)
+    assert dev.sync().kept == 1 and "Unpushed" in shared_on(origin)
 
 
 def test_what_was_amended_before_the_push_goes_without_its_first_form(dev, kim, origin):
