@@ -82,7 +82,11 @@ class Target(NamedTuple):
 
 _TWO, _LARGE = (1_000, 100_000), (100_000,)
 _IMPORTS = "`import sqlalchemy.orm, click`"
-_PAGES = ("list", "show", "search", "timeline", "context", "session start", "viewer's feed")
+_PAGES = (
+    *("list", "show", "search", "question", "timeline", "context", "session start"),
+    *("status", "branches", "viewer's"),
+)
+_SHARED = "library hooks mcp http bulk"
 
 
 def _history(operation: str, floor: str, limit: float) -> Target:
@@ -132,7 +136,9 @@ TARGETS = [
     Target("HTTP ingest / claude-mem", 0.5, to_rival, "http", ("ingest",)),
     Target("Posted event stored, in ms", 10_000, as_it_is, "http load", ("from last event",)),
     Target("Memory under 16 senders / at half time", 1.1, to_floor, "load", ("peak memory",)),
-    Target("Every shared operation / claude-mem", 0.5, rival_time, "library hooks mcp http bulk"),
+    Target("A question / ranked OR on plain FTS5", 0.5, to_floor, "library", ("question",), _LARGE),
+    Target("Every shared operation / claude-mem", 0.5, rival_time, _SHARED),
+    Target("The same at 100,000", 1, rival_time, _SHARED, sizes=_LARGE),
     Target(
         "One page, for ten times the data", 2, per_tenfold, "library cli hooks mcp http", _PAGES
     ),

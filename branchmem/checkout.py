@@ -27,7 +27,7 @@ from branchmem.git.ancestry import (
 )
 from branchmem.git.head import common_folder, find_top, head_at
 from branchmem.git.refs import read_refs
-from branchmem.git.repository import Repository
+from branchmem.git.repository import Repository, modified
 from branchmem.git.runner import QUICK
 from branchmem.stale.marks import Marks
 from branchmem.store import projects, read
@@ -356,12 +356,12 @@ def _last_used(clone: str) -> float:
 
 
 def _locate(cwd: Path) -> Repository | None:
-    """As `Repository.locate`. Git's answer is kept until a ref, a setting or the owner changes."""
+    """As `Repository.locate`. Git's answer is kept for as long as the clone is unchanged."""
     if (top := find_top(cwd)) is None:
         return None
     variables = sorted(item for item in os.environ.items() if item[0].startswith("GIT_"))
-    folder = os.stat(top)
-    grounds = digest(common_folder(top), folder.st_ino, folder.st_uid, variables)
+    folder, objects = os.stat(top), f"{common_folder(top)}/objects"
+    grounds = digest(folder.st_ino, folder.st_uid, objects, modified(objects), variables)
     cache = CacheFile("location", cwd, top)
     folders, known_for = cache.load(tuple[list[str], tuple[str, str]]) or ((), None)
     kept = Repository(*map(Path, folders)) if folders else None
