@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 
 import anyio
 from mcp import stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
-from branchmem.capture import answers, sessions, sockets, telling
+from branchmem.capture import answers, sessions, sockets, spool, telling
 from branchmem.core.errors import BranchmemError
 from branchmem.core.process import keep_collecting
 from branchmem.core.text import inert, one_line
@@ -18,6 +22,7 @@ from branchmem.mcp.access import Access
 
 _READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_HANDSHAKE = 0.3  # seconds in which a client lists the tools, and nothing may slow that
 # For a client without our hooks, these are all that says when to use the tools.
 _INSTRUCTIONS = (
     "Memory of earlier work in this repository, limited to what holds on the current git branch. "
@@ -33,11 +38,7 @@ def run() -> None:
     access = Access()
     server = build(access)
 
-    def answer_hook(question: telling.Question) -> telling.Answer:
-        with access.memory_in(question["cwd"]) as memory:
-            return answers.from_memory(memory, question)
-
-    stop_listening = sockets.listen(answer_hook)
+    stop_listening = _answer_hooks(access)
     keep_collecting()
 
     async def converse() -> None:
@@ -48,6 +49,26 @@ def run() -> None:
         anyio.run(converse)
     finally:
         stop_listening()
+
+
+def _answer_hooks(access: Access) -> Callable[[], None]:
+    """Answer hooks from other threads, and return the function that ends this."""
+
+    def answer(question: telling.Question) -> telling.Answer:
+        with access.memory_in(question["cwd"]) as memory:
+            return answers.from_memory(memory, question)
+
+    def warm_up() -> None:
+        """While the person types, do the imports that their first prompt would wait for."""
+        with suppress(BranchmemError, OSError):
+            if spool.names(sessions.HEARD_FROM):
+                answer({"cwd": os.getcwd(), "occasion": "prompt", "prompts": [_INSTRUCTIONS]})
+
+    stop = sockets.listen(answer)
+    timer = threading.Timer(_HANDSHAKE, warm_up)
+    timer.daemon = True
+    timer.start()
+    return stop
 
 
 def build(access: Access | None = None) -> Server[None]:

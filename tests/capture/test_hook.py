@@ -3,18 +3,23 @@
 import subprocess
 import sys
 
+import anyio
 import pytest
+from mcp import Client
 
 from branchmem.capture import background
 from branchmem.capture.health import health
 from branchmem.capture.turns import lock
+from branchmem.mcp.server import build
 from tests.capture.agents import (
     HOOK,
+    handled,
     hook,
     hook_and_imports,
     make_shop,
     payload,
     recalled,
+    sh,
     spooled,
     wait_for_drain,
 )
@@ -108,3 +113,20 @@ def test_a_subagents_task_does_not_end_the_turn(agent, shop):
     agent.asked("Tidy the cart").reads("README.md")
     hook("codex", payload(shop, "UserPromptSubmit", prompt="Look around", agent_id="a1"))
     assert [event["kind"] for event in spooled()] == ["prompt", "tool"]
+
+
+def test_remember_is_stored_for_the_agent_that_called_it_where_it_works(
+    shop, tmp_path, monkeypatch
+):
+    sh(shop, "git worktree add -qb tax ../tax")
+    monkeypatch.chdir(shop)
+    call = {"tool_name": "mcp__branchmem__remember", "tool_input": {"title": "Tax comes last"}}
+    handled("claude", payload(tmp_path / "tax", "PreToolUse", agent_id="a1", **call))
+
+    async def remember():
+        async with Client(build()) as client:
+            await client.call_tool("remember", call["tool_input"])
+
+    anyio.run(remember)
+    [stored] = recalled(tmp_path / "tax")
+    assert (stored.branch, stored.session, stored.agent) == ("tax", "s1", "claude")
