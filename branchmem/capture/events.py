@@ -75,12 +75,12 @@ def add(prepared: list[Spooled]) -> list[Spooled]:
     return kept
 
 
-def prepare(event: Event) -> list[Spooled]:
-    """An event as it is spooled, located and redacted. Nothing is written.
+def prepare(event: Event, common: Spooled | None = None) -> list[Spooled]:
+    """An event as it is spooled: redacted, with the `common` fields that `locate` gives.
 
     A call that worked in several checkouts gives one for each, and a chore gives none.
     """
-    common = locate(event)
+    common = common or locate(event)
     if event.call:
         return [_redact_paths(each) for each in _by_checkout(event, event.call, common)]
     text = clean_message(event.text, common["contentSessionId"])

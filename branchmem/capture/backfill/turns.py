@@ -68,6 +68,7 @@ class TurnReader:
     def __init__(self, folders: Folders, history: PastHistory | None, author: str | None) -> None:
         self._folders, self._history, self._names = folders, history, names_of(author)
         self._heads: dict[tuple[str | None, str], _Head] = {}
+        self._located: dict[tuple[str | None, ...], Spooled] = {}
 
     def turns(self, transcript: Transcript) -> Iterator[PastTurn]:
         turn: PastTurn | None = None
@@ -102,10 +103,13 @@ class TurnReader:
             event.cwd = os.path.normpath(os.path.join(top, os.path.relpath(event.cwd, worktree)))
             if event.call and event.call.folder == worktree:
                 event.call.folder = top
-        place = {"worktree": top, "project": None, "made_in": worktree or start}
         head = self._head_after(event, worktree or start)
-        place |= {"branch": head.branch and redact(head.branch), "commit_sha": head.commit}
-        return [each | place for each in events.prepare(event)]
+        event.head = {"branch": head.branch, "commit_sha": head.commit}
+        key = event.session, event.agent_id, event.agent_type, event.cwd, head.branch
+        if key not in self._located:
+            self._located[key] = events.locate(event) | {"worktree": top, "project": None}
+        own = {"kind": event.kind, "time": event.time, "made_in": worktree or start}
+        return events.prepare(event, self._located[key] | event.head | own)
 
     def _add(self, turn: PastTurn, event: Event, spooled: Spooled, worktree: str | None) -> None:
         """Add an event to a turn, with its paths moved and its commits found."""
@@ -171,7 +175,10 @@ class TurnReader:
         assert event.call
         if "commit" not in event.call.command:
             return []
-        said, commits = f"{event.call.command}\n{event.call.output}", "commit" in spooled["git"]
+        said, commits = (
+            f"{event.call.command}\n{event.call.output}",
+            "commit" in spooled.get("git", ()),
+        )
         made = [
             commit
             for commit in history.made_between(began, spooled["time"] + 1)

@@ -74,6 +74,12 @@ def secrets_in(text: str) -> Iterator[tuple[int, int]]:
     """The span of each token in `text`, in no order."""
     if _LONG_WORD not in text.encode(errors="replace").translate(_ALIKE):
         return
+    # Few of a text's words are long enough, and hardly any text has a token among those.
+    if any(_search(" ".join(word for word in text.split() if len(word) >= len(_LONG_WORD)))):
+        yield from _search(text)
+
+
+def _search(text: str) -> Iterator[tuple[int, int]]:
     for rest, prefixes in PREFIXES.items():
         for prefix in filter(text.__contains__, prefixes):
             for found in re.finditer(f"{_START}{re.escape(prefix)}({rest})", text, re.ASCII):
