@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -10,6 +10,7 @@ from itertools import islice
 from branchmem.core import limits
 from branchmem.core.edits import Edit
 from branchmem.core.errors import GitError
+from branchmem.core.paths import is_inside
 from branchmem.git import worktree
 from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs
@@ -18,6 +19,7 @@ from branchmem.git.repository import Repository, Worktree, stamp
 
 Stamps = dict[str, tuple[int, int]]  # by absolute path
 _Versions = tuple[str, str]  # the names of a file's blobs, before and after
+_NO_FILE = "0"
 
 
 class Files:
@@ -33,7 +35,7 @@ class Files:
     def change(self, paths: Collection[str]) -> dict[str, Edit]:
         """The edit to each of `paths` that may have one. Only `last_clean` tells for certain."""
         top = self.repository.top
-        if top and (new := [path for path in paths if path not in self._changes]):
+        if top and (new := [p for p in paths if p not in self._changes and is_inside(p)]):
             self.stamps |= {str(top / path): stamp(top / path) for path in new}
             committed = _texts(self.repository, [f"HEAD:{path}" for path in new])
             for path, before in zip(new, committed, strict=True):
@@ -89,17 +91,18 @@ class Commits:
     def changes(self, asked: Sequence[tuple[Commit, Collection[str]]]) -> list[dict[str, Edit]]:
         """For each commit, its edits to those paths. One without a parent adds whole files."""
         files = self._diffs.files(commit.pair for commit, _ in asked if commit.parents)
-        return self._read(
+        versions = [
             {f.path: (f.old_blob, f.new_blob) for f in files.get(c.pair, ()) if f.path in paths}
             if c.parents
-            else {path: ("0", f"{c.sha}:{path}") for path in paths}
+            else {path: (_NO_FILE, f"{c.sha}:{path}") for path in paths}
             for c, paths in asked
-        )
+        ]
+        return self._read(versions)
 
     def stashed(self, stashes: Sequence[str], paths: Collection[str]) -> list[dict[str, Edit]]:
         """For each stash, its edits to those paths, untracked files included."""
         tracked = [{p: (f"{sha}^:{p}", f"{sha}:{p}") for p in paths} for sha in stashes]
-        untracked = [{p: ("0", f"{sha}^3:{p}") for p in paths} for sha in stashes]
+        untracked = [{p: (_NO_FILE, f"{sha}^3:{p}") for p in paths} for sha in stashes]
         found = self._read(tracked + untracked)
         return [one | other for one, other in zip(found, found[len(stashes) :], strict=False)]
 
@@ -122,11 +125,13 @@ class Commits:
             self._is_filtered |= {path: path in found for path in new}
         return {path for path in paths if self._is_filtered[path]}
 
-    def _read(self, wanted: Iterable[dict[str, _Versions]]) -> list[dict[str, Edit]]:
-        wanted, edits = list(wanted), self._edits
+    def _read(self, wanted: Sequence[dict[str, _Versions]]) -> list[dict[str, Edit]]:
+        edits = self._edits
         new = list({pair for each in wanted for pair in each.values()} - edits.keys())
         texts = _texts(self._repository, [name for pair in new for name in pair])
         edits |= {pair: _difference(*islice(texts, 2)) for pair in new}
+        # A commit that names a file with the same blob twice has changed its mode.
+        edits |= {pair: Edit() for pair in new if pair[0] == pair[1]}
         return [
             {path: edit for path, pair in each.items() if (edit := edits[pair]) is not None}
             for each in wanted
@@ -139,7 +144,10 @@ def _texts(repository: Repository, names: Sequence[str]) -> Iterator[str | None]
     for name in names:
         blob = next(blobs, TOO_LARGE)
         is_lacking = blob is MISSING and ":" not in name and name.strip("0")
-        yield None if blob is TOO_LARGE or is_lacking else worktree.as_text(blob.content)
+        if blob is TOO_LARGE or is_lacking:
+            yield None
+        else:  # a blank line tells an empty file from none
+            yield "" if blob is MISSING else worktree.as_text(blob.content or b"\n")
 
 
 def _difference(before: str | None = None, after: str | None = None) -> Edit | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -13,8 +13,7 @@ from branchmem.git.reflog import Kind
 from branchmem.visibility.anchors import matching
 from branchmem.visibility.anchors.assign import origin_now
 from branchmem.visibility.anchors.copies import find_copies
-from branchmem.visibility.anchors.home import Home, Place, Uncommitted
-from branchmem.visibility.anchors.line_of_work import line_of
+from branchmem.visibility.anchors.home import Home, Place, Uncommitted, read_homes
 from branchmem.visibility.changes import Commits, Worktrees
 from branchmem.visibility.history import History
 
@@ -49,7 +48,8 @@ def find_edits(
     carriers = {link.old: link.new for link in links if link.kind == CARRIED}
     carriers |= {work: shas[0] for work, shas in copies.items()}
     copied_here = _copied_here(pending, clone, history, worktrees)
-    homes = _homes(pending, clone, history, commits)
+    own = {a.id: o for a, o in pending if o.clone == clone and a.state is State.AHEAD}
+    homes = read_homes(own, history, commits)
 
     found = Edited()
     for anchor, origin in pending:
@@ -104,23 +104,9 @@ def _copied_here(pending: Pending, clone: str, history: History, worktrees: Work
     return {id_ for id_, edits in watched.items() if matching.is_copy(edits, change)}
 
 
-def _homes(pending: Pending, clone: str, history: History, commits: Commits) -> Mapping[int, Home]:
-    """By anchor id, for this clone's edits that are not known to be thrown away."""
-    own = {a.id: o for a, o in pending if o.clone == clone and a.state is State.AHEAD}
-    homes = {
-        id_: Home(o, line_of(o, history), matching.restored(o, own.values()), history, commits)
-        for id_, o in own.items()
-    }
-    # For all at once, in one git process each. The answers are kept.
-    shas = (each for home in homes.values() for each in (home.line.commits, home.line.made))
-    history.read(sha for each in shas for sha in each[: limits.FIRST_COMMITS])
-    commits.changes([(c, home.origin.edits) for home in homes.values() for c in home.made()])
-    return homes
-
-
 def _has_news(home: Home) -> bool:
     """True if the edit's worktree has committed since, or is gone."""
-    return home.origin.worktree not in home.history.reflogs.worktrees or bool(home.made())
+    return home.origin.worktree not in home.history.reflogs.worktrees or bool(home.made)
 
 
 def undone_by_reset(

@@ -5,7 +5,7 @@ There half of its lines will do or, if nothing can have undone it, a change at t
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from branchmem.core.anchors import Origin
 from branchmem.core.edits import Edit
 from branchmem.git.commits import Commit
 from branchmem.visibility.anchors import matching
-from branchmem.visibility.anchors.line_of_work import Line, first_commits
+from branchmem.visibility.anchors.line_of_work import Line, first_commits, line_of
 from branchmem.visibility.anchors.matching import Edits, Lines
 from branchmem.visibility.changes import Commits, Files
 from branchmem.visibility.history import History
@@ -42,6 +42,10 @@ class Home(NamedTuple):
 
     origin: Origin
     line: Line
+    # The commits that were made since, on the line of work or elsewhere in its worktree.
+    made: Sequence[Commit]
+    # By path, what an agent's later edits have made of it.
+    sequels: Edits
     # The files that are known to have been put back.
     restored: Set[str]
     history: History
@@ -59,20 +63,9 @@ class Home(NamedTuple):
                     return max(parts, key=lambda part: (len(part.found), len(part.kept))).place
         return None
 
-    def made(self) -> list[Commit]:
-        """The commits that were made since, on the line of work or elsewhere in its worktree."""
-        origin, history = self.origin, self.history
-        own = [*self.line.commits, *first_commits(origin, self.line, history)]
-        shas = dict.fromkeys(own[: limits.FIRST_COMMITS] + self.line.made[: limits.FIRST_COMMITS])
-        return [
-            commit
-            for commit in filter(None, map(history.commits.get, shas))
-            if commit.sha in own or (len(commit.parents) == 1 and is_later(commit, origin, history))
-        ]
-
     def _in_commits(self, *, anywhere: bool) -> tuple[list[_Part], list[_Part]]:
         """The parts in the commits of the line of work, and those in the worktree's others."""
-        origin, line, made = self.origin, self.line, self.made()
+        origin, line, made = self.origin, self.line, self.made
         more = self.commits.paths(made) if anywhere else {}
         asked = [(c, {*origin.edits, *more.get(c, ())[: limits.EDITED_FILES]}) for c in made]
         unbroken = set() if self._stashes() else set(line.commits) - line.after_break
@@ -94,6 +87,8 @@ class Home(NamedTuple):
     def _in_files(self, files: Files, *, anywhere: bool) -> _Part:
         origin, line, jujutsu = self.origin, self.line, self.history.reflogs.jujutsu
         change = files.change({*origin.edits, *(files.changed_paths if anywhere else ())})
+        # Only git can tell of a change without lines, such as an empty file or a new mode.
+        change = {path: edit for path, edit in origin.edits.items() if not edit.substance} | change
         if not change or matching.is_copy(origin.edits, change):
             return self._part(Uncommitted.IN_FILES, change, set(), set())
 
@@ -130,19 +125,58 @@ class Home(NamedTuple):
         """
         edits = self.origin.edits
         found = matching.found_lines(edits, change, self.restored)
-        missing = {path for path, _ in matching.lines_of(edits) - found}
-        paths = (missing & change.keys() & (intact | changed)) - self.restored
-        filtered = self.commits.filtered(paths)
-        reworked = set()
-        for path in paths:
+        lines = matching.lines_of(edits)
+        lacking = ({path for path, _ in lines - found} & change.keys()) - self.restored
+        filtered = self.commits.filtered(lacking & changed)
+
+        def is_reworked(path: str) -> bool:
             edit, other = edits[path], Edit() if path in filtered else change[path]
-            if not (edit.substance and other.substance) or (
-                path in intact and edit.overlaps(other)
-            ):
-                reworked.add(path)
-        return _Part(
-            place, found, found | {x for x in matching.lines_of(edits) if x[0] in reworked}
-        )
+            if not (edit.substance and other.substance):
+                return path in changed
+            if sequel := self.sequels.get(path):
+                return 2 * len(sequel.found_in(other)) >= len(sequel.substance) or (
+                    path in intact and matching.is_reworked(sequel, other)
+                )
+            return path in intact and matching.is_reworked(edit, other)
+
+        reworked = set(filter(is_reworked, lacking))
+        return _Part(place, found, found | {line for line in lines if line[0] in reworked})
+
+
+def read_homes(
+    origins: Mapping[int, Origin], history: History, commits: Commits
+) -> dict[int, Home]:
+    """The Home for each of this clone's edits, under the same key."""
+    lines = {key: line_of(origin, history) for key, origin in origins.items()}
+    # For all at once, in one git process each. The answers are kept.
+    logged = (shas for line in lines.values() for shas in (line.commits, line.made))
+    history.read(sha for shas in logged for sha in shas[: limits.FIRST_COMMITS])
+    made = {key: _made(origin, lines[key], history) for key, origin in origins.items()}
+    commits.changes([(each, origins[key].edits) for key in origins for each in made[key]])
+
+    homes = {}
+    later: dict[tuple[str, str], list[Edit]] = {}  # by worktree and path, the newest first
+    for key, origin in sorted(origins.items(), key=lambda each: (-each[1].moment, -each[0])):
+        sequels = {}
+        for path, edit in origin.edits.items():
+            steps = later.setdefault((origin.worktree, path), [])
+            if (sequel := matching.sequel(edit, reversed(steps))) is not None:
+                sequels[path] = sequel
+            if origin.is_captured:
+                steps.append(edit)
+        restored = {path for path, sequel in sequels.items() if not sequel.substance}
+        homes[key] = Home(origin, lines[key], made[key], sequels, restored, history, commits)
+    return homes
+
+
+def _made(origin: Origin, line: Line, history: History) -> list[Commit]:
+    own = [*line.commits, *first_commits(origin, line, history)][: limits.FIRST_COMMITS]
+    shas = dict.fromkeys(own + line.made[: limits.FIRST_COMMITS])
+    return [
+        commit
+        for commit in filter(None, map(history.commits.get, shas))
+        if commit.sha in own or (len(commit.parents) == 1 and is_later(commit, origin, history))
+    ]
 
 
 def is_later(commit: Commit, origin: Origin, history: History, slack: int = 0) -> bool:

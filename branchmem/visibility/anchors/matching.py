@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping, Set
 
 from branchmem.core import limits
-from branchmem.core.anchors import Origin
 from branchmem.core.edits import Edit
 
 Edits = Mapping[str, Edit]  # by path
@@ -56,24 +55,27 @@ def found_lines(edits: Edits, change: Edits, restored: Container[str] = ()) -> L
     return lines
 
 
-def restored(origin: Origin, others: Iterable[Origin]) -> set[str]:
-    """The files in which an agent's later edit started again from what `origin` had changed."""
-    later = [
-        other.edits
-        for other in others
-        if other.is_captured and other.moment > origin.moment
-        if (other.clone, other.worktree) == (origin.clone, origin.worktree)
-    ]
-    paths = set()
-    for path, edit in origin.edits.items():
-        steps = [edits[path] for edits in later if path in edits]
-        if any(edit.added & step.removed for step in steps):
-            continue  # it was built on
-        for step in steps:
-            is_over = edit.removed <= step.removed if edit.removed else edit.places & step.places
-            if is_over and 2 * len(edit.found_in(step)) < len(edit.substance):
-                paths.add(path)
-    return paths
+def is_reworked(edit: Edit, other: Edit) -> bool:
+    """True if `other` is at the edit's place, or has more of its lines than chance would give."""
+    is_at_place = bool(edit.places & other.places or edit.removed & other.removed)
+    return is_at_place or len(edit.found_in(other)) >= limits.REWORKED_EDIT * len(edit.substance)
+
+
+def sequel(edit: Edit, steps: Iterable[Edit]) -> Edit | None:
+    """What an agent's later edits to the file have made of this one, if any touched it.
+
+    That is `Edit()` if they undid it, or started again from what it had changed.
+    """
+    latest = edit
+    for step in steps:
+        starts_again = edit.removed <= step.removed if edit.removed else edit.places & step.places
+        if latest.added & step.removed:
+            latest = latest.then(step)
+        elif starts_again and latest is edit and 2 * len(edit.found_in(step)) < len(edit.substance):
+            return Edit()
+    if latest is edit:
+        return None
+    return latest if latest.substance else Edit()
 
 
 def _moved(path: str, edit: Edit, change: Edits) -> frozenset[int]:

@@ -74,8 +74,8 @@ def test_an_agents_next_edit_tells_whether_it_built_on_the_last(repo, restores, 
     agent = Agent(repo.path).asked("Cache the totals")
     replace(agent, "app.py line 5", "cache = Redis()")
     agent.says("Cached totals in Redis.").asked("Without a server")
-    if restores:
-        repo.git("restore", "app.py")
+    for command in ["restore app.py"] if restores else ["stash", "stash pop"]:
+        repo.git(*command.split())
     replace(agent, "app.py line 5" if restores else "cache = Redis()", "cache = dict()")
     repo.save()
     agent.says("Cached totals in memory.")
@@ -285,6 +285,16 @@ def test_a_commit_carries_an_edit_that_git_does_not_show(repo, attributes, is_re
     assert sees(repo) == ("" if is_restored else "A")
     repo.commit("prod.cfg", 20)
     assert sees(repo) == ("" if is_restored else "A")
+
+
+@pytest.mark.parametrize("name", ["__init__.py", "app.py"], ids=["empty file", "new mode"])
+def test_an_edit_without_lines_shows_and_is_carried(repo, name):
+    (repo.path / name).touch()
+    (repo.path / name).chmod(0o755)
+    note(repo, "A", name)
+    assert sees(repo) == "A"
+    repo.save()
+    assert sees(repo) == "A"
 
 
 def test_the_same_unreadable_file_can_be_edited_restored_and_edited_again(repo):

@@ -1,10 +1,7 @@
 """How much of an edit a change has, on texts alone."""
 
-from dataclasses import replace
-
 import pytest
 
-from branchmem.core.anchors import Origin
 from branchmem.core.edits import Edit
 from branchmem.visibility.anchors import matching
 
@@ -46,20 +43,23 @@ def test_an_edit_without_known_lines_has_no_copy():
     assert not matching.is_copy({"logo.png": Edit()}, {"logo.png": Edit()})
 
 
+def test_one_common_line_elsewhere_in_the_file_is_no_rework():
+    edit = TEN["app.py"]
+    assert not matching.is_reworked(edit, Edit.between(BEFORE, text([0]) + BEFORE))
+    assert matching.is_reworked(edit, Edit.between(BEFORE, text([0, 1]) + BEFORE))
+    assert matching.is_reworked(edit, added([99]))
+
+
 @pytest.mark.parametrize(
-    ("start", "fields", "is_restored"),
+    ("step", "sequel"),
     [
-        ("cache = None", {}, True),
-        ("cache = Redis()", {}, False),
-        ("cache = None", {"worktree": "other"}, False),
-        ("cache = None", {"time": 0}, False),
-        ("cache = None", {"position": 3}, False),
+        (("x = 1", "x = 2"), None),
+        (("cache = Redis()", "cache = {}"), Edit.between("cache = None", "cache = {}")),
+        (("cache = Redis()", "cache = None"), Edit()),
+        (("cache = None", "cache = {}"), Edit()),
     ],
-    ids=["from the start", "built on", "elsewhere", "earlier", "compared with HEAD"],
+    ids=["elsewhere", "built on", "undone", "begun again"],
 )
-def test_a_later_edit_from_the_same_start_shows_that_a_file_was_restored(
-    start, fields, is_restored
-):
-    first = Origin("c", "w", time=1, edits={"a": Edit.between("cache = None", "cache = Redis()")})
-    second = replace(first, **{"time": 2, **fields}, edits={"a": Edit.between(start, "cache = {}")})
-    assert bool(matching.restored(first, [first, second])) == is_restored
+def test_a_later_edit_tells_what_became_of_an_earlier_one(step, sequel):
+    edit = Edit.between("cache = None", "cache = Redis()")
+    assert matching.sequel(edit, [Edit.between(*step)]) == sequel
