@@ -141,6 +141,11 @@ class Fingerprint(NamedTuple):
     committed: int | None = None
 
     @property
+    def made(self) -> int:
+        """When it was committed, as far as is known."""
+        return self.committed or self.authored
+
+    @property
     def identity(self) -> tuple[int, str | None, int | None]:
         """What a rebase or a cherry-pick keeps of a commit."""
         return self.authored, self.author, self.subject_hash

@@ -40,8 +40,8 @@ ALWAYS_SEARCHED = 64  # commits
 LONGEST_RANGE = 500  # commits before, and after, one with an observation; or in one rebase
 NEAR_MERGES = 2  # merges of other branches, beyond which a merge is not diffed with each parent
 LARGEST_MERGE = 400  # files: with more, its diff is a view of another branch
-SAMPLE_OF_A_FILE = 24  # lines
-SAMPLE_OF_A_COMMIT = 400  # lines
+SAMPLE_OF_A_FILE = 64  # lines
+SAMPLE_OF_A_COMMIT = 640  # lines
 # In characters. With less, the same lines in another place may well be another change.
 DISTINCTIVE_REMOVAL = 12
 DISTINCTIVE_CHANGE = 120

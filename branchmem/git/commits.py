@@ -23,6 +23,7 @@ _CHANGE_ID = re.compile(r"\n(?:change-id |    Change-Id: )(\w{16,80})$", re.MULT
 # What a host or a backport adds to a subject: "[3.9] Fix totals (#12)".
 _SUBJECT = re.compile(r"\s*(?:\[[^]\n]*\] ?)*(.*)")
 _NUMBER = re.compile(r" \(#\d+\)")
+_BY_A_HOST = re.compile(r"\A.* \(#\d+\)$|^    See merge request ", re.MULTILINE)
 _PART_OF_A_STASH = re.compile(r"    (?:index|untracked files) on .+: [0-9a-f]{4,} ")
 _LONGEST_TIMESTAMP = 18  # digits
 _EACH = "--no-walk=unsorted"
@@ -40,6 +41,8 @@ class Commit(NamedTuple):
     coauthors: tuple[str, ...] = ()
     # Jujutsu's header, or Gerrit's trailer.
     change_id: str | None = None
+    # Whether a code host or another person than the author made it.
+    is_applied: bool = False
 
     @property
     def pair(self) -> tuple[str, str]:
@@ -61,6 +64,11 @@ class Commit(NamedTuple):
 
 
 Graph = Mapping[str, Commit]
+
+
+def newest_first(commits: Iterable[Commit]) -> list[Commit]:
+    """The order in which git diffs them fastest."""
+    return sorted(commits, key=lambda commit: (-commit.committed, commit.sha))
 
 
 @lru_cache(1024)
@@ -120,6 +128,7 @@ def _parse(record: str) -> tuple[Commit, str]:
     header, _, message = record.partition("\n\n")
     sha, *parents = header.partition("\n")[0].split()
     author, authored = _signature(header, "\nauthor ")
+    committer, committed = _signature(header, "\ncommitter ")
     sources = _PICKED.findall(record)
     if "Squashed commit of the following:" in message:
         sources += _SQUASHED.findall(record)
@@ -128,13 +137,14 @@ def _parse(record: str) -> tuple[Commit, str]:
     commit = Commit(
         sha,
         tuple(parents),
-        _signature(header, "\ncommitter ")[1],
+        committed,
         authored,
         sys.intern(storable(author[:300])),
         zlib.crc32(_NUMBER.sub("", subject[1] if subject else "").encode()),
         tuple(sources),
         tuple(_COAUTHOR.findall(record)),
         change_id[1] if change_id else None,
+        names_of(author).isdisjoint(names_of(committer)) or bool(_BY_A_HOST.search(message)),
     )
     return commit, message
 

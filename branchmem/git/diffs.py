@@ -5,15 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from branchmem.core import limits
 from branchmem.git import runner
 from branchmem.git.ancestry import closure
 from branchmem.git.commits import list_commits
 from branchmem.git.fingerprints import Change, FileChange, Patch
-from branchmem.git.objects import read_blobs
 from branchmem.git.repository import Repository
 from branchmem.git.runner import CUT_SHORT
 
@@ -153,7 +151,7 @@ _LARGEST_RENAME = 25  # deleted times added files
 
 
 class EarlierNames:
-    """Called with a path, gives that and its earlier names in the commits that it was made from."""
+    """Called with a path, gives that path and the names that it had before some commits."""
 
     def __init__(self, commits: Iterable[Sequence[FileChange]]) -> None:
         self._before: dict[str, list[str]] = {}
@@ -174,74 +172,3 @@ class EarlierNames:
         if path not in self._found:
             self._found[path] = closure([path], lambda name: self._before.get(name, ()))
         return self._found[path]
-
-
-def file_growths(
-    repository: Repository, changes: Mapping[Pair, Sequence[FileChange]]
-) -> dict[Pair, dict[str, int]]:
-    """The bytes that each change added to each file. One that lacks a blob here is left out."""
-    every_file = (file for files in changes.values() for file in files)
-    sizes = _blob_sizes(repository, (blob for file in every_file for blob in file.blobs))
-    return {
-        pair: {f.path: sizes.get(f.new_blob, 0) - sizes.get(f.old_blob, 0) for f in files}
-        for pair, files in changes.items()
-        if all(blob in sizes for file in files for blob in file.blobs)
-    }
-
-
-def _blob_sizes(repository: Repository, blobs: Iterable[str]) -> dict[str, int]:
-    """In a partial clone, git may stop at one that it would have to fetch."""
-    wanted = list(dict.fromkeys(blobs))
-    asking = ("cat-file", "--buffer", "--batch-check=%(objectsize)")
-    answers = runner.attempt(repository.folder, *asking, stdin=wanted).stdout.split(b"\n")[:-1]
-    return {blob: int(size) for blob, size in zip(wanted, answers, strict=False) if size.isdigit()}
-
-
-_FIRST_FILES = 8
-
-
-class Trial(NamedTuple):
-    """Does `commit` hold the change from `base` to `tip`?"""
-
-    base: str
-    tip: str
-    commit: str
-
-
-def contained(repository: Repository, diffs: Diffs, trials: Sequence[Trial]) -> list[Trial]:
-    """The trials where the answer is yes."""
-    files = diffs.files((trial.tip, trial.base) for trial in trials)
-    paths = {
-        trial: [file.path for file in its]
-        for trial in trials
-        if (its := files.get((trial.tip, trial.base)))
-    }
-    # Most trials fail at their first files, so the rest are read only for those that go on.
-    start, end = 0, _FIRST_FILES
-    while due := {trial: its[start:end] for trial, its in paths.items() if len(its) > start}:
-        for trial in _failing(repository, due):
-            del paths[trial]
-        start, end = end, end * 4
-    return list(paths)
-
-
-def _failing(repository: Repository, paths: Mapping[Trial, Sequence[str]]) -> list[Trial]:
-    names = {
-        trial: [[f"{sha}:{path}" for sha in trial] for path in its] for trial, its in paths.items()
-    }
-    blobs = read_blobs(repository, (name for its in names.values() for row in its for name in row))
-
-    def holds(row: Sequence[str]) -> bool:
-        return all(name in blobs for name in row) and _holds(*map(blobs.__getitem__, row))
-
-    return [trial for trial, rows in names.items() if not all(map(holds, rows))]
-
-
-def _holds(before: bytes, after: bytes, landed: bytes) -> bool:
-    """Lines that the branch made neighbours are neighbours there, and those it parted are not."""
-    if landed == after:
-        return before != after  # or else only the mode changed, which contents cannot show
-    old, new, theirs = (
-        set(pairwise([b"\0", *content.split(b"\n"), b"\0"])) for content in (before, after, landed)
-    )
-    return old != new and new - old <= theirs and theirs.isdisjoint(old - new)

@@ -1,4 +1,4 @@
-"""One file's change, and the sums of hashes that fingerprint it.
+"""A commit's change, and the sums of hashes by which an equal change is told.
 
 Think of a tree as the sum of a hash of each of its parts. A change is the difference of two such
 sums, so context lines cancel out, and the alignment that git chose for the diff plays no part.
@@ -6,6 +6,7 @@ sums, so context lines cancel out, and the alignment that git chose for the diff
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -13,13 +14,13 @@ from hashlib import blake2b
 from itertools import pairwise
 from typing import NamedTuple
 
+from branchmem.core import limits
 from branchmem.core.anchors import SUM_MODULUS, Sums
 from branchmem.core.edits import Edit
 from branchmem.git.runner import decode
 
-# In characters. With less, the same lines in another place may well be another change.
-_DISTINCTIVE_REMOVAL = 12
-_DISTINCTIVE_CHANGE = 120
+_ADDED, _REMOVED = re.compile(rb"\n\+(.*)"), re.compile(rb"\n-(.*)")
+_ABOVE, _BELOW = re.compile(rb"\n (.*)\n\+"), re.compile(rb"\n\+.*\n (.*)")
 _WITHOUT_CONTENT = ("000000", "160000")  # the modes of no file, and of a submodule
 
 
@@ -49,10 +50,10 @@ class Patch:
     """The hunks of one text file, with context."""
 
     def __init__(self, section: bytes) -> None:
-        self._section = section
+        self.hunks = b"".join(section.partition(b"\n@@ ")[1:])
 
-    def _hunks(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
-        for hunk in self._section.split(b"\n@@ ")[1:]:
+    def _sides(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
+        for hunk in self.hunks.split(b"\n@@ ")[1:]:
             lines = hunk.split(b"\n")[1:]
             yield (
                 [line[1:] for line in lines if line.startswith((b" ", b"-"))],
@@ -60,17 +61,29 @@ class Patch:
             )
 
     @cached_property
+    def added(self) -> list[bytes]:
+        return _ADDED.findall(self.hunks)
+
+    @cached_property
+    def removed(self) -> list[bytes]:
+        return _REMOVED.findall(self.hunks)
+
+    @property
+    def places(self) -> list[bytes]:
+        """The unchanged lines next to added ones."""
+        return [*_ABOVE.findall(self.hunks), *_BELOW.findall(self.hunks)]
+
+    @cached_property
     def lines(self) -> Counter[bytes]:
         """How many more of each line there are afterwards."""
-        body = self._section.partition(b"\n@@ ")[2].split(b"\n")[1:]
-        counts = Counter(line[1:] for line in body if line.startswith(b"+"))
-        counts.subtract(line[1:] for line in body if line.startswith(b"-"))
+        counts = Counter(self.added)
+        counts.subtract(Counter(self.removed))
         return counts
 
     @cached_property
     def pair_sum(self) -> int:
         counts: Counter[tuple[bytes, bytes]] = Counter()
-        for old, new in self._hunks():
+        for old, new in self._sides():
             counts.update(pairwise(new))
             counts.subtract(pairwise(old))
         return sum(count * _hash(b"\n".join(pair)) for pair, count in counts.items() if count)
@@ -81,7 +94,7 @@ class Patch:
 
     @cached_property
     def edit(self) -> Edit:
-        hunks = list(self._hunks())
+        hunks = list(self._sides())
         before = decode(b"\n".join(line for old, _ in hunks for line in old))
         after = decode(b"\n".join(line for _, new in hunks for line in new))
         return Edit.between(before, after)
@@ -97,7 +110,11 @@ class Change:
     @property
     def size(self) -> int:
         """The bytes of its patches."""
-        return sum(len(patch._section) for patch in (self.patches or {}).values())
+        return sum(len(patch.hunks) for patch in (self.patches or {}).values())
+
+    def patch_of(self, file: FileChange) -> Patch | None:
+        """None where the file is not text, or was not read."""
+        return self.patches.get(file.path) if self.patches else None
 
     @cached_property
     def sums(self) -> Sums:
@@ -117,30 +134,18 @@ class Change:
         return Sums(blobs, pairs % SUM_MODULUS, lines % SUM_MODULUS)
 
     @cached_property
-    def lines(self) -> set[tuple[str, bool, bytes]]:
-        """Each line that it changed, blank ones aside: the path, whether added, and the text."""
-        return {
-            (path, count > 0, line)
-            for path, patch in (self.patches or {}).items()
-            for line, count in patch.lines.items()
-            if count and line.strip()
-        }
-
-    @property
     def is_distinctive(self) -> bool:
-        """Whether its lines alone, wherever they stand, are enough to recognise it by."""
+        """True if its lines alone, wherever they stand, are enough to recognise it by."""
         net: Counter[bytes] = Counter()
         for patch in (self.patches or {}).values():
             net.update(patch.lines)
         sizes = [count * len(b"".join(line.split())) for line, count in net.items()]
         # What it removes says where it stands. What it adds could be added anywhere.
         removed = -sum(size for size in sizes if size < 0)
-        return removed >= _DISTINCTIVE_REMOVAL or sum(map(abs, sizes)) >= _DISTINCTIVE_CHANGE
-
-    @cached_property
-    def edits(self) -> dict[str, Edit]:
-        patches = self.patches or {}
-        return {f.path: patches[f.path].edit if f.path in patches else Edit() for f in self.files}
+        return (
+            removed >= limits.DISTINCTIVE_REMOVAL
+            or sum(map(abs, sizes)) >= limits.DISTINCTIVE_CHANGE
+        )
 
 
 def _blob_term(file: FileChange) -> int:

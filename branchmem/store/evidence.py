@@ -155,6 +155,7 @@ def add_fingerprints(connection: Connection, project_id: int, new: Iterable[Fing
             "author": each.author,
             "subject_hash": each.subject_hash,
             "change_id": each.change_id,
+            "committed": each.committed,
         }
         for each in new
     ]

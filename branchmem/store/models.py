@@ -198,6 +198,7 @@ fingerprints = Table(
     Column("author", Text),
     Column("subject_hash", BigInteger),
     Column("change_id", Text),
+    Column("committed", BigInteger),
 )
 
 # What is left of an erased observation, so that no sync or backfill stores it again. It has no

@@ -16,7 +16,7 @@ from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 
 # Starts each file's name. Raise it when what a file holds changes: other files are removed.
-_FORMAT = "6-"
+_FORMAT = "7-"
 _MOST_FILES = 300
 
 

@@ -3,81 +3,24 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Set
 from functools import cached_property
 from typing import Any
+
+import msgspec
 
 from branchmem.core import limits
 from branchmem.core.errors import GitError
 from branchmem.core.records import COMMIT_ID
-from branchmem.git.ancestry import ancestors, children_in, closure
+from branchmem.git.ancestry import ancestors, closure
 from branchmem.git.commits import (
     Commit,
-    Graph,
     loose_commits,
     read_commits,
     read_each,
 )
 from branchmem.git.diffs import Diffs
-from branchmem.git.repository import Repository
 from branchmem.visibility.reflogs import Reflogs
-
-# An integration branch is thousands of merges long, so the walk is bounded.
-_LONGEST_LINE = 500  # commits before, and after, one with an observation
-_NEAR = 2  # merges of one branch into another
-
-
-def buried(side: Graph, commits: Iterable[str]) -> set[str]:
-    """Those of `commits` that lie deep in a long history, with more after them than a line has."""
-    starts = sorted(side.keys() & commits, key=lambda sha: -side[sha].committed)
-    children = children_in(side) if starts and len(side) > _LONGEST_LINE else {}
-    found: set[str] = set()
-    for start in starts:
-        later, seen = [start], {start}
-        for sha in later:
-            if sha in found or len(later) > _LONGEST_LINE:
-                found.add(start)
-                break
-            new = [child for child in children.get(sha, ()) if child not in seen]
-            seen.update(new)
-            later += new
-    return found
-
-
-def relatives(side: Graph, commits: Iterable[str]) -> dict[str, bool]:
-    """The lines of work that `commits` are on.
-
-    With each commit comes whether it is near enough for a merge to be compared with all parents.
-    """
-    starts = list(side.keys() & commits)
-    if not starts:
-        return {}
-    children = children_in(side)
-
-    def joins(sha: str) -> bool:
-        parents = side[sha].parents
-        return len(parents) > 1 and len(side.keys() & parents) > 1
-
-    def earlier(sha: str, merges: int) -> Iterable[str]:
-        # A merge of the default branch sums up all the work before it.
-        parents = side[sha].parents
-        return parents if merges <= _NEAR and side.keys() >= set(parents) else ()
-
-    def spread(onward: Callable[[str, int], Iterable[str]]) -> dict[str, int]:
-        merges = {sha: int(joins(sha)) for sha in starts}
-        frontier = starts
-        for _ in range(_LONGEST_LINE):
-            reached = {to: merges[sha] for sha in frontier for to in onward(sha, merges[sha])}
-            if not (frontier := [sha for sha in reached if sha not in merges]):
-                break
-            merges |= {sha: reached[sha] + joins(sha) for sha in frontier}
-        return merges
-
-    found: dict[str, bool] = {}
-    for merges in (spread(lambda sha, _: children.get(sha, ())), spread(earlier)):
-        found |= {sha: count <= _NEAR or found.get(sha, False) for sha, count in merges.items()}
-    return found
-
 
 _FILE_TIME_SLACK = 60  # seconds
 
@@ -85,63 +28,70 @@ _FILE_TIME_SLACK = 60  # seconds
 class History:
     """Every commit off the default branch, and those on it that have come into question."""
 
-    def __init__(self, repository: Repository, reflogs: Reflogs, diffs: Diffs, saved: Any) -> None:
-        self.repository = repository
-        self.diffs = diffs
+    def __init__(self, reflogs: Reflogs, saved: Any = None) -> None:
+        self.repository = reflogs.repository
         self.reflogs = reflogs
-        self._trunk = [reflogs.default.tip] if reflogs.default.tip else []
+        self._default = [reflogs.default.tip] if reflogs.default.tip else []
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
+        self.diffs = Diffs(self.repository, self._last.get("files", ()))
         # The commits off the default branch, and all that have been read.
-        self.unmerged = _revived(self._last.get("side", ()))
+        self.unmerged = _revived(self._last.get("unmerged", ()))
         self.commits: dict[str, Commit] = dict(self.unmerged)
         # Commits that are new since the last survey, or new on the default branch.
         self.new: set[str] = set()
         # Commits that no ref or reflog names any more.
-        self.strays: set[str] = set(self._last.get("strays", ()))
+        self.unnamed: set[str] = set(self._last.get("unnamed", ()))
         # Where refs were lost just now: all that is unpacked, on the default branch too.
         self.loose: set[str] = set()
+        # For each commit that the project names, whether the clone has it.
+        self._named: dict[str, bool] = self._last.get("named", {})
         self._has_lost_refs = False
         self._searched_since = float("inf")
 
-    def update(self, new_commits: Collection[str], lost_since: float | None) -> None:
+    def update(self, named: Set[str], lost_since: float | None) -> None:
         """Take in what has changed. Work that was recorded at `lost_since` has lost its refs."""
-        self._find_strays(lost_since)
+        self._find_unnamed(lost_since)
         reflogs, last = self.reflogs, self._last
+        # Imports bring names that are no commit's id, and git must never be given those.
+        unseen = set(filter(COMMIT_ID.fullmatch, named - self._named.keys()))
         seen = {*last.get("tips", ()), *last.get("logged", ()), *self.unmerged}
-        loose_ends = {*reflogs.logged, *self.strays, *new_commits} - seen
-        old_trunk = last.get("trunk", [])
-        if old_trunk == self._trunk or read_each(self.repository, old_trunk):
-            self._read_changes(reflogs.refs.tips() - seen, loose_ends, old_trunk)
+        loose_ends = {*reflogs.logged, *self.unnamed, *unseen} - seen
+        old_tip = last.get("default", [])
+        if old_tip == self._default or read_each(self.repository, old_tip):
+            self._read_changes(reflogs.refs.tips() - seen, loose_ends, old_tip)
         else:
-            self._read_all(loose_ends)
-        self.strays &= self.unmerged.keys()
+            unseen |= self._named.keys()
+            self._read_all(loose_ends | unseen)
+        self.unnamed &= self.unmerged.keys()
+        self.read(unseen)
+        self._named |= {sha: sha in self.commits for sha in unseen}
 
-    def _find_strays(self, lost_since: float | None) -> None:
+    def _find_unnamed(self, lost_since: float | None) -> None:
         reflogs, last = self.reflogs, self._last
         names = {*reflogs.refs.local, *reflogs.worktrees}
         self._has_lost_refs = not names.issuperset(last.get("names", ()))
         if lost_since is not None or self._has_lost_refs or not last:
             since = min(last.get("time", 0), lost_since or self._started) - _FILE_TIME_SLACK
             self.loose = set(loose_commits(self.repository, since))
-            self.strays |= self.loose - reflogs.logged
+            self.unnamed |= self.loose - reflogs.logged
 
-    def _read_changes(self, tips: set[str], loose_ends: set[str], old_trunk: list[str]) -> None:
-        trunk, last = self._trunk, self._last
-        found = self._read(tips - {*trunk}, loose_ends - {*trunk}, [*trunk, *last.get("tips", ())])
+    def _read_changes(self, tips: set[str], loose_ends: set[str], old_tip: list[str]) -> None:
+        tip, last = self._default, self._last
+        found = self._read(tips - {*tip}, loose_ends - {*tip}, [*tip, *last.get("tips", ())])
         self.new = found.keys() - self.unmerged.keys() if last else set()
-        if old_trunk != trunk:
-            gained = self._read(trunk, (), old_trunk)
+        if old_tip != tip:
+            gained = self._read(tip, (), old_tip)
             self.new |= gained.keys()
-            found |= self._read(old_trunk, (), trunk)
+            found |= self._read(old_tip, (), tip)
             self.unmerged = {sha: c for sha, c in self.unmerged.items() if sha not in gained}
         self.unmerged |= found
 
     def _read_all(self, loose_ends: set[str]) -> None:
         """For when there is no earlier tip of the default branch to compare with."""
         tips, last = self.reflogs.refs.tips(), self._last
-        loose_ends = loose_ends.union(self.reflogs.logged, self.strays, self.commits)
-        self.unmerged = self._read(tips, loose_ends, self._trunk)
+        loose_ends = loose_ends.union(self.reflogs.logged, self.unnamed, self.commits)
+        self.unmerged = self._read(tips, loose_ends, self._default)
         self.new = set(self._read(tips, (), last["tips"])) if last else set()
 
     def _read(
@@ -161,7 +111,7 @@ class History:
     @property
     def unreferenced(self) -> set[str]:
         """The commits that were found among the loose objects, as refs were lost."""
-        return self.strays | self.loose
+        return self.unnamed | self.loose
 
     def read(self, shas: Iterable[str]) -> dict[str, Commit]:
         """Those of `shas` that the clone has."""
@@ -183,11 +133,11 @@ class History:
     @cached_property
     def recent(self) -> list[Commit]:
         """The newest commits of the default branch."""
-        if self._last.get("trunk") == self._trunk:
+        if self._last.get("default") == self._default:
             found = _revived(self._last["recent"])
         else:
             found = read_commits(
-                self.repository, self._trunk, (), f"--max-count={limits.ALWAYS_SEARCHED}"
+                self.repository, self._default, (), f"--max-count={limits.ALWAYS_SEARCHED}"
             )
         self.commits |= found
         return list(found.values())
@@ -197,20 +147,29 @@ class History:
         start = max(0, int(moment - limits.CLOCK_SLACK))
         exhausted = len(self.recent) < limits.ALWAYS_SEARCHED or self.recent[-1].committed < start
         if not exhausted and start < self._searched_since:
-            self.commits |= read_commits(self.repository, self._trunk, (), f"--max-age={start}")
+            self.commits |= read_commits(self.repository, self._default, (), f"--max-age={start}")
             self._searched_since = start
         return {sha for sha, commit in self.commits.items() if self.could_hold(commit, moment)}
 
     def could_hold(self, commit: Commit, moment: float) -> bool:
         return (
-            commit.committed >= moment - limits.CLOCK_SLACK or commit.sha in self._whatever_the_date
+            commit.committed >= moment - limits.CLOCK_SLACK or commit.sha in self._always_searched
         )
 
     @cached_property
-    def _whatever_the_date(self) -> set[str]:
+    def _always_searched(self) -> set[str]:
         return {commit.sha for commit in self.recent} | self._unpushed | self.new
 
+    def has(self, sha: str) -> bool:
+        """True if the clone has a commit that the project names, or that was read."""
+        return sha in self.commits or self._named.get(sha, False)
+
+    def is_merged(self, sha: str) -> bool:
+        """True if the default branch has that commit, as teammates see it."""
+        return sha not in self.unmerged and self.has(sha)
+
     def is_on_default(self, sha: str) -> bool:
+        """True if the default branch has a commit of this clone, pushed or not."""
         return sha not in self.unmerged or sha in self._unpushed
 
     @cached_property
@@ -228,70 +187,24 @@ class History:
 
         return commit.sha in closure([of], above)
 
-    def to_cache(self, tracked: Iterable[str]) -> dict[str, Any]:
-        reflogs, side = self.reflogs, self.unmerged
+    def to_cache(self, named: Set[str]) -> dict[str, Any]:
+        reflogs, unmerged = self.reflogs, self.unmerged
         if self._has_lost_refs:  # which is when commits can stop mattering
-            ends = {*reflogs.refs.tips(), *reflogs.logged, *relatives(side, tracked)}
-            side = {sha: side[sha] for sha in ancestors(side, ends)}
+            ends = {*reflogs.refs.tips(), *reflogs.logged, *named}
+            unmerged = {sha: unmerged[sha] for sha in ancestors(unmerged, ends)}
         return {
             "time": self._started,
             "names": [*reflogs.refs.local, *reflogs.worktrees],
             "tips": reflogs.refs.tips(),
             "logged": reflogs.logged,
-            "trunk": self._trunk,
+            "default": self._default,
             "recent": self.recent,
-            "side": list(side.values()),
-            "strays": self.strays & side.keys(),
+            "files": self.diffs.to_cache({commit.sha for commit in self.recent}),
+            "unmerged": list(unmerged.values()),
+            "unnamed": self.unnamed & unmerged.keys(),
+            "named": self._named | dict.fromkeys(self.commits.keys() & named, True),
         }
 
 
 def _revived(rows: Iterable[Any]) -> dict[str, Commit]:
-    return {
-        sha: Commit._make((sha, tuple(parents), *rest, tuple(sources), tuple(coauthors), change_id))
-        for sha, parents, *rest, sources, coauthors, change_id in rows
-    }
-
-
-class Tracking:
-    """Also remembers, from one survey to the next, which of them have been looked at."""
-
-    def __init__(self, saved: Any) -> None:
-        authored, passed_over = saved or ({}, ())
-        self.commits: set[str] = set()
-        # When each that was looked at was authored, or 0 if the clone lacks it.
-        self.authored: dict[str, int] = authored
-        self._passed_over = set(passed_over)
-
-    @property
-    def unseen(self) -> set[str]:
-        return self.commits.difference(self.authored)
-
-    def add(self, names: Iterable[str | None]) -> None:
-        self.commits |= self.new_among(names)
-
-    def add_copies(self, names: Iterable[str], side: Graph) -> bool:
-        """Whether any is new. A rewritten history copies every commit, and is not followed."""
-        new = self.new_copies(names)
-        self._passed_over |= buried(side, new.difference(self.authored))
-        new -= self._passed_over
-        self.commits |= new
-        return bool(new)
-
-    def meet(self, history: History) -> Set[str]:
-        """Look at those that are unseen or have just arrived, and give those that the clone has."""
-        unseen = self.unseen
-        met = history.read(unseen | (self.commits & history.new))
-        self.authored |= dict.fromkeys(unseen, 0) | {sha: c.authored for sha, c in met.items()}
-        return met.keys()
-
-    def new_copies(self, names: Iterable[str]) -> set[str]:
-        return self.new_among(name for name in names if name not in self._passed_over)
-
-    def new_among(self, names: Iterable[str | None]) -> set[str]:
-        """Imports bring names that are no commit's id, and git must never be given those."""
-        new = {name for name in names if name and name not in self.commits}
-        unchecked = new.difference(self.authored)
-        return new - {name for name in unchecked if not COMMIT_ID.fullmatch(name)}
-
-    def to_cache(self) -> Any:
-        return self.authored, self._passed_over
+    return {commit.sha: commit for commit in msgspec.convert(rows, list[Commit])}

@@ -6,7 +6,7 @@ import time
 from collections.abc import Set
 from dataclasses import replace
 
-from branchmem.core.anchors import CARRIED, Anchor, Fingerprint, Link, State
+from branchmem.core.anchors import CARRIED, Anchor, State
 from branchmem.core.errors import InputError, StoreError
 from branchmem.git.ancestry import resolve_commit
 from branchmem.git.commits import list_commits
@@ -22,11 +22,11 @@ from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.changes import Files
 from branchmem.visibility.links import Evidence
 from branchmem.visibility.rule import Facts, dropped_anchors, follow_links, hidden_where, mask_of
-from branchmem.visibility.survey import Survey
+from branchmem.visibility.survey import Survey, take_survey
 from branchmem.visibility.view import Progress, View
 
 # What the store holds of a project.
-Basis = tuple[list[Anchor], list[Link], list[Fingerprint]]
+Basis = tuple[list[Anchor], Evidence]
 
 _NEWEST = 2_000  # commits
 _WAIT_TO_LEARN = 2.0  # seconds: a long import must not hold up a read
@@ -44,14 +44,21 @@ def refresh(
     """The view from HEAD or, for the viewer, from the tip of another branch."""
     signature, started = repository.signature(), time.time_ns()
     head = _head(repository, revision)
-    found, links, steps = basis or _read_basis(database, project)
-    stored = Evidence([*links], [*steps])
+    anchors, known = basis = basis or _read_basis(database, project)
     key = (database.name, project.id, clone, repository.history_depth())
-    survey = Survey(repository, clone, found, stored, CacheFile("survey", *key), progress)
-    survey.run()
+    if not anchors:
+        facts = Facts(clone, "" if revision else repository.worktree_id, *head, set(), set(), {})
+        digest = signature.digest if signature.settled else None
+        return View(project, facts, mask_of((), facts), digest), basis
+    cache = CacheFile("survey", *key)
+    survey = take_survey(repository, clone, anchors, known, cache.load() or {}, progress)
     # Refs and reflogs that were read while git was moving them may not fit together.
-    steady = repository.signature().digest == signature.digest and survey.is_whole
+    steady = (
+        repository.signature().digest == signature.digest and not survey.history.diffs.has_failed
+    )
     project, is_stored = _store(database, project, survey, steady)
+    if is_stored:
+        cache.save(survey.saved)
 
     facts = _facts(repository, clone, head, revision, survey, CacheFile("reach", *key))
     resolution = survey.resolution
@@ -70,10 +77,10 @@ def refresh(
         signature.digest if is_reusable else None,
         dropped=dropped_anchors(survey.anchors, facts),
         hidden_where=hidden_where(survey.anchors, facts),
-        default_branch=survey.reflogs.default.name if survey.reflogs else None,
+        default_branch=survey.history.reflogs.default.name,
         stamps=stamps,
     )
-    return view, (found, stored.links, stored.steps) if is_unchanged else None
+    return view, (anchors, survey.evidence) if is_unchanged else None
 
 
 def _facts(
@@ -88,17 +95,21 @@ def _facts(
     links, found = survey.evidence.links, survey.resolution
     inside: Set[str] = set()
     if head.commit_sha and (commits := survey.commits):
-        inside = reach.reachable(repository, head.commit_sha, commits, survey.unmerged, cache)
+        inside = reach.reachable(
+            repository, head.commit_sha, commits, survey.history.unmerged, cache
+        )
     worktree = "" if revision else repository.worktree_id
     landed = follow_links(links, inside)
-    facts = Facts(clone, worktree, *head, inside, survey.unmerged.keys() & inside, landed)
+    facts = Facts(clone, worktree, *head, inside, survey.history.unmerged.keys() & inside, landed)
 
     held = frozenset() if revision else found.held
     in_files = {a.origin.undoes for a in survey.anchors if a.id in held and a.origin} - {None}
-    if not revision and survey.reflogs and (jujutsu := survey.reflogs.jujutsu):
+    if not revision and (jujutsu := survey.history.reflogs.jujutsu):
         change = jujutsu.working_copy
         if head.commit_sha in change.parents and change.change_id:
-            in_files |= {c.sha for c in survey.known.values() if c.change_id == change.change_id}
+            in_files |= {
+                c.sha for c in survey.history.commits.values() if c.change_id == change.change_id
+            }
     undone = {sha for sha in in_files if sha}
     branch = head.branch or (None if revision else repository.rebasing())
     on_line = {
@@ -151,11 +162,9 @@ def partial_view(
 
 def _read_basis(database: Database, project: ProjectRef) -> Basis:
     with database.reading() as connection:
-        return (
-            evidence.of_project(connection, project.id),
-            evidence.links_of(connection, project.id),
-            evidence.fingerprints_of(connection, project.id),
-        )
+        links = evidence.links_of(connection, project.id)
+        known = Evidence(links, evidence.fingerprints_of(connection, project.id))
+        return evidence.of_project(connection, project.id), known
 
 
 def _head(repository: Repository, revision: str | None) -> BranchInfo:
@@ -176,22 +185,20 @@ def _store(
     Returns the project with the stamp that the new view holds for, and whether all was stored.
     """
     advanced, added = survey.resolution[:2] if steady else ((), ())
-    steps = survey.evidence.new_steps if survey.is_whole else []
-    if advanced or added or steps or survey.evidence.new_links:
+    fingerprints = survey.found.fingerprints if not survey.history.diffs.has_failed else []
+    if advanced or added or fingerprints or survey.found.links:
         try:
             with database.writing(_WAIT_TO_LEARN) as connection:
                 projects.lock(connection, project.id)
                 alone = projects.with_id(connection, project.id) == project
                 evidence.advance(connection, advanced)
                 evidence.intern(connection, project.id, added)
-                evidence.add_links(connection, project.id, survey.evidence.new_links)
-                evidence.add_fingerprints(connection, project.id, steps)
+                evidence.add_links(connection, project.id, survey.found.links)
+                evidence.add_fingerprints(connection, project.id, fingerprints)
                 stamp = projects.restamp(connection, project.id)
         except StoreError:
             # A reader that may not write still gets its answer, and learns the same next time.
             return project, False
         if alone:
             project = project._replace(stamp=stamp)
-    if steady:
-        survey.remember()
     return project, steady

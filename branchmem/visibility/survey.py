@@ -1,130 +1,106 @@
 """Learns what git can tell about a project's anchors, looking only at what is new since last time.
 
 All that it finds is true whatever HEAD is: which commit carried an anchor, the fingerprints of
-lines of work, and links from old commits to new.
+commits, and links from old commits to new.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Set
+from typing import Any, NamedTuple
 
 from branchmem.core.anchors import Anchor
-from branchmem.git.commits import Graph
-from branchmem.git.diffs import Diffs
+from branchmem.core.records import COMMIT_ID
 from branchmem.git.repository import Repository
 from branchmem.visibility.anchors.resolve import Resolution, conclude, resolve
-from branchmem.visibility.cache import CacheFile
-from branchmem.visibility.history import History, Tracking
-from branchmem.visibility.links import Evidence, Linking
+from branchmem.visibility.history import History
+from branchmem.visibility.links import Evidence, Searched, find_links
 from branchmem.visibility.reflogs import Reflogs
 from branchmem.visibility.view import Progress
 
 _WORTH_TELLING = 100  # new commits
 
 
-class Survey:
-    """Call `run`, store what is new, and only then call `remember`."""
+class Survey(NamedTuple):
+    """What a survey found. Store what is new before `saved` is put in the cache."""
 
-    def __init__(
-        self,
-        repository: Repository,
-        clone: str,
-        anchors: list[Anchor],
-        evidence: Evidence,
-        cache: CacheFile,
-        progress: Progress,
-    ) -> None:
-        self._repository = repository
-        self._clone = clone
-        self._cache = cache
-        self._progress = progress
-        self.anchors = anchors
-        self._open = [anchor for anchor in anchors if anchor.origin]
-        self.evidence = evidence
-        self.resolution = Resolution()
-        self.reflogs: Reflogs | None = None
-        # The commits that the default branch lacks.
-        self.unmerged: Graph = {}
-        self.known: Graph = {}
+    # All the project's, as they stand now.
+    anchors: list[Anchor]
+    evidence: Evidence
+    # The part of the evidence that is new.
+    found: Evidence
+    resolution: Resolution
+    # The commits of which the rule may ask whether HEAD has them.
+    commits: Set[str]
+    history: History
+    saved: dict[str, Any]
 
-        self._last: dict[str, Any] = cache.load() or {}
-        # With less evidence than we remember storing, the database was replaced or restored.
-        if self._last.get("evidence", 0) > len(evidence):
-            self._last = {}
-        self._done: set[str] = set(self._last.get("done", ()))
-        self._tracking = Tracking(self._last.get("tracking"))
-        self._diffs = Diffs(repository, self._last.get("files", ()))
-        self._next: dict[str, Any] | None = None
 
-    def run(self) -> None:
-        if not self.anchors:
-            return
-        tracking = self._tracking
-        tracking.add(anchor.commit for anchor in self.anchors)
-        copies = tracking.new_copies(link.new for link in self.evidence.links)
-        unseen = tracking.unseen.union(copies.difference(tracking.authored))
-        tell = self._progress if len(unseen) > _WORTH_TELLING or not self._last else lambda _: None
-        try:
-            tell("Reading branches and history…")
-            reflogs = Reflogs.read(self._repository, self._last.get("reflogs"))
-            history = History(self._repository, reflogs, self._diffs, self._last.get("history"))
-            history.update(unseen, self._earliest_orphan(reflogs))
-            compared = set(self._last.get("compared", ()))
-            found = resolve(self._open, self.evidence.links, compared, self._clone, history)
-            self.evidence.add_links(found.links)
-            tracking.add(found.commits)
-            tracking.add_copies(copies, history.unmerged)
-            if self._has_news(history):
-                tell("Looking for squashed and rebased work…")
-                known = (self.evidence, tracking, self._done)
-                Linking(self._repository, reflogs, history, self._diffs, *known).run()
-        finally:
-            tell("")
-        self.resolution = found = conclude(found, self.evidence.links, history)
-        if changed := {anchor.id: anchor for anchor in found.changed}:
-            self.anchors = [changed.get(anchor.id, anchor) for anchor in self.anchors]
-        self.anchors = [*self.anchors, *found.added]
-        self.reflogs, self.known = reflogs, history.commits
-        self.unmerged = history.unmerged
-        self._next = {
-            "history": history.to_cache(tracking.commits),
+def take_survey(
+    repository: Repository,
+    clone: str,
+    anchors: list[Anchor],
+    known: Evidence,
+    saved: dict[str, Any],
+    progress: Progress,
+) -> Survey:
+    """What is to be learned since the survey that left `saved`, which is empty at first."""
+    # With less evidence than we remember storing, the database was replaced or restored.
+    if saved.get("evidence", 0) > known.size:
+        saved = {}
+    pending = [anchor for anchor in anchors if anchor.origin]
+    anchored = {anchor.commit for anchor in anchors if anchor.commit}
+    compared = set(saved.get("compared", ()))
+    searched = Searched(*map(frozenset, saved.get("searched", ())))
+    is_long = not saved or len(anchored) - saved["anchored"] > _WORTH_TELLING
+    tell = progress if is_long else lambda _: None
+    try:
+        tell("Reading branches and history…")
+        reflogs = Reflogs.read(repository, saved.get("reflogs"))
+        history = History(reflogs, saved.get("history"))
+        orphans = _orphans(pending, clone, reflogs, compared)
+        history.update(anchored | known.commits, min(orphans, default=None))
+        resolution = resolve(pending, known.links, compared, clone, history)
+        found = Evidence(resolution.links)
+        all_anchored = anchored | set(filter(None, resolution.commits))
+        # A mere switch of branches brings no commit, and nothing from teammates.
+        is_same = not found.links and saved.get("evidence") == known.size
+        if history.new or not is_same or any(map(history.has, all_anchored - searched.commits)):
+            tell("Looking for squashed and rebased work…")
+            more, searched = find_links(history, all_anchored, known.plus(found), searched)
+            found = found.plus(more)
+    finally:
+        tell("")
+    evidence = known.plus(found)
+    resolution = conclude(resolution, evidence.links, history)
+    changed = {anchor.id: anchor for anchor in resolution.changed}
+    ends = all_anchored.union(*(link[:2] for link in evidence.links))
+    return Survey(
+        [*(changed.get(anchor.id, anchor) for anchor in anchors), *resolution.added],
+        evidence,
+        found,
+        resolution,
+        # Imports bring names that are no commit's id, and git must never be given those.
+        {sha for sha in ends if history.has(sha) or COMMIT_ID.fullmatch(sha)},
+        history,
+        {
+            "history": history.to_cache(all_anchored | evidence.commits),
             "reflogs": reflogs.to_cache(),
-            "evidence": len(self.evidence),
-            "files": self._diffs.to_cache({commit.sha for commit in history.recent}),
-            "done": self._done,
-            "tracking": tracking.to_cache(),
-            "compared": found.compared,
-        }
+            "anchored": len(anchored),
+            "evidence": evidence.size,
+            "searched": searched,
+            "compared": resolution.compared,
+        },
+    )
 
-    @property
-    def commits(self) -> set[str]:
-        """Those of which the rule may ask whether HEAD has them."""
-        ends = self._tracking.new_among(sha for link in self.evidence.links for sha in link[:2])
-        return self._tracking.commits | ends
 
-    @property
-    def is_whole(self) -> bool:
-        """False where git failed in passing. What was found is true, and the rest is yet to do."""
-        return not self._diffs.has_failed
-
-    def remember(self) -> None:
-        if self._next:
-            self._cache.save(self._next)
-
-    def _has_news(self, history: History) -> bool:
-        """A mere switch of branches brings no commit, and nothing from teammates."""
-        is_same = self._last.get("evidence") == len(self.evidence)
-        return bool(history.new) or not is_same or bool(self._tracking.unseen)
-
-    def _earliest_orphan(self, reflogs: Reflogs) -> int | None:
-        """When the oldest new anchor was recorded whose worktree has since been removed."""
-        compared = set(self._last.get("compared", ()))
-        times = (
-            origin.time
-            for anchor in self._open
-            if (origin := anchor.origin)
-            and origin.clone == self._clone
-            and origin.worktree not in reflogs.worktrees
-            and origin.work_id not in compared
-        )
-        return min(times, default=None)
+def _orphans(
+    pending: Iterable[Anchor], clone: str, reflogs: Reflogs, compared: Set[str]
+) -> list[int]:
+    """When each new anchor was recorded whose worktree has since been removed."""
+    return [
+        origin.time
+        for anchor in pending
+        if (origin := anchor.origin) and origin.clone == clone
+        if origin.worktree not in reflogs.worktrees and origin.work_id not in compared
+    ]

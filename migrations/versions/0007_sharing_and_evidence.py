@@ -98,6 +98,7 @@ def add_likeness() -> None:
     op.add_column("fingerprints", sa.Column("author", sa.Text))
     op.add_column("fingerprints", sa.Column("subject_hash", sa.BigInteger))
     op.add_column("fingerprints", sa.Column("change_id", sa.Text))
+    op.add_column("fingerprints", sa.Column("committed", sa.BigInteger))
 
 
 def drop_likeness() -> None:
@@ -106,7 +107,7 @@ def drop_likeness() -> None:
         "DELETE FROM fingerprints WHERE commit_sha NOT IN"
         " (SELECT commit_sha FROM fingerprints WHERE blobs IS NOT NULL)"
     )
-    for column in ("change_id", "subject_hash", "author", "sample"):
+    for column in ("committed", "change_id", "subject_hash", "author", "sample"):
         op.drop_column("fingerprints", column)
     op.drop_column("links", "witness")
     op.drop_column("links", "share")

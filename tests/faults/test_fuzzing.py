@@ -17,6 +17,7 @@ from branchmem.git.objects import read_blobs, read_versions
 from branchmem.git.reflog import Entry, read_reflogs
 from branchmem.git.repository import Repository
 from branchmem.git.reverts import newest_reverts
+from branchmem.git.samples import dump_sample, load_sample
 from branchmem.visibility.links.rewrites import _rewrites
 from tests.support.stories import sees, store
 
@@ -99,8 +100,8 @@ def test_a_file_of_any_name_and_content_is_not_taken_for_another(repo, files):
     known = {raw(name).decode(errors="replace"): name for name in files}
     change = Diffs(repository).changes([(sha, head)])[sha, head]
     assert {f.path: f.new_blob for f in change.files} == {k: blobs[n] for k, n in known.items()}
-    assert change.fingerprint and change.edits.keys() == known.keys()
-    assert {line for path, _, line in change.lines if path == "plain/file"} == {b"plain"}
+    assert change.sums and load_sample([*known], dump_sample(change)).keys() == known.keys()
+    assert change.patches["plain/file"].added == [b"plain"]
 
     versions = read_versions(repository, [(sha, name) for name in known])
     contents = read_blobs(repository, [f"{sha}:{name}" for name in known])

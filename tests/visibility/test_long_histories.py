@@ -72,7 +72,7 @@ def test_a_squash_is_found_among_many_changes_to_its_file(repo, git_calls, meanw
     store(repo, "Landed", commit="landed")
     store(repo, "Open", commit="open")
     assert titles(repo) == ["Landed"]
-    assert sum(lines for command, lines in git_calls if "--patch" in command) < 100
+    assert max(lines for command, lines in git_calls if "--patch" in command) < 50
     assert sees(repo) == "Landed"
 
 
@@ -87,7 +87,7 @@ def test_a_squash_with_more_in_it_is_found_among_many_changes_to_its_file(repo):
     assert sees(repo) == "A"
 
 
-def test_a_rewritten_history_shows_the_notes_and_is_not_fingerprinted(repo):
+def test_a_rewritten_history_shows_the_notes_and_is_not_diffed(repo):
     repo.git("branch", "rewritten")
     since = int(time.time())
     add_commits(repo, "main", 600, since)
@@ -96,7 +96,8 @@ def test_a_rewritten_history_shows_the_notes_and_is_not_fingerprinted(repo):
     repo.switch("rewritten")
     assert sees(repo) == "A"
     with opened(repo) as memory, memory.checkout.database.reading() as connection:
-        assert evidence.fingerprints_of(connection, memory.checkout.project().id) == []
+        stored = evidence.fingerprints_of(connection, memory.checkout.project().id)
+    assert [fingerprint.sums for fingerprint in stored] == [None, None]
 
 
 def test_a_note_deep_in_a_rewritten_history_is_followed_like_any_other(repo):

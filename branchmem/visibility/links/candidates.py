@@ -1,193 +1,205 @@
-"""Narrows history to the commits that a range could have landed as, without diffing any.
+"""Picks the commits that a range could have landed as, and reads the diffs of those alone.
 
 A diff of contents costs twenty times one of paths, and a long history has years of them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
-from functools import cache
+from bisect import bisect
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from functools import cache, partial
+from heapq import nsmallest
+from itertools import chain
+from math import inf
+from typing import NamedTuple
 
-from branchmem.core.anchors import SUM_MODULUS
-from branchmem.git.commits import Commit
-from branchmem.git.diffs import Diffs, EarlierNames, file_growths
-from branchmem.git.repository import Repository
+from branchmem.core import limits
+from branchmem.core.anchors import Sums
+from branchmem.git.ancestry import closure
+from branchmem.git.commits import Commit, newest_first
+from branchmem.git.diffs import EarlierNames
+from branchmem.git.samples import FileSample, Sample
 from branchmem.visibility.history import History
-from branchmem.visibility.links.ranges import Parents, Run
+from branchmem.visibility.links.ranges import ByCommit, Range, Witnesses, ranges_with
 
 
-def is_early(commit: Commit, written: int, history: History) -> bool:
-    """Work cannot land on a branch before it was written. The default one may have it already."""
-    return commit.committed < written and not history.is_on_default(commit.sha)
+class Candidate(NamedTuple):
+    """A commit, with as much of its change as concerns one range."""
 
+    commit: Commit
+    range: Range
+    # None where it touches a file that the range does not, and so cannot equal a part of it.
+    sums: Sums | None
+    # Whether its lines alone, wherever they stand, are enough to recognise it by.
+    is_distinctive: bool
+    # By the range's paths, and with only the hashes that the range has too.
+    sample: Sample
 
-class Ordering:
-    """Answers for `commits` alone. `parents` knows the commits that the clone lacks."""
-
-    def __init__(self, history: History, commits: Iterable[Commit], parents: Parents) -> None:
-        self._history = history
-        self._parents = parents
-        self._places = {sha: n for n, sha in enumerate({commit.sha for commit in commits})}
-        # For each commit that was walked, one bit for each of `commits` in its history.
-        self._pasts: dict[str, int] = {}
-
-    def can_follow(self, commit: Commit, tip: str, run: Run) -> bool:
-        """Work cannot land early, nor in its own past."""
-        history = self._history
-        if is_early(commit, run.written[tip], history) or commit.sha == tip:
-            return False
-        if tip in history.commits and commit.committed > history.commits[tip].committed:
+    def can_follow(self, history: History, tip: str) -> bool:
+        """False if it is in the past of `tip`, or off the default branch and older than that."""
+        commit, last = self.commit, self.range[tip]
+        if commit.committed > last.made:
             return True
-        return not self._past(tip) >> self._places[commit.sha] & 1
+        if commit.committed < last.authored and not history.is_on_default(commit.sha):
+            return False
+        past = closure([tip], self.range.parents)
+        bases = (sha for sha in past if not self.range.parents(sha) or sha == tip)
+        return commit.sha not in past and not any(history.is_ancestor(commit, b) for b in bases)
 
-    def _past(self, tip: str) -> int:
-        pasts, entered, pending = self._pasts, set(), [tip]
-        while pending:
-            sha = pending.pop()
-            if sha in pasts:
-                continue
-            parents = self._parents_of(sha)
-            if sha not in entered:
-                entered.add(sha)
-                pending += [sha, *parents]
-                continue
-            past = 1 << self._places[sha] if sha in self._places else 0
-            for parent in parents:
-                past |= pasts.get(parent, 0)  # imported steps could form a circle
-            pasts[sha] = past
-        return pasts[tip]
-
-    def _parents_of(self, sha: str) -> Sequence[str]:
-        commit = self._history.commits.get(sha)
-        return commit.parents if commit else self._parents.get(sha, ())
+    def kind_for(self, commits: Collection[str]) -> str:
+        """The kind of the links from these commits of the range."""
+        is_copy = len(commits) == 1 and self.range[min(commits)].identity == self.commit.identity
+        return "cherry-pick" if is_copy else "squash"
 
 
-Suspects = list[tuple[Run, Commit]]
-# Runs to compare with history. One that has only grown at its end was compared before, so each
-# comes with when that end was written, or else with 0.
-Fresh = Mapping[Run, int]
+def find_candidates(
+    history: History, fingerprints: ByCommit, fresh: Set[str], new: Set[str], landed: Set[str]
+) -> list[Candidate]:
+    """The candidates, oldest first: in history for `fresh` commits, and among `new` for all.
 
-SOON = 30 * 24 * 60 * 60  # seconds within which a larger commit is suspected of holding a run
-_WORTH_WEIGHING = 50  # commits
-
-
-def fresh_among(runs: Iterable[Run], new: Set[str], history: History) -> Fresh:
-    """The runs that have `new` commits."""
-    own = {run: commits for run in runs if (commits := run.commits & new)}
-    return {
-        run: min(map(run.written.__getitem__, commits)) if commits <= history.new else 0
-        for run, commits in own.items()
+    Work that has `landed` on the default branch is only looked for on others.
+    """
+    # For each range with fresh commits, when the first of them was written.
+    starts = {
+        found: min(found[sha].authored for sha in found.diffs.keys() & fresh)
+        for found in ranges_with(history, fingerprints, fresh)
     }
 
+    @cache
+    def is_open(found: Range) -> bool:
+        return not all(sha in landed or history.is_merged(sha) for sha in found.tips)
 
-def candidates_for(fresh: Fresh, history: History) -> list[Commit]:
-    """By dates: what has arrived, and what could hold a run that is `fresh`.
+    @cache
+    def is_merged(found: Range) -> bool:
+        return all(map(history.is_merged, found.tips))
 
-    Newest first, which is the order that git reads fastest.
-    """
-    window = history.since(min(run.earliest for run in fresh)) if fresh else set()
-    # Work can take years to reach the default branch, but is not looked for so long elsewhere.
-    periods = {s.authored // SOON + n for run in fresh for s in run.steps for n in (-1, 0, 1)}
-    written = min(fresh.values(), default=0)
-    found = [
-        commit
-        for commit in map(history.commits.__getitem__, window | history.new)
-        if len(commit.parents) == 1
-        if (commit.committed // SOON in periods and commit.committed >= written)
-        or commit.sha in history.new
-        or history.is_on_default(commit.sha)
-    ]
-    return sorted(found, key=lambda commit: (-commit.committed, commit.sha))
+    def could_hold(found: Range, commit: Commit) -> bool:
+        start = starts.get(found, inf)
+        if commit.sha in history.unmerged:
+            is_own = len(found.tips) == 1 and commit.sha in found.diffs
+            return not is_own and (commit.sha in new or commit.committed >= start)
+        is_due = commit.sha in new or (found in starts and history.could_hold(commit, start))
+        # Landed work may come again, by a merge of the branch that it was backported to.
+        return (
+            is_due
+            and (is_open(found) or found.witness(commit) is not None)
+            and not is_merged(found)
+        )
+
+    first = min(starts.values(), default=inf)
+    searched = {sha for sha, c in history.unmerged.items() if c.committed >= first} | new
+    if open_starts := [start for found, start in starts.items() if not is_merged(found)]:
+        searched |= set(filter(history.is_on_default, history.since(min(open_starts))))
+    index = _Index(history, _within_limit([history.commits[sha] for sha in searched], starts))
+
+    touched = {name for sha in new for name in index.names_in(sha)}
+    concerned = {
+        sha
+        for sha, own in (fingerprints.items() if touched else ())
+        if any(not touched.isdisjoint(fingerprint.paths) for fingerprint in own)
+    }
+    concerned = concerned.difference(*(found.diffs for found in starts))
+    ranges = [*starts, *ranges_with(history, fingerprints, concerned)]
+
+    chosen: dict[Commit, list[Range]] = {}
+    for found in ranges:
+        shared = [(c, n) for c, n in index.sharing(found.paths) if could_hold(found, c)]
+        most = max(limits.CANDIDATES, limits.CANDIDATES_IN_ALL // len(ranges))
+        for commit in _likeliest(found, shared, index, most):
+            chosen.setdefault(commit, []).append(found)
+    return sorted(_read(history, chosen, index), key=lambda each: each.commit.committed)
 
 
-class Sieve:
-    """Pairs runs with those of some candidates that touch their files."""
+def _within_limit(commits: list[Commit], ranges: Collection[Range]) -> list[Commit]:
+    """The commits but merges. Of too many: those with a witness, then the soonest after a range."""
+    commits = [commit for commit in commits if len(commit.parents) == 1]
+    if len(commits) <= limits.PATHS_READ or not ranges:
+        return commits
+    witness = Witnesses([found[sha] for found in ranges for sha in found.diffs])
+    ends = [-inf, *sorted(found.latest for found in ranges)]
 
-    def __init__(
-        self, repository: Repository, history: History, diffs: Diffs, candidates: Sequence[Commit]
-    ) -> None:
-        self._repository = repository
-        self._history = history
-        self._diffs = diffs
-        self._files = diffs.files(commit.pair for commit in candidates)
-        self._candidates = [commit for commit in candidates if self._files.get(commit.pair)]
-        self._earlier_names = EarlierNames(self._files.values())
+    def rank(commit: Commit) -> tuple[float, str]:
+        delay = commit.committed - ends[bisect(ends, commit.committed) - 1]
+        return {"subject": 0, "author": delay / 10, None: delay}[witness(commit)], commit.sha
 
-    def by_paths(self, runs: Sequence[Run], fresh: Fresh) -> tuple[Suspects, Suspects]:
-        """Commits that touch only a run's files, and those that touch them all and a few more."""
-        history = self._history
-        by_path: dict[str, set[Run]] = {}
-        by_one_path: dict[str, list[Run]] = {}
-        for run in runs:
-            for path in run.paths:
-                by_path.setdefault(path, set()).add(run)
-            if run.paths:
-                by_one_path.setdefault(max(run.paths), []).append(run)
+    return nsmallest(limits.PATHS_READ, commits, key=rank)
 
-        @cache
-        def touching(path: str) -> set[Run]:
-            return {run for name in self._earlier_names(path) for run in by_path.get(name, ())}
 
-        def is_news(run: Run, commit: Commit) -> bool:
-            if run not in fresh or is_early(commit, fresh[run], history):
-                return False
-            is_own = fresh[run] and commit.sha in run.commits
-            return history.could_hold(commit, run.earliest) and not is_own
+class _Index:
+    """Some commits by the paths that they touch, and by the earlier names of those paths."""
 
-        within: Suspects = []
-        around: Suspects = []
-        for commit in self._candidates:
-            paths = [file.path for file in self._files[commit.pair]]
-            names = set().union(*map(self._earlier_names, paths))
-            has_arrived = commit.sha in history.new
-            wider = set.intersection(*map(touching, paths))
-            for run in wider.union(*(by_one_path.get(name, ()) for name in names)):
-                if not (has_arrived or is_news(run, commit)):
-                    continue
-                is_soon = has_arrived or commit.committed < run.latest + SOON
-                if run in wider:
-                    if is_soon or run.has_step_within(names):
-                        within.append((run, commit))
-                elif is_soon and run.paths <= names and len(paths) <= 2 * len(run.paths) + 3:
-                    around.append((run, commit))
-        return within, around
+    def __init__(self, history: History, commits: Sequence[Commit]) -> None:
+        self._commits = {commit.sha: commit for commit in commits}
+        files = history.diffs.files(commit.pair for commit in newest_first(commits))
+        self.files = {sha: its for (sha, _), its in files.items()}
+        # A file may have been renamed on the default branch before the landing.
+        recent = history.recent if any(map(history.is_on_default, self._commits)) else ()
+        renames = history.diffs.files(commit.pair for commit in recent if len(commit.parents) == 1)
+        self.earlier_names = EarlierNames((files | renames).values())
+        self._by_name: dict[str, list[str]] = {}
+        for sha in self.files:
+            for name in self.names_in(sha):
+                self._by_name.setdefault(name, []).append(sha)
 
-    def by_sizes(self, suspects: Suspects) -> Suspects:
-        """A commit with the lines of a stretch makes each file grow as much as the stretch did."""
-        by_run: dict[Run, list[Commit]] = {}
-        for run, commit in suspects:
-            by_run.setdefault(run, []).append(commit)
-        pairs = dict.fromkeys(commit.pair for _, commit in suspects)
-        if len(pairs) < _WORTH_WEIGHING:
-            return suspects
-        files = self._diffs.files([*pairs, *(step[:2] for run in by_run for step in run.steps)])
-        growths = file_growths(self._repository, files)
+    def names_in(self, sha: str) -> set[str]:
+        return set().union(*(self.earlier_names(file.path) for file in self.files.get(sha, ())))
 
-        kept: Suspects = []
-        for run, commits in by_run.items():
-            weights = {c: self._weight(growths.get(c.pair), run) for c in commits}
-            steps = [self._weight(growths.get(step[:2]), run) for step in run.steps]
-            found = run.sums_among({w for w in weights.values() if w is not None}, steps)
-            # What it deletes it may have renamed, along with others' changes to that file.
-            kept += [
-                (run, commit)
-                for commit, weight in weights.items()
-                if weight is None
-                or weight in found
-                or any(file.is_deleted for file in files[commit.pair])
-            ]
-        return kept
+    def sharing(self, paths: Iterable[str]) -> Iterator[tuple[Commit, int]]:
+        """The commits that touch any of `paths`, each with how many."""
+        counts = Counter(chain.from_iterable(self._by_name.get(path, ()) for path in paths))
+        return ((self._commits[sha], count) for sha, count in counts.items())
 
-    def _weight(self, growths: Mapping[str, int] | None, run: Run) -> int | None:
-        """A sum that adds up along a run as fingerprints do. None where it cannot be told."""
-        if growths is None:
-            return None
-        weight = 0
-        for path, growth in growths.items():
-            if path not in run.paths:
-                names = self._earlier_names(path) & run.paths
-                if len(names) != 1:
-                    return None
-                [path] = names
-            weight += hash(path) * growth
-        return weight % SUM_MODULUS
+
+def _likeliest(
+    found: Range, shared: Sequence[tuple[Commit, int]], index: _Index, most: int
+) -> set[Commit]:
+    """For each kind of witness, and for none, the `most` commits that are nearest by paths."""
+    if len(shared) <= most:
+        return {commit for commit, _ in shared}
+    ranked: dict[str | None, list[tuple[float, int, Commit]]] = {
+        "subject": [],
+        "author": [],
+        None: [],
+    }
+    for commit, count in shared:
+        of_commit, of_range = min(1, count / len(index.files[commit.sha])), count / len(found.paths)
+        witness = found.witness(commit)
+        if (
+            witness == "subject"
+            or of_commit == 1
+            or of_range >= (limits.SHARE_OF_A_TIP if witness else limits.MOST)
+        ):
+            ranked[witness].append(
+                (-of_commit - of_range, abs(commit.committed - found.latest), commit)
+            )
+    room = {"subject": most + len(found.diffs), "author": most, None: most}
+    return {commit for kind, some in ranked.items() for *_, commit in nsmallest(room[kind], some)}
+
+
+def _read(
+    history: History, chosen: Mapping[Commit, Sequence[Range]], index: _Index
+) -> Iterator[Candidate]:
+    for (sha, _), change in history.diffs.each_change(c.pair for c in newest_first(chosen)):
+        commit = history.commits[sha]
+        hashed = cache(partial(FileSample.to_search, change))
+        for found in chosen[commit]:
+            names = {file: index.earlier_names(file.path) & found.paths for file in change.files}
+            with_words = found.witness(commit) is not None
+            sample: dict[str, FileSample] = {}
+            # A rename deletes a file and adds one. Its net effect counts for the earlier name.
+            for file in sorted(change.files, key=lambda file: not file.is_deleted):
+                for name in names[file]:
+                    its = hashed(file, with_words=with_words).within(found.hashes)
+                    sample[name] = sample[name].then(its) if name in sample else its
+            has_lines = any(file.lines.added or file.lines.removed for file in sample.values())
+            may_equal = all(names.values()) and (has_lines or not found.is_sampled)
+            is_moved = any(file.is_deleted or file.path not in found.paths for file in change.files)
+            if has_lines or may_equal or with_words:
+                yield Candidate(
+                    commit,
+                    found,
+                    change.sums if may_equal else None,
+                    may_equal and (is_moved or change.is_distinctive),
+                    sample,
+                )

@@ -1,218 +1,241 @@
-"""Fingerprints commits, and finds the range of a line of work that has a given fingerprint.
-
-Fingerprints add up. So each commit gets a running total, and any stretch is the difference of two.
-"""
+"""Fingerprints commits, and joins the fingerprints into ranges, such as a branch's commits."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 
-from branchmem.core.anchors import SUM_MODULUS, Fingerprint, Sums
-from branchmem.git.ancestry import closure
-from branchmem.git.commits import Commit
-from branchmem.git.diffs import Diffs
+from branchmem.core import limits
+from branchmem.core.anchors import SUM_MODULUS, Fingerprint
+from branchmem.git.ancestry import ancestors, children_in, closure
+from branchmem.git.commits import Commit, Graph, names_of, newest_first
+from branchmem.git.fingerprints import Change
+from branchmem.git.samples import Sample, dump_sample, load_sample
 from branchmem.visibility.history import History
 
-Parents = Mapping[str, Sequence[str]]
+ByCommit = Mapping[str, Sequence[Fingerprint]]
 
 
-class Run:
-    """Steps that are joined to one another, such as the commits of a branch."""
+def relatives(unmerged: Graph, commits: Iterable[str]) -> dict[str, bool]:
+    """The unmerged commits before and after `commits`, each with whether few merges part them.
 
-    def __init__(self, steps: Sequence[Fingerprint], parents: Parents) -> None:
-        self.steps = steps
-        self.written = {step.commit: step.authored for step in steps}
-        self.commits = set(self.written)
-        self.paths = {path for step in steps for path in step.paths}
-        self.earliest = min(step.authored for step in steps)
-        self.latest = max(step.authored for step in steps)
-        self._below = {step.parent for step in steps}
-        self._parents = parents
-        self._histories: dict[str, set[str]] = {}
-        self._lines: dict[str, set[str]] = {}
-        self._stretches: dict[tuple[int, int], list[tuple[str, set[str]]]] = {}
+    An integration branch is thousands of merges long, so the walk is bounded.
+    """
+    starts = list(unmerged.keys() & commits)
+    children = children_in(unmerged) if starts else {}
 
-    @property
-    def tips(self) -> set[str]:
-        return self.commits - self._below
+    def joins(sha: str) -> bool:
+        parents = unmerged[sha].parents
+        return len(parents) > 1 and len(unmerged.keys() & parents) > 1
 
-    def leading_to(self, tip: str) -> set[str]:
-        """`tip` and the commits of its line before it."""
-        if tip not in self._lines:
-            self._lines[tip] = self._parents.keys() & self._history(tip)
-        return self._lines[tip]
+    def earlier(sha: str, merges: int) -> Iterable[str]:
+        # A merge of the default branch sums up all the work before it.
+        parents = unmerged[sha].parents
+        return parents if merges <= limits.NEAR_MERGES and unmerged.keys() >= set(parents) else ()
 
-    def touches(self, commit: str) -> bool:
-        """Whether `commit` is part of the run, or one that it starts from."""
-        return commit in self.commits or commit in self._below
+    def spread(onward: Callable[[str, int], Iterable[str]]) -> dict[str, int]:
+        merges = {sha: int(joins(sha)) for sha in starts}
+        frontier = starts
+        for _ in range(limits.LONGEST_RANGE):
+            reached = {to: merges[sha] for sha in frontier for to in onward(sha, merges[sha])}
+            if not (frontier := [sha for sha in reached if sha not in merges]):
+                break
+            merges |= {sha: reached[sha] + joins(sha) for sha in frontier}
+        return merges
 
-    def has_step_within(self, paths: set[str]) -> bool:
-        by_path = self._steps_by_first_path
-        return any(paths.issuperset(own) for path in paths for own in by_path.get(path, ()))
-
-    def base_of(self, tip: str, unmerged: Container[str]) -> str:
-        """The commit of the default branch that the work up to `tip` is a change to."""
-        parents = {step.commit: step.parent for step in self.steps}
-        while tip in parents and tip in unmerged:
-            tip = parents[tip]
-        return tip
-
-    def stretches(self, fingerprint: Sums, level: int) -> list[tuple[str, set[str]]]:
-        """The tip and the commits of each stretch that matches in that one of the three sums."""
-        wanted, totals = fingerprint[level], self._totals[level]
-        if not wanted or not totals:
-            return []
-        if (level, wanted) not in self._stretches:
-            by_total = self._by_total[level]
-            self._stretches[level, wanted] = [
-                (tip, self.leading_to(tip) - self._history(base))
-                for tip in self.commits
-                for base in by_total.get((totals[tip] - wanted) % SUM_MODULUS, ())
-                if base in self._history(tip)
-            ]
-        return self._stretches[level, wanted]
-
-    def sums_among(self, wanted: Set[int], amounts: Sequence[int | None]) -> Set[int]:
-        """Those of `wanted` that some stretch may add up to, given the amount of each step."""
-        totals = self._total_up(amounts)
-        if not totals:
-            return wanted
-        ends = set(totals.values())
-        if len(wanted) < len(ends):
-            found = {w for w in wanted if not ends.isdisjoint(_less(ends, w))}
-        else:
-            found = {w for base in ends for w in _less(ends, base) if w in wanted}
-        # Every total differs by nothing from itself.
-        return found if len(ends) < len(totals) else found - {0}
-
-    def _history(self, tip: str) -> set[str]:
-        if tip not in self._histories:
-            self._histories[tip] = closure([tip], lambda sha: self._parents.get(sha, ()))
-        return self._histories[tip]
-
-    @cached_property
-    def _steps_by_first_path(self) -> dict[str, set[tuple[str, ...]]]:
-        found: dict[str, set[tuple[str, ...]]] = {}
-        for step in self.steps:
-            if step.paths:
-                found.setdefault(step.paths[0], set()).add(step.paths)
-        return found
-
-    @cached_property
-    def _totals(self) -> list[dict[str, int]]:
-        return [
-            self._total_up([step.sums and step.sums[level] for step in self.steps])
-            for level in range(len(Sums._fields))
-        ]
-
-    @cached_property
-    def _by_total(self) -> list[dict[int, list[str]]]:
-        found: list[dict[int, list[str]]] = [{} for _ in self._totals]
-        for by_total, totals in zip(found, self._totals, strict=True):
-            for commit, total in totals.items():
-                by_total.setdefault(total, []).append(commit)
-        return found
-
-    def _total_up(self, amounts: Sequence[int | None]) -> dict[str, int]:
-        """Empty if any step's amount is not known."""
-        moves: dict[str, list[tuple[str, int]]] = {}
-        for step, amount in zip(self.steps, amounts, strict=True):
-            if amount is None:
-                return {}
-            moves.setdefault(step.parent, []).append((step.commit, amount))
-            moves.setdefault(step.commit, []).append((step.parent, -amount))
-        totals = {self.steps[0].parent: 0}
-        pending = list(totals)
-        for here in pending:
-            for there, amount in moves[here]:
-                if there not in totals:
-                    totals[there] = (totals[here] + amount) % SUM_MODULUS
-                    pending.append(there)
-        return totals
+    found: dict[str, bool] = {}
+    for merges in (spread(lambda sha, _: children.get(sha, ())), spread(earlier)):
+        found |= {
+            sha: n <= limits.NEAR_MERGES or found.get(sha, False) for sha, n in merges.items()
+        }
+    return found
 
 
-def _less(totals: Iterable[int], amount: int) -> list[int]:
-    return [(total - amount) % SUM_MODULUS for total in totals]
+def near_a_tip(unmerged: Graph, commits: Set[str]) -> set[str]:
+    """The unmerged ones of `commits`, but for those with more after them than a range can hold."""
+    most, found = limits.LONGEST_RANGE, unmerged.keys() & commits
+    children = children_in(unmerged) if found and len(unmerged) > most else {}
+    for sha in sorted(found, key=lambda sha: -unmerged[sha].committed) if children else ():
+        if sha in found and len(closure([sha], lambda at: children.get(at, ()), most)) > most:
+            found -= ancestors(unmerged, [sha])
+    return found
 
 
-def parents_in(steps: Iterable[Fingerprint]) -> dict[str, list[str]]:
-    parents: dict[str, list[str]] = {}
-    for step in steps:
-        parents.setdefault(step.commit, []).append(step.parent)
-    return parents
+def take_fingerprints(
+    history: History, commits: Iterable[str], diffed: Mapping[str, bool]
+) -> list[Fingerprint]:
+    """The fingerprints of `commits`: one for each parent of those that are to be `diffed`.
 
-
-def runs_of(steps: Sequence[Fingerprint]) -> list[Run]:
-    """Branches that only start from the same commit are separate runs."""
-    parents = parents_in(steps)
-    own: dict[str, list[Fingerprint]] = {}
-    neighbours: dict[str, list[str]] = {}
-    for step in steps:
-        if step.sums:
-            own.setdefault(step.commit, []).append(step)
-            if step.parent in parents:
-                neighbours.setdefault(step.commit, []).append(step.parent)
-                neighbours.setdefault(step.parent, []).append(step.commit)
-    runs = []
-    while own:
-        members = closure([next(iter(own))], lambda sha: neighbours.get(sha, ()))
-        runs.append(Run([step for sha in members for step in own.pop(sha, ())], parents))
-    return runs
-
-
-_LARGEST_MERGE = 400  # files: with more, it is a view of another branch and not this one's work
-
-
-def steps_for(commits: Mapping[str, bool], history: History, diffs: Diffs) -> list[Fingerprint]:
-    """The steps to commits, which are given as by `relatives`."""
-    chosen = [history.commits[sha] for sha in commits]
-    chosen.sort(key=lambda commit: -commit.committed)  # the order that git reads fastest
-    own = {
-        (commit.sha, parent): len(commit.parents) == 1
-        for commit in chosen
-        for parent in _own_sides(commit, commits[commit.sha], history)
+    `diffed` is as `relatives` gives it. Any other commit gets one, without its change.
+    """
+    chosen = history.read(commits)
+    files = history.diffs.files(
+        (commit.sha, parent)
+        for commit in newest_first(chosen[sha] for sha in chosen.keys() & diffed)
+        for parent in _parents_to_diff(history, commit, is_near=diffed[commit.sha])
+    )
+    readable = (
+        pair
+        for pair, its in files.items()
+        if len(its) <= limits.LARGEST_MERGE or len(chosen[pair[0]].parents) == 1
+    )
+    found = {
+        (sha, parent): fingerprint_of(chosen[sha], parent, change)
+        for (sha, parent), change in history.diffs.each_change(readable)
     }
-    files = diffs.files(own)
-    changes = diffs.changes(p for p, its in files.items() if own[p] or len(its) <= _LARGEST_MERGE)
-    steps = []
-    for commit in chosen:
-        for parent in commit.parents:
-            if change := changes.get((commit.sha, parent)):
-                paths = tuple(file.path for file in change.files)
-                steps.append(Fingerprint(commit.sha, parent, commit.authored, paths, change.sums))
-            elif len(commit.parents) > 1:
-                steps.append(Fingerprint(commit.sha, parent, commit.authored, (), None))
-    return steps
+    return [
+        found.get((sha, parent)) or fingerprint_of(commit, parent, None)
+        for sha, commit in chosen.items()
+        for parent in (commit.parents if sha in diffed else commit.parents[:1]) or [""]
+    ]
 
 
-def _own_sides(commit: Commit, is_near: bool, history: History) -> tuple[str, ...]:
-    """Where a branch merges its target in, its own work is the diff from that side."""
+def fingerprint_of(commit: Commit, parent: str, change: Change | None) -> Fingerprint:
+    return Fingerprint(
+        commit.sha,
+        parent,
+        commit.authored,
+        tuple(file.path for file in change.files) if change else (),
+        change.sums if change else None,
+        dump_sample(change) if change else None,
+        commit.author,
+        commit.subject_hash,
+        commit.change_id,
+        commit.committed,
+    )
+
+
+def _parents_to_diff(history: History, commit: Commit, *, is_near: bool) -> tuple[str, ...]:
+    """Where a branch merges the default one in, its own work is the diff from that parent."""
     merged_in = tuple(parent for parent in commit.parents if parent not in history.unmerged)
     if len(commit.parents) == 1 or is_near:
         return merged_in or commit.parents
     return () if merged_in else commit.parents[:1]
 
 
-def backported(
-    tracked: Set[str], newly_tracked: Set[str], history: History, diffs: Diffs
-) -> tuple[list[Fingerprint], list[Commit]]:
-    """Steps to the default branch's newest commits, and commits elsewhere that may copy them."""
-    recent = [c for c in history.recent if len(c.parents) == 1] if history.unmerged else []
-    if tracked.isdisjoint(commit.sha for commit in recent):
-        return [], []
-    since = min((c.authored for c in recent if c.sha in newly_tracked), default=float("inf"))
-    copies = [
-        commit
-        for commit in history.unmerged.values()
-        if (commit.committed >= since or commit.sha in history.new) and len(commit.parents) == 1
-    ]
-    if not copies:
-        return [], []
-    files = diffs.files(commit.pair for commit in (*recent, *copies))
-    paths = {sha: frozenset(file.path for file in some) for (sha, _), some in files.items()}
-    wanted = {paths[copy.sha] for copy in copies if copy.sha in paths}
-    sources = [c.sha for c in recent if c.sha in paths and any(paths[c.sha] <= p for p in wanted)]
-    if tracked.isdisjoint(sources):
-        return [], []
-    return steps_for(dict.fromkeys(sources, True), history, diffs), copies
+class Witnesses:
+    """The subjects and authors of some commits. Called with another, gives which it shares."""
+
+    def __init__(self, own: Collection[Fingerprint]) -> None:
+        self._subjects = {fingerprint.subject_hash for fingerprint in own}
+        self._names = {name for fingerprint in own for name in names_of(fingerprint.author)}
+
+    def __call__(self, commit: Commit) -> str | None:
+        if commit.subject_hash in self._subjects:
+            return "subject"
+        return "author" if commit.is_by(self._names) else None
+
+
+class Range:
+    """Commits whose diffs join one another. It can fork, as where a branch's tip was amended."""
+
+    def __init__(self, commits: Set[str], around: ByCommit) -> None:
+        # The fingerprints of the range, and of the commits before a merge that it starts with.
+        self._around = around
+        self.diffs = {sha: [f for f in around[sha] if f.sums] for sha in sorted(commits)}
+        every = [fingerprint for own in self.diffs.values() for fingerprint in own]
+        self.paths = {path for fingerprint in every for path in fingerprint.paths}
+        self.tips = commits - {fingerprint.parent for fingerprint in every}
+        self.latest = max(fingerprint.authored for fingerprint in every)
+        self.witness = Witnesses(every)
+        self._samples: dict[tuple[str, str], Sample] = {}
+
+    def __getitem__(self, sha: str) -> Fingerprint:
+        """The first fingerprint of a commit, in the range or before it."""
+        return self._around[sha][0]
+
+    def parents(self, sha: str) -> list[str]:
+        return [fingerprint.parent for fingerprint in self._around.get(sha, ())]
+
+    def leading_to(self, tips: Iterable[str]) -> set[str]:
+        """`tips` and their ancestors, as far as they have fingerprints."""
+        return self._around.keys() & closure(tips, self.parents)
+
+    def before(self, commits: Iterable[str]) -> set[str]:
+        """The ancestors of `commits`, as far as they have fingerprints."""
+        return self.leading_to(parent for sha in commits for parent in self.parents(sha))
+
+    def sample(self, fingerprint: Fingerprint) -> Sample:
+        key = fingerprint.commit, fingerprint.parent
+        if key not in self._samples:
+            self._samples[key] = load_sample(fingerprint.paths, fingerprint.sample)
+        return self._samples[key]
+
+    @cached_property
+    def hashes(self) -> set[int]:
+        """Every hash in the range's samples."""
+        files = (f for own in self.diffs.values() for d in own for f in self.sample(d).values())
+        return set().union(*(hashes for file in files for hashes in (*file.lines, *file.words)))
+
+    @cached_property
+    def is_sampled(self) -> bool:
+        """True if each of its commits that changes a file has a line in its sample."""
+        diffs = (diff for own in self.diffs.values() for diff in own if diff.paths)
+        return all(any(f.lines.substance for f in self.sample(diff).values()) for diff in diffs)
+
+    def adding_up_to(self, wanted: int, level: int) -> list[tuple[str, set[str]]]:
+        """The tip and the commits of each part of the range whose sum at `level` is `wanted`."""
+        totals, by_total = self._totals[level]
+        return [
+            (tip, self.leading_to([tip]) - self.leading_to([base]))
+            for tip in (self.diffs if totals else ())
+            for base in by_total.get((totals[tip] - wanted) % SUM_MODULUS, ())
+            if base in closure([tip], self.parents)
+        ]
+
+    @cached_property
+    def _totals(self) -> list[tuple[dict[str, int], dict[int, list[str]]]]:
+        """For each level of sums, a running total at each commit, and the commits by total.
+
+        Sums add up, so that the sum of a part is the difference of two totals.
+        """
+        return [self._total_up(level) for level in range(3)]
+
+    def _total_up(self, level: int) -> tuple[dict[str, int], dict[int, list[str]]]:
+        moves: dict[str, list[tuple[str, int]]] = {}
+        for sha, own in self.diffs.items():
+            for fingerprint in own:
+                if (amount := fingerprint.sums and fingerprint.sums[level]) is None:
+                    return {}, {}
+                moves.setdefault(fingerprint.parent, []).append((sha, amount))
+                moves.setdefault(sha, []).append((fingerprint.parent, -amount))
+        totals = {next(iter(moves)): 0}
+        by_total: dict[int, list[str]] = {}
+        for here in (pending := list(totals)):
+            by_total.setdefault(totals[here], []).append(here)
+            for there, amount in moves[here]:
+                if there not in totals:
+                    totals[there] = (totals[here] + amount) % SUM_MODULUS
+                    pending.append(there)
+        return totals, by_total
+
+
+def ranges_with(history: History, fingerprints: ByCommit, commits: Set[str]) -> list[Range]:
+    """The ranges that `commits` are in. Branches that start from one commit are separate.
+
+    Of the default branch, only the newest commits join up: all of it would be one range.
+    """
+    if not commits:
+        return []
+    recent = fingerprints.keys() & {commit.sha for commit in history.recent}
+    unmerged = {sha: own for sha, own in fingerprints.items() if not history.is_merged(sha)}
+    groups = [unmerged, {sha: fingerprints[sha] for sha in recent}]
+    groups += [{sha: fingerprints[sha]} for sha in sorted(commits - unmerged.keys() - recent)]
+    return [found for group in groups for found in _ranges_among(group, commits)]
+
+
+def _ranges_among(group: ByCommit, commits: Set[str]) -> Iterator[Range]:
+    neighbours: dict[str, list[str]] = {
+        sha: [] for sha, own in group.items() if any(f.sums for f in own)
+    }
+    for sha in neighbours:
+        for fingerprint in group[sha]:
+            if fingerprint.sums and fingerprint.parent in neighbours:
+                neighbours[sha].append(fingerprint.parent)
+                neighbours[fingerprint.parent].append(sha)
+    waiting = neighbours.keys() & commits
+    for sha in sorted(waiting):
+        if sha in waiting:
+            members = closure([sha], neighbours.__getitem__)
+            waiting -= members
+            yield Range(members, group)

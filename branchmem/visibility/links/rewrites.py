@@ -1,26 +1,18 @@
-"""Links commits to their rewritten selves, by git's own record: reflogs and commit messages."""
+"""Finds amends, rebases and resets that were made in this clone, by its reflogs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
-from itertools import pairwise
-from operator import attrgetter
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from branchmem.core.anchors import Fingerprint, Link
-from branchmem.core.edits import Likeness
+from branchmem.core import limits
+from branchmem.core.anchors import Link
 from branchmem.git.ancestry import ancestors
 from branchmem.git.commits import Commit
-from branchmem.git.diffs import Diffs, Pair
-from branchmem.git.fingerprints import Change
 from branchmem.git.reflog import Entry, Kind
+from branchmem.git.samples import Overlap, Sample, net_of, sample_of
 from branchmem.visibility.history import History
-from branchmem.visibility.reflogs import Reflogs
-
-# How much of a commit's lines its successor must have: on content alone, where other evidence
-# agrees, and where it also replaces the very same lines.
-_ALL, _MOST, _HALF = 1, 2 / 3, 1 / 2
-_LONGEST = 500  # commits in one rewrite
 
 
 class Rewrite(NamedTuple):
@@ -38,9 +30,15 @@ class Rewrite(NamedTuple):
         return self.before[:12] + self.after[:12]
 
 
-def rewrites_in(reflogs: Reflogs) -> set[Rewrite]:
-    found = (rewrite for log in reflogs.logs for rewrite in _rewrites(log))
-    return {rewrite for rewrite in found if rewrite.before != rewrite.after}
+def rewrites_of(history: History, commits: Set[str], done: Set[str]) -> list[Rewrite]:
+    """The rewrites that left any of `commits` behind, but for those whose keys are `done`."""
+    found = {rewrite for log in history.reflogs.logs for rewrite in _rewrites(log)}
+    return [
+        rewrite
+        for rewrite in sorted(found)
+        if rewrite.before != rewrite.after and rewrite.key not in done
+        if not commits.isdisjoint(_left_behind(history, rewrite))
+    ]
 
 
 def _rewrites(log: Sequence[Entry]) -> Iterator[Rewrite]:
@@ -84,25 +82,15 @@ def _built_from(log: Sequence[Entry], start: int) -> Sequence[Entry]:
     return log[start:]
 
 
-def replaced_by(rewrite: Rewrite, history: History) -> set[str]:
-    """The commits that a rewrite left behind."""
+def _left_behind(history: History, rewrite: Rewrite) -> set[str]:
     if rewrite.kind == "amend":
         return {rewrite.before}
-    if rewrite.before not in history.unmerged:
-        return set()
-    return ancestors(history.unmerged, [rewrite.before]) - ancestors(
-        history.unmerged, [rewrite.after]
-    )
+    before = ancestors(history.unmerged, [rewrite.before])
+    return before and before - ancestors(history.unmerged, [rewrite.after])
 
 
-def undone_key(commit: str) -> str:
-    """Notes that a commit was seen with its changes still in the files after a reset."""
-    return f"undone {commit[:16]}"
-
-
-def links_from(
-    rewrites: Sequence[Rewrite], seen: Set[str], history: History, diffs: Diffs
-) -> list[Link]:
+def find_rewritten(history: History, rewrites: Sequence[Rewrite]) -> list[Link]:
+    """A link from each commit that these rewrites left behind, to the commit that it became."""
     commits = history.read(sha for rewrite in rewrites for sha in (rewrite.before, rewrite.after))
     links, replays = [], []
     for rewrite in rewrites:
@@ -110,161 +98,85 @@ def links_from(
         if not before or not after:
             continue
         if rewrite.kind != "amend":
-            olds = [history.unmerged[sha] for sha in sorted(replaced_by(rewrite, history))]
+            olds = [history.unmerged[sha] for sha in sorted(_left_behind(history, rewrite))]
             news = history.between(rewrite.onto, rewrite.after)
-            if max(len(olds), len(news)) <= _LONGEST:
-                replays.append((rewrite, olds, [new for new in news if len(new.parents) == 1]))
+            if max(len(olds), len(news)) <= limits.LONGEST_RANGE:
+                replays.append((rewrite, olds, news))
         # Where entries have expired, the one before an amend may be another commit's.
         elif before.parents == after.parents:
             links.append(Link(before.sha, after.sha, "amend"))
-    changes = diffs.changes(
-        c.pair for _, olds, news in replays for c in (*olds, *news) if len(c.parents) == 1
-    )
+    pairs = (c.pair for _, olds, news in replays for c in (*olds, *news) if len(c.parents) == 1)
+    samples = {sha: sample_of(change) for (sha, _), change in history.diffs.each_change(pairs)}
     for rewrite, olds, news in replays:
-        became = _match(rewrite.kind, olds, news, changes, seen)
-        if rewrite.replayed == len(olds):  # none was dropped, so the rest were folded into others
-            became = _folded(olds, news, changes) | became
+        own = {commit: samples[commit.sha] for commit in olds if commit.sha in samples}
+        made = {commit: samples[commit.sha] for commit in news if commit.sha in samples}
+        became = _by_lines(rewrite.kind, own, made)
+        if rewrite.kind == "rebase":
+            # If none was dropped, the rest were folded into others.
+            folded = _by_files(own, made) if rewrite.replayed == len(olds) else {}
+            became = folded | _by_date(own, made, became) | became
         merges = (old for old in olds if len(old.parents) > 1 and old.parents[0] in became)
         became |= {merge.sha: rewrite.after for merge in merges}  # a rebase flattens them
         links += [Link(old, new, rewrite.kind) for old, new in became.items()]
     return links
 
 
-def _match(
-    kind: str,
-    olds: Sequence[Commit],
-    news: Sequence[Commit],
-    changes: Mapping[Pair, Change],
-    seen: Set[str],
-) -> dict[str, str]:
-    """Which new commit each old one became. Those that were dropped are left out."""
-    olds = [old for old in olds if len(old.parents) == 1 and old.pair in changes]
-    news = [new for new in news if new.pair in changes]
-    became: dict[str, Commit] = {}
-    for old in olds:
-        share = _MOST if kind == "rebase" else _share_after_reset(old, news, changes, seen)
-        if holder := _holder(old, news, changes, share):
-            became[old.sha] = holder
-    if kind == "rebase":
-        # A conflict changes the content, but a rebase keeps the author, the date and the subject.
-        kept = {
-            new for old in olds if (new := became.get(old.sha)) and new.identity == old.identity
-        }
-        free = [new for new in news if new not in kept]
-        became |= _paired(olds, free, became, changes, attrgetter("identity"))
-        free = [new for new in news if new not in became.values()]
-        became |= _paired(olds, free, became, changes, attrgetter("authored", "email"))
-    return {old: new.sha for old, new in became.items()}
+_Samples = Mapping[Commit, Sample]
 
 
-def _share_after_reset(
-    old: Commit, news: Sequence[Commit], changes: Mapping[Pair, Change], seen: Set[str]
-) -> float:
-    """The reflog does not say whether the reset kept the files, so other evidence has to."""
-    replacing = {path: edit for path, edit in changes[old.pair].edits.items() if edit.removed}
-    for theirs in (changes[new.pair].edits for new in news):
-        if Likeness.of(replacing, theirs).has_half and all(
-            path in theirs and edit.removed <= theirs[path].removed
-            for path, edit in replacing.items()
-        ):
-            return _HALF
-    agrees = undone_key(old.sha) in seen or any(n.subject_hash == old.subject_hash for n in news)
-    return _MOST if agrees else _ALL
+def _by_lines(kind: str, olds: _Samples, news: _Samples) -> dict[str, str]:
+    """For each old commit, the first new one by which enough of its lines have been made again."""
+    # The reflog does not say whether a reset kept the files, so other evidence has to.
+    subjects, made = {new.subject_hash for new in news}, net_of(news.values())
+    is_kept = kind == "rebase" or any(Overlap.of(own, made).share == 1 for own in olds.values())
+    became = {}
+    for old, own in olds.items():
+        touching = {new: sample for new, sample in news.items() if sample.keys() & own.keys()}
+        so_far = accumulate(touching.values(), lambda net, later: net_of([net, later]))
+        for new, net in zip(touching, so_far, strict=True):
+            overlap = Overlap.of(own, net)
+            if _replaces_the_same(own, net):
+                least = limits.HALF
+            elif is_kept or old.subject_hash in subjects:
+                least = limits.MOST
+            else:
+                least = 1 if overlap.may_be_boilerplate else limits.NEARLY_ALL
+            if overlap.share >= least:
+                became[old.sha] = new.sha
+                break
+    return became
 
 
-def _paired(
-    olds: Sequence[Commit],
-    news: Sequence[Commit],
-    but_for: Container[str],
-    changes: Mapping[Pair, Change],
-    key: Callable[[Commit], object],
-) -> dict[str, Commit]:
-    """Old and new commits, one to one, that have the same key and share a file."""
-    pairs: dict[str, Commit] = {}
-    for old in (old for old in olds if old.sha not in but_for):
-        alike = (new for new in news if key(new) == key(old) and new not in pairs.values())
-        if new := next(
-            (n for n in alike if _share_a_file(changes[old.pair], changes[n.pair])), None
-        ):
-            pairs[old.sha] = new
-    return pairs
+def _replaces_the_same(own: Sample, other: Sample) -> bool:
+    """True if `own` took out lines in each of its files, and `other` took out the same."""
+    return all(
+        path in other and frozenset() < file.lines.removed <= other[path].lines.removed
+        for path, file in own.items()
+    )
 
 
-def _folded(
-    olds: Sequence[Commit], news: Sequence[Commit], changes: Mapping[Pair, Change]
-) -> dict[str, str]:
-    """Each old commit with the last new one that touches a file of it."""
-    return {
-        old.sha: new.sha
-        for old in olds
-        for new in news
-        if len(old.parents) == 1 and {old.pair, new.pair} <= changes.keys()
-        if _share_a_file(changes[old.pair], changes[new.pair])
-    }
+def _by_date(olds: _Samples, news: _Samples, became: Mapping[str, str]) -> dict[str, str]:
+    """The rest, one to one. A conflict changes a commit's lines, but not its author and date."""
+    taken = {(old.identity, became.get(old.sha)) for old in olds}
+    free = [new for new in news if (new.identity, new.sha) not in taken]
+    found = {}
+    for old in (old for old in olds if old.sha not in became):
+        alike = [
+            new
+            for new in free
+            if new.identity[:2] == old.identity[:2] and _share_a_file(olds[old], news[new])
+            if new.subject_hash == old.subject_hash or new.sha not in became.values()
+        ]
+        if alike:
+            free.remove(new := max(alike, key=lambda new: new.identity == old.identity))
+            found[old.sha] = new.sha
+    return found
 
 
-def links_to_copies(
-    originals: Sequence[Commit],
-    copies: Sequence[Commit],
-    is_open: Callable[[str, str], bool],
-    reflogs: Reflogs,
-    diffs: Diffs,
-) -> list[Link]:
-    """Cherry-picks, and rebases in other clones: the same author, date and subject, and content."""
-    by_identity: dict[object, list[Commit]] = {}
-    for commit in originals:
-        by_identity.setdefault(commit.identity, []).append(commit)
-    twins = [
-        (old, new)
-        for new in copies
-        for old in by_identity.get(new.identity, ())
-        if old.sha != new.sha and old.committed <= new.committed and is_open(old.sha, new.sha)
-        if len(old.parents) == len(new.parents) == 1
-    ]
-    changes = diffs.changes(commit.pair for pair in twins for commit in pair)
-    logs = reflogs.head_logs.values() if twins else ()
-    picked = {e.commit for log in logs for e in log if e.kind is Kind.RESOLVED_PICK}
-    return [
-        Link(old.sha, new.sha, "cherry-pick")
-        for old, new in twins
-        if old.pair in changes and new.pair in changes
-        if _holder(old, [new], changes, _ALL)
-        or (new.sha in picked and _share_a_file(changes[old.pair], changes[new.pair]))
-    ]
+def _by_files(olds: _Samples, news: _Samples) -> dict[str, str]:
+    """For each old commit, the last new one that touches a file of it."""
+    return {o.sha: new.sha for o in olds for new in news if _share_a_file(olds[o], news[new])}
 
 
-def links_in_messages(
-    commits: Iterable[Commit], wanted: Set[str], steps: Iterable[Fingerprint], diffs: Diffs
-) -> list[Link]:
-    """`cherry-pick -x` and `merge --squash` write the ids of what they took into the message.
-
-    It stays there when a file is left out of the squash, so they must share a file too.
-    """
-    named = [(old, c) for c in commits for old in c.sources if old in wanted and c.parents]
-    files = diffs.files(commit.pair for _, commit in named)
-    paths = {step.commit: set(step.paths) for step in steps} if named else {}
-    return [
-        Link(old, commit.sha, "squash" if len(commit.sources) > 1 else "cherry-pick")
-        for old, commit in named
-        if not paths.get(old) or any(file.path in paths[old] for file in files.get(commit.pair, ()))
-    ]
-
-
-def _holder(
-    old: Commit, news: Sequence[Commit], changes: Mapping[Pair, Change], share: float
-) -> Commit | None:
-    """The first of `news` by which that share of the old commit's lines has been made again."""
-    lines = changes[old.pair].lines
-    # What it removed must not make up a share: any rival change removes the same.
-    missing = {line for line in lines if line[1] or share == _ALL} or set(lines)
-    allowed = (1 - share) * len(missing)
-    for new in news if missing else ():
-        missing -= changes[new.pair].lines
-        if len(missing) <= allowed:
-            return new
-    return None
-
-
-def _share_a_file(one: Change, other: Change) -> bool:
-    paths = [{file.path for file in change.files} for change in (one, other)]
-    return bool(paths[0] & paths[1]) or not any(paths)
+def _share_a_file(one: Sample, other: Sample) -> bool:
+    return bool(one.keys() & other.keys()) or not (one or other)
