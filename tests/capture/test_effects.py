@@ -107,9 +107,7 @@ def test_formatting_keeps_what_is_known_of_an_edit(agent, shop):
     agent.asked("Add a rate").writes("shop/cart.py", f"{before}RATE = 19\n")
     agent.runs("echo >> shop/cart.py")
     [piece] = pieces()
-    assert piece.anchorage()[1] == {
-        f"{shop}/shop/cart.py": Edit.between(before, f"{before}RATE = 19")
-    }
+    assert piece.anchor()[1] == {f"{shop}/shop/cart.py": Edit.between(before, f"{before}RATE = 19")}
 
 
 @pytest.mark.parametrize("undo", ["git restore .", "git checkout -- shop", "git reset --hard"])
@@ -148,7 +146,7 @@ def test_commits_are_found_whatever_made_them_and_only_the_agents(agent, shop):
         ("Second", "main", [f"{shop}/shop/cart.py"]),
         ("Second", "main", [f"{shop}/README.md"]),
     ]
-    assert piece.anchorage()[0]["commit_sha"] == sh(shop, "git rev-parse HEAD").strip()
+    assert piece.anchor()[0]["commit_sha"] == sh(shop, "git rev-parse HEAD").strip()
 
 
 @pytest.mark.parametrize(
@@ -162,7 +160,7 @@ def test_commits_are_found_whatever_made_them_and_only_the_agents(agent, shop):
 def test_a_change_in_another_worktree_belongs_to_that(agent, shop, tmp_path, command):
     sh(shop, "git worktree add -b side ../side")
     agent.asked("Go").runs(command)
-    changed = [(piece.anchorage()[0]["branch"], piece.modified) for piece in pieces()]
+    changed = [(piece.anchor()[0]["branch"], piece.modified) for piece in pieces()]
     assert [each for each in changed if each[1]] == [("side", [f"{tmp_path}/side/README.md"])]
 
 
@@ -178,7 +176,7 @@ def test_a_session_above_a_repository_works_in_that_repository(shop, tmp_path):
     above = Agent(tmp_path).asked("Why is it slow?").runs("ls").reads("shop/README.md")
     above.runs("echo x >> shop/README.md").uses("WebSearch", {"query": "slow"})
     [piece] = pieces()
-    assert (len(piece.events), piece.anchorage()[0]["worktree"]) == (4, str(shop))
+    assert (len(piece.events), piece.anchor()[0]["worktree"]) == (4, str(shop))
 
 
 def test_a_file_edited_through_a_link_has_gits_name(agent, shop):

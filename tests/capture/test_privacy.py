@@ -81,9 +81,9 @@ def test_the_ordinary_settings_beside_a_secret_stay_in_the_answer(agent):
 
 
 def test_the_names_in_code_that_speaks_of_secrets_stay_in_the_answer(agent):
-    code = "// Web3Auth, since a3a96daa\nToken: challengeURL,\nerrors.As(err, *url.URL) sha256"
+    code = "// Web3Auth, since a3a96daa\nToken: challengeURL,\nerrors.As(err, *url.URL) v0.6.0"
     agent.ran("grep -n -A3 credential auth.go", f"{code}\nprivateKey: Uint8Array")
-    said = "Web3Auth hands `challengeURL` a Uint8Array since a3a96daa: see errors.As and *url.URL."
+    said = "Web3Auth hands `challengeURL` a Uint8Array since a3a96daa: see errors.As in v0.6.0."
     assert agent.says(said) and answer() == said
 
 

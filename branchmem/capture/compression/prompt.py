@@ -1,7 +1,7 @@
 """What a model is told of a turn, and how its answer is read.
 
-Each is swapped for a number and swapped back in the answer, so masking too much loses nothing:
-on a branch called `main`, a note on `main()` still comes out right.
+The model gets no branch names or commit ids. Each is swapped for a number and swapped back in the
+answer, so masking too much loses nothing: on a branch `main`, `main()` still comes out right.
 """
 
 from __future__ import annotations

@@ -83,7 +83,7 @@ class _Talk:
 
 
 def distil(events: list[Event]) -> list[Distilled]:
-    """The person's rules, then an observation for each line of work. None for an idle turn."""
+    """The person's rules, then an observation for each line of work. An idle turn has none."""
     prompts = [event for event in events if event["kind"] == PROMPT and event["prompt"]]
     typed = [event for event in prompts if not event.get("approved_plan")]
     stops = [event for event in events if event["kind"] == STOP]
@@ -123,12 +123,12 @@ def _pieces(calls: list[Event], stops: list[Event], talk: _Talk) -> list[tuple[P
         return [(Piece([*calls, stops[-1]]), talk)] if is_exchange else []
     others = [piece for piece in pieces if piece not in subjects and piece.did_something]
     if has_words:
-        others = _absorb(others, subjects[0])
+        others = _kept_apart(others, subjects[0])
     shares = zip(subjects, _share_out(subjects, talk), strict=True)
     return [*shares, *((piece, _Talk([], [])) for piece in others)]
 
 
-def _absorb(others: list[Piece], subject: Piece) -> list[Piece]:
+def _kept_apart(others: list[Piece], subject: Piece) -> list[Piece]:
     """The pieces that keep an observation of their own, which only a commit is worth.
 
     A look around before the work, at the commit that it began from, becomes part of `subject`.
@@ -170,7 +170,7 @@ def _labels(piece: Piece) -> list[str]:
 
 def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) -> Distilled | None:
     """The observation of one piece of work, or None if it has nothing to tell."""
-    place, edits = piece.anchorage()
+    place, edits = piece.anchor()
     calls = [event for event in piece.events if event["kind"] != STOP]
     roots = {top_of(event) for event in piece.events}
     modified = [relative(path, *roots) for path in piece.modified]
@@ -181,6 +181,9 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     runs = commands.runs_of(calls)
     receipts = [*map(str, piece.commits[-_MOST_FACTS:]), *commands.pull_requests_in(calls)]
     parts = _parts(talk, calls, runs, receipts)
+    if piece.undone and not (changed or parts.tried):
+        undone = ", ".join(relative(path, *roots) for path in piece.undone[:3])
+        parts = replace(parts, tried=[f"an edit of {undone}, which was undone"])
     is_errand = not (plan or parts.said) and filler.is_errand(request, talk.conclusion, calls)
     has_result = changed or receipts or plan or remarks.decided_in(calls)
     if not has_result and (

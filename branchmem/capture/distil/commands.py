@@ -132,9 +132,9 @@ def _outcome(event: Event) -> tuple[bool | None, str]:
 def _fate(run: Run, later: Sequence[Run], edits: int) -> Failure | None:
     """What came of a failed run, or None if that is not known."""
     failure = Failure(run.command, run.detail)
-    again = [each for each in later if each.command == run.command]
-    if again and again[-1].passed:
-        passing = next(at for at, each in enumerate(later) if each in again and each.passed)
+    again = [at for at, each in enumerate(later) if each.command == run.command]
+    if again and later[again[-1]].passed:
+        passing = next(at for at in again if later[at].passed)
         between = [each for each in later[:passing] if each.passed is not False]
         is_cure = len(between) == 1 and later[passing].edits == run.edits
         if is_cure and between[0].command != run.command and not _is_check(between[0]):
@@ -142,10 +142,12 @@ def _fate(run: Run, later: Sequence[Run], edits: int) -> Failure | None:
         return replace(failure, then="passed")
     if not again and later and _stands_in(later[0], run):
         return replace(failure, then=f"`{later[0].command}` worked")
-    last = [run, *again][-1]
-    since = later[later.index(last) + 1 :] if again else later
-    is_overtaken = last.edits < edits or any(each.passed is not False for each in since)
-    return None if is_overtaken or last.passed is None else Failure(last.command, last.detail)
+    last, since = (later[again[-1]], later[again[-1] + 1 :]) if again else (run, later)
+    # Another command may have mended it, or run the same tests. A linter does neither.
+    is_open = any(each.passed is not False and not _STYLE.search(each.command) for each in since)
+    if is_open or last.edits < edits or last.passed is None:
+        return None
+    return Failure(last.command, last.detail)
 
 
 def _stands_in(other: Run, failed: Run) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from branchmem.capture.distil.pieces import net_edits
 from branchmem.capture.distil.words import subjects_in
+from branchmem.clients import FAILED
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -37,22 +38,21 @@ _BRIEF = 200
 
 def is_errand(request: str, answer: str, calls: Sequence[Event]) -> bool:
     """True if a turn only committed, pushed, opened a pull request or moved between branches."""
-    commands = [call.get("command", "") for call in calls]
+    errands = [call for call in calls if _ERRAND.search(call.get("command", ""))]
+    if not errands or errands[-1].get("status") == FAILED or _ASKS_FOR_MORE.search(request):
+        return False
     if net_edits(calls) or any(call.get("undone") for call in calls):
         return False
-    if not any(map(_ERRAND.search, commands)) or _ASKS_FOR_MORE.search(request):
-        return False
-    if _ASKS_FOR_ERRAND.search(request):
-        return len(request) <= _BRIEF and len(subjects_in(request)) <= 4
-    has_looked = any(call.get("read") for call in calls)
-    return not subjects_in(request) and 0 < len(answer) <= _RECEIPT and not has_looked
+    is_receipt = len(answer) <= _RECEIPT and not any(call.get("read") for call in calls)
+    if not _ASKS_FOR_ERRAND.search(request):
+        return is_receipt and bool(answer) and not subjects_in(request)
+    # To write a commit's message, an agent reads the work and sums it up again.
+    return _is_brief(request) and (is_receipt or any(call.get("commits") for call in calls))
 
 
 def is_recap(request: str) -> bool:
     """True for "where were we?" and the like, whose answer repeats what is known."""
-    return (
-        len(request) <= _BRIEF and len(subjects_in(request)) <= 4 and bool(_RECAP.search(request))
-    )
+    return _is_brief(request) and bool(_RECAP.search(request))
 
 
 def holds_only(rules: Sequence[str], request: str) -> bool:
@@ -60,3 +60,7 @@ def holds_only(rules: Sequence[str], request: str) -> bool:
     for rule in rules:
         request = request.replace(rule, "")
     return bool(rules) and len(subjects_in(request)) < 2
+
+
+def _is_brief(request: str) -> bool:
+    return len(request) <= _BRIEF and len(subjects_in(request)) <= 4

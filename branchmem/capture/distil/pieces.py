@@ -69,7 +69,7 @@ class Piece:
             for event in self.events
         )
 
-    def anchorage(self) -> tuple[Event, dict[str, Edit]]:
+    def anchor(self) -> tuple[Event, dict[str, Edit]]:
         """The event that says where the piece belongs, and the edits a commit has yet to carry.
 
         With such edits, that is the last of them: wherever it is in history, so are those before.

@@ -89,7 +89,8 @@ def is_unlike_code(word: str) -> bool:
     """Whether a word that may be of code or prose is a key, or a password as people make them."""
     if word.isalpha():
         return len(re.findall("[a-z][A-Z]", word)) > max(2, len(word) / 6) and not is_words(word)
-    return stands_out(PASSWORD, word) and not is_code(word) and not re.fullmatch(_NUMBERED, word)
+    is_name = re.fullmatch(_NUMBERED, word) or (not word.isalnum() and is_words(word))
+    return stands_out(PASSWORD, word) and not is_code(word) and not is_name
 
 
 def generated_in(text: str) -> list[tuple[int, int]]:

@@ -93,6 +93,12 @@ def test_an_interrupted_look_around_leaves_nothing(agent):
     assert drafts() == []
 
 
+def test_a_push_that_was_refused_is_kept(agent):
+    agent.asked("push").uses("Bash", {"command": "git push"}, "Exit code 1", failed=True)
+    agent.says("The host refuses unsigned commits.")
+    assert [draft.title for draft in drafts()] == ["The host refuses unsigned commits."]
+
+
 def test_a_bare_push_that_teaches_something_is_kept(agent):
     agent.asked("Push it, and tell me why the hook is slow").ran("git push", "")
     agent.says("The pre-push hook rebuilds the docs.")
@@ -110,6 +116,7 @@ def test_undone_edits_and_scratch_files_are_no_changes(agent):
     agent.writes("probe.py", "import shop\n").runs("rm probe.py").says("The cart is sound.")
     [piece] = distil(examined())
     assert (piece.draft.type, piece.draft.files_modified, piece.edits) == ("finding", [], {})
+    assert piece.draft.facts == ["Tried: an edit of shop/cart.py, which was undone"]
 
 
 def test_edits_by_shell_count_and_logs_do_not(agent):

@@ -37,7 +37,8 @@ def test_mending_what_the_turn_itself_broke_is_no_bug_fix(agent):
 
 
 def test_a_failure_after_the_last_edit_stands(agent):
-    assert told(fails(agent.writes("a.py", "a"), "pytest")).facts == [FAILED]
+    fails(agent.writes("a.py", "a"), "pytest").ran("ruff check", "")
+    assert told(agent).facts == [FAILED, "Ran `ruff check`"]
 
 
 def test_nothing_is_said_of_a_run_that_was_not_seen_to_end(agent):
