@@ -115,9 +115,8 @@ def _text_after(earlier: FileChange, path: Path) -> str:
 
 def _saving(values: dict[str, str]) -> FileChange:
     path = Path(settings.saved_path())
-    text = "".join(f"{name}={value}\n" for name, value in values.items())
     summary = f"{', '.join(values)} saved" if values else "saved settings removed"
-    return FileChange(path, read(path), text, summary, secret=True)
+    return FileChange(path, read(path), settings.as_saved(values), summary, secret=True)
 
 
 def _apply(planned: list[FileChange], dry_run: bool) -> list[FileChange]:

@@ -82,6 +82,12 @@ def to_save() -> dict[str, str]:
     }
 
 
+def as_saved(values: dict[str, str]) -> str:
+    """The text of the saved file."""
+    quoted = {name: v if v == _unquoted(v) else f'"{v}"' for name, v in values.items()}
+    return "".join(f"{name}={value}\n" for name, value in quoted.items())
+
+
 def saved_path() -> str:
     return os.path.join(home(), "agents.env")
 
@@ -122,12 +128,12 @@ def _saved() -> dict[str, str]:
         raise StoreError(
             f"cannot read {saved_path()}: {error.strerror}; make it this user's own again"
         ) from error
+    if "\0" in text:
+        raise StoreError(f"{saved_path()} is not UTF-8; save it as UTF-8")
     saved = {}
     for line in text.splitlines():
         name, _, value = (part.strip() for part in line.removeprefix("export ").partition("="))
-        if value[:1] in "'\"" and value[:1] == value[-1:]:
-            value = value[1:-1]
-        if name.startswith(_PREFIX) and value:
+        if name.startswith(_PREFIX) and (value := _unquoted(value)):
             saved[name.removeprefix(_PREFIX)] = value
     # A key must not be sent to any other service than the one that it was saved with.
     url, model = _in_environment("MODEL_URL"), _in_environment("MODEL")
@@ -136,6 +142,13 @@ def _saved() -> dict[str, str]:
     ):
         saved.pop("MODEL_KEY", None)
     return saved
+
+
+def _unquoted(value: str) -> str:
+    """A saved value without its quotes, or a comment after it."""
+    if value.startswith(("'", '"')) and value[0] in value[1:]:
+        return value[1:].rpartition(value[0])[0]
+    return value.expandtabs().partition(" # ")[0].strip()
 
 
 def _user_data_folder() -> str:
