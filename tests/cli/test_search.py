@@ -39,7 +39,7 @@ def test_search_loads_no_model_unless_it_is_switched_on(sqlite_url, repo):
     assert "Stemmer" in result.stderr
     assert not any(name in result.stderr for name in ("fastembed", "huggingface", "numpy"))
     assert "BRANCHMEM_SEMANTIC=1" in run(repo, "search", "cache", "--embed", status=1).stderr
-    assert "1 or 0" in run(repo, "search", "cache", status=1, BRANCHMEM_SEMANTIC="maybe").stderr
+    assert "on or off" in run(repo, "search", "cache", status=1, BRANCHMEM_SEMANTIC="maybe").stderr
 
 
 def test_list_and_context_name_a_mistyped_project_and_no_other(sqlite_url, repo):

@@ -29,7 +29,6 @@ from branchmem.store.selection import Selection
 _PASTED = 40  # words, from which a query is read as a task, and its punctuation means nothing
 _SENTENCE = 8  # words, below which a query is more of a look-up, where only the words count
 _EMBEDDING_TIME = 2.0  # seconds that a semantic search spends on observations without vectors
-_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list[Hit]:
@@ -37,7 +36,7 @@ def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list
     view = checkout.view()
     selection = checkout.selection(filters, view)
     index.ensure_complete(checkout.database)
-    if by_meaning := _is_semantic():
+    if by_meaning := settings.flag("SEMANTIC"):
         from branchmem.recall.search import semantic
 
         semantic.embed_missing(checkout, _EMBEDDING_TIME)
@@ -62,19 +61,12 @@ def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:
 
 def embed_all(checkout: Checkout) -> int:
     """Make every vector that the project lacks, and not only what a search has time for."""
-    if not _is_semantic():
+    if not settings.flag("SEMANTIC"):
         raise InputError("semantic search is off; set BRANCHMEM_SEMANTIC=1 to switch it on")
 
     from branchmem.recall.search.semantic import embed_missing
 
     return embed_missing(checkout)
-
-
-def _is_semantic() -> bool:
-    value = (settings.setting("SEMANTIC") or "0").lower()
-    if value not in _ON + _OFF:
-        raise InputError(f"BRANCHMEM_SEMANTIC is {value!r}; set it to 1 or 0")
-    return value in _ON
 
 
 def _by_text(
