@@ -190,7 +190,8 @@ def _change(_mapper: object, connection: Connection, changed: Observation) -> No
         )
     row = connection.execute(select(table).where(table.c.id == changed.id)).one()
     for name, value in row._asdict().items():
-        set_committed_value(changed, name, value)
+        setattr(changed, name, value)  # which makes a list one whose changes are noticed
+        set_committed_value(changed, name, getattr(changed, name))
 
 
 @event.listens_for(Observation, "before_delete")

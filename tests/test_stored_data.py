@@ -1,31 +1,56 @@
 """What each release stored still opens, whole. A folder in stored/ is never edited."""
 
+import io
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from branchmem.store.migrate import upgrade_store
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees
 
-RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
+STORED = Path(__file__).with_name("stored")
+STORES = ("branchmem.db", "postgresql.sql", "export.jsonl")
 
 
-@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
-def release(request):
-    return request.param
+def kept(*names, beside="shop.bundle"):
+    """Runs a test on each release's file of these names, if it has another `beside` it."""
+    there = (other.with_name(name) for other in STORED.glob(f"*/{beside}") for name in names)
+    found = sorted(filter(Path.exists, there))
+    ids = [f"{path.parent.name}-{path.name}" for path in found]
+    return pytest.mark.parametrize("stored", found, ids=ids)
 
 
 @pytest.fixture
-def shop(release, home, tmp_path):
-    """The release's store in the home, and a clone that has main and none of its branches."""
+def shop(stored, home, tmp_path, request, monkeypatch):
+    """A clone that has main and none of its branches, with what was stored in use."""
     home.mkdir()
-    shutil.copy(release / "branchmem.db", home)
-    Repo(tmp_path).git("clone", "-q", release / "shop.bundle", "shop")
+    Repo(tmp_path).git("clone", "-q", stored.with_name("shop.bundle"), "shop")
+    if stored.suffix == ".db":
+        shutil.copy(stored, home)
+    elif stored.suffix == ".sql":
+        postgres = request.getfixturevalue("postgres")
+        postgres.execute(stored.read_text("utf-8"), name := postgres.create_database())
+        monkeypatch.setenv("BRANCHMEM_DATABASE_URL", postgres.url(name))
+        upgrade_store()
+    elif stored.suffix == ".jsonl":
+        with opened(tmp_path / "shop") as memory:
+            memory.import_file(stored)
     return Repo(tmp_path / "shop")
 
 
+def is_within(old, new):
+    """Whether JSON has all that other JSON has. A later release may add fields and evidence."""
+    if isinstance(old, dict):
+        return all(is_within(value, new.get(name)) for name, value in old.items())
+    if isinstance(old, list):
+        return all(any(is_within(item, other) for other in new) for item in old)
+    return old == new
+
+
+@kept(*STORES)
 def test_every_observation_keeps_its_verdict(shop):
     with opened(shop) as memory:
         assert {o.title: o.visible for o in memory.list(all=True)} == {
@@ -40,6 +65,7 @@ def test_every_observation_keeps_its_verdict(shop):
         }
 
 
+@kept(*STORES)
 def test_an_observation_keeps_its_fields_and_is_found(shop):
     with opened(shop) as memory:
         [hit] = memory.search("价格 rounding", file="cart.py")
@@ -49,9 +75,21 @@ def test_an_observation_keeps_its_fields_and_is_found(shop):
     assert hit.narrative == "Floats lost a cent. 价格 🙂"
 
 
-def test_a_turn_that_waits_in_the_spool_is_stored(release, shop, home):
+@kept(*STORES, beside="export.jsonl")
+def test_nothing_that_the_release_exported_is_missing_or_imported_twice(stored, shop):
+    export = stored.with_name("export.jsonl")
+    with opened(shop) as memory:
+        memory.export(output := io.StringIO())
+        assert memory.import_file(export).added == 0
+    then, now = (text.splitlines() for text in (export.read_text(), output.getvalue()))
+    for old, new in zip(then, now, strict=True):
+        assert is_within(json.loads(old), json.loads(new))
+
+
+@kept("branchmem.db")
+def test_a_turn_that_waits_in_the_spool_is_stored(stored, shop, home):
     (home / "spool").mkdir()
-    for event in (release / "spool").iterdir():
+    for event in stored.with_name("spool").iterdir():
         moved = event.read_text("utf-8").replace("/home/dev/shop", json.dumps(str(shop.path))[1:-1])
         (home / "spool" / event.name).write_text(moved, "utf-8")
     assert sees(shop, session="third").startswith("The total is computed in cart.py")
