@@ -32,14 +32,7 @@ _SILENCE = 10.0  # seconds that a server waits for a hook
 
 def ask(question: Question, timeout: float) -> Answer | None:
     """A running server's answer. None if there is no such server, or it fails or hangs."""
-    names = spool.names(_FOLDER) if _AVAILABLE else []
-    if not names:
-        return None
-    build, worktree = _build(), _worktree(question["cwd"])
-    # A server that was started in the same worktree has its verdicts at hand.
-    for name in sorted(names, key=lambda name: worktree not in name):
-        if not name.startswith(build):
-            continue
+    for name in _servers(question["cwd"]) if _AVAILABLE else ():
         connection = _socket.socket(_socket.AF_UNIX)
         try:
             connection.settimeout(timeout)
@@ -48,8 +41,10 @@ def ask(question: Question, timeout: float) -> Answer | None:
             connection.shutdown(_socket.SHUT_WR)
             answer: Answer = json.loads(_receive(connection))
         except (ConnectionRefusedError, FileNotFoundError):
-            _unlink(name)  # its server was killed
+            _try(os.unlink, name)  # its server was killed
         except (OSError, ValueError):
+            # Its client may be suspended. Without a time, it is the last that the next hook asks.
+            _try(os.utime, name, (0, 0))
             return None
         else:
             return answer
@@ -91,7 +86,22 @@ def listen(answer: Callable[[Question], Answer]) -> Callable[[], None]:
             listener.listen()
             os.rename(draft, spool.path_of(name, _FOLDER))
             threading.Thread(target=accept, args=[listener], daemon=True).start()
-    return lambda: _unlink(name)
+    return lambda: _try(os.unlink, name)
+
+
+def _servers(folder: str) -> list[str]:
+    """The sockets of this installation's servers, the likeliest to answer quickly first."""
+    names = spool.names(_FOLDER)
+    build, worktree = (_build(), _worktree(folder)) if names else ("", "")
+    ranks = {}
+    for name in (name for name in names if name.startswith(build)):
+        try:
+            time = os.path.getmtime(spool.path_of(name, _FOLDER))
+        except OSError:
+            continue
+        # One that was started in the same worktree has its verdicts at hand.
+        ranks[name] = time == 0, worktree not in name, -time
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _remove_dead() -> None:
@@ -103,7 +113,7 @@ def _remove_dead() -> None:
             _at(name, connection.connect)
         except OSError as error:
             if isinstance(error, ConnectionRefusedError) and not name.startswith("new-"):
-                _unlink(name)
+                _try(os.unlink, name)
         finally:
             connection.close()
 
@@ -138,8 +148,9 @@ def _receive(connection: _socket.socket) -> bytes:
     return data
 
 
-def _unlink(name: str) -> None:
+def _try(act: Callable[..., object], name: str, *arguments: object) -> None:
+    """Act on a socket's file, which may be gone or, in a sandbox, out of reach."""
     try:  # noqa: SIM105 - the hook has no time to import contextlib
-        os.unlink(spool.path_of(name, _FOLDER))
+        act(spool.path_of(name, _FOLDER), *arguments)
     except OSError:
         pass

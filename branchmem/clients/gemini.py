@@ -51,6 +51,7 @@ _EVENTS = {
     "BeforeAgent": PROMPT,
     "BeforeTool": REMEMBER,
     "AfterTool": TOOL,
+    "PreCompress": START,
     "AfterAgent": STOP,
     "SessionEnd": END,
 }
@@ -93,7 +94,8 @@ class Gemini(Client):
 
         return JsonHooks(
             self.hooks_file(),
-            self.hook_options({"timeout": 10_000}) | {"SessionEnd": {}},
+            self.hook_options({"timeout": 10_000})
+            | {"PreCompress": {"matcher": "manual", "timeout": 10_000}, "SessionEnd": {}},
             # It takes a status above 1 for a refusal, such as the shell's once our Python is gone.
             ending=" || exit 1",
             off_switch=(("hooksConfig", "enabled"), False),
@@ -108,9 +110,12 @@ class Gemini(Client):
         )
 
     def read_hook(self, payload: Payload) -> list[Event]:
-        events = super().read_hook(payload)
+        # It sends PreCompress before each request too, whether or not it then compresses.
+        events = [] if payload.get("trigger") == "auto" else super().read_hook(payload)
         for event in events:
-            if event.kind == START:
+            if payload["hook_event_name"] == "PreCompress":
+                event.continued, event.takes_context = True, False
+            elif event.kind == START:
                 # It drops context from the start when it resumes, and any after /clear.
                 event.keeps_briefing, event.takes_context = False, payload.get("source") != "clear"
             elif event.kind == STOP:

@@ -139,6 +139,16 @@ def test_a_briefing_that_the_client_would_drop_comes_with_the_next_prompt(sessio
     assert session.asked() == ""
 
 
+@pytest.mark.parametrize(
+    ("client", "event"), [("gemini", "PreCompress"), ("copilot", "PreCompact")]
+)
+def test_a_compaction_that_takes_no_context_brings_the_briefing_afterwards(session, client, event):
+    session.client = client
+    assert NOTE in session.starts()
+    assert session.send(event, trigger="manual") == ""
+    assert NOTE in session.asked()
+
+
 def test_a_session_whose_start_went_unheard_is_briefed_at_its_first_prompt(session, memory, shop):
     assert NOTE in Session(shop, "other").asked()
     assert memory.status().last_session.late

@@ -95,7 +95,7 @@ def run_as_client(line, folder, sent="", **env):
             10,
         ),
         ("codex", "PreToolUse PostToolUse SubagentStart SubagentStop Stop", 10),
-        ("gemini", "BeforeTool AfterTool AfterAgent", 10_000),
+        ("gemini", "BeforeTool AfterTool PreCompress AfterAgent", 10_000),
     ],
 )
 def test_each_client_gets_its_own_events(user, client, events, timeout):

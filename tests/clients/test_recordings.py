@@ -6,6 +6,7 @@ Cursor's payloads are not recorded: they were written from its documentation.
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from branchmem.capture.health import health
 from branchmem.clients import NAMES
 from branchmem.clients.install import install
 from tests.capture.agents import CART, UNHURRIED, handled, recalled, sh, spool_bytes, wait_for_drain
+from tests.support.commands import BRANCHMEM
 
 ANSWER = "The discount was subtracted as cents."
 RECORDINGS = Path(__file__).parent / "recordings"
@@ -123,3 +125,24 @@ def test_a_client_that_runs_claudes_hooks_has_its_turn_stored_once(client, has_o
     assert observation.facts[0].endswith("then passed")
     assert ANSWER in observation.narrative
     assert (health().failures, list(health().last_event)) == ((), [client])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("client", [name for name in NAMES if name != "cursor"])
+def test_a_recorded_conversation_with_the_mcp_server_finds_the_note(client, shop):
+    with Memory.open(cwd=shop) as memory:
+        memory.store("Rounding keeps prices in whole cents")
+    roots, replies = {"roots": [{"uri": shop.as_uri()}]}, []
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*BRANCHMEM, "mcp"], cwd=shop, **pipes) as server:
+        for sent in map(json.loads, (RECORDINGS / f"{client}-mcp.jsonl").read_text().splitlines()):
+            # The recorded server refused discovery, so the client went on as this one does.
+            if sent.get("method", "server/discover") == "server/discover":
+                continue
+            print(json.dumps(sent), file=server.stdin, flush=True)
+            while "id" in sent and "method" in (reply := json.loads(server.stdout.readline())):
+                answer = {"jsonrpc": "2.0", "id": reply["id"], "result": roots}
+                print(json.dumps(answer), file=server.stdin, flush=True)
+            replies += [reply["result"]] if "id" in sent else []
+    assert "Search it" in replies[0]["instructions"]
+    assert "whole cents" in replies[-1]["content"][0]["text"]
