@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from branchmem.api import by_ancestry
 from branchmem.core import settings
@@ -22,12 +20,10 @@ from branchmem.core.machine import machine_id
 from branchmem.core.paths import relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
 from branchmem.git import worktree
-from branchmem.git.ancestry import (
-    resolve_commit,
-)
-from branchmem.git.head import common_folder, find_top, head_at
+from branchmem.git.ancestry import resolve_commit
+from branchmem.git.head import head_at
 from branchmem.git.refs import read_refs
-from branchmem.git.repository import Repository, modified
+from branchmem.git.repository import Repository
 from branchmem.git.runner import QUICK
 from branchmem.stale.marks import Marks
 from branchmem.store import projects, read
@@ -36,20 +32,16 @@ from branchmem.store.projects import NO_PROJECT, ProjectRef
 from branchmem.store.read import Stored
 from branchmem.store.selection import Selection
 from branchmem.visibility.anchors import assign
-from branchmem.visibility.cache import CacheFile, survey_lock
+from branchmem.visibility.cache import locate, survey_lock
+from branchmem.visibility.current import CurrentView
 from branchmem.visibility.rule import verdict_on
-from branchmem.visibility.view import Progress, View
-
-if TYPE_CHECKING:
-    from branchmem.visibility.refresh import Basis
+from branchmem.visibility.view import Progress, Target, View
 
 # Stands for the folder of a project that has none on this machine.
 NO_FOLDER = os.path.abspath("/branchmem-no-folder")
 
 _CHECKOUTS_KEPT = 32
-# Seconds to wait for another process's survey: before taking it for hung, and in the background,
-# where the hook that gave up on its own may still be ending.
-_LONGEST_SURVEY = 120
+# Seconds that a background survey waits for the hook that gave up on its own, and may be ending.
 _HANDOVER = 2
 
 
@@ -76,12 +68,9 @@ class Checkout:
         self._patience = patience
         self.progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
-        self._view: View | None = None
+        self._current = CurrentView(database, self._identify, self.progress)
         self._marks: Marks | None = None
-        # What the store held at the project's last stamp, which saves reading it again.
-        self._basis: dict[ProjectRef, Basis | None] = {}
         self._identified: object = None
-        self._refreshing: threading.Thread | None = None
 
     @property
     def repository(self) -> Repository | None:
@@ -89,7 +78,7 @@ class Checkout:
         if self._repository is None or not self._repository.git_dir.exists():
             if not self.project_name and not self.cwd.is_dir():
                 raise InputError(f"{self.cwd} is not a folder; name one, or name a project")
-            self._repository = _locate(self.cwd) if self.cwd.is_dir() else None
+            self._repository = locate(self.cwd) if self.cwd.is_dir() else None
         return self._repository
 
     @cached_property
@@ -120,7 +109,7 @@ class Checkout:
             if name := self.project_name:
                 return projects.named(connection, name) or ProjectRef(NO_PROJECT, name, "")
             known = repository and projects.of_clone(connection, self.clone_id)
-        if repository and known and not check and (self._view or repository.created):
+        if repository and known and not check and (self._current.last or repository.created):
             return known
 
         from branchmem.projects import identity
@@ -128,6 +117,15 @@ class Checkout:
         if repository:
             return identity.of_repository(self.database, repository, create=create)
         return identity.of_folder(self.database, self.cwd, create=create)
+
+    def _identify(self) -> ProjectRef:
+        """The project, looked for again if the remote has changed or the first commit may come."""
+        repository, last = self._repository, self._current.last
+        marks = repository and (repository.config_mark(), repository.history_depth())
+        has_commit = last and last.facts and last.facts.head
+        project = self._find_project(repository, check=marks != self._identified or not has_commit)
+        self._identified = marks
+        return project
 
     def merge_advice(self) -> str | None:
         """What to run if another project, with this one's history, is the same product."""
@@ -138,17 +136,14 @@ class Checkout:
         return identity.merge_advice(self.database, repository, self.view().project)
 
     def view(self, *, patient: bool = False) -> View:
-        """The verdicts as they stand. While no ref moves and nothing is learned, git is not run."""
+        """The verdicts as they stand. Git runs only after a ref, an edit or the store changed."""
         repository = self.repository
         project = self._find_project(repository)
         if repository is None or project.id == NO_PROJECT:
             return View(project)
 
-        if view := self._saved_view(repository, project):
-            return view
-        if patient or self._patience is None:
-            return self._refresh(repository)
-        return self._refresh_within(self._patience, repository, project)
+        target = Target(repository, self.clone_id, self._revision)
+        return self._current.get(target, project, None if patient else self._patience)
 
     def learn(self) -> bool:
         """Bring the view and the stale marks up to date. False if another process is at it."""
@@ -160,63 +155,10 @@ class Checkout:
             self.judge_ahead()
         return is_free
 
-    def _cache(self, repository: Repository, project: ProjectRef) -> CacheFile:
-        return CacheFile("view", self.database.name, project.id, repository.git_dir, self._revision)
-
-    def _saved_view(self, repository: Repository, project: ProjectRef) -> View | None:
-        """The last view of this process or, failing that, of any, if it still holds."""
-        view = self._view
-        if not (view and view.holds_for(project, repository)):
-            view = self._cache(repository, project).load(View)
-            if not (view and view.holds_for(project, repository)):
-                return None
-            self._view = view
-        return view
-
-    def _refresh(self, repository: Repository) -> View:
-        from branchmem.visibility.refresh import refresh
-
-        clone = self.clone_id
-        with survey_lock(clone, _LONGEST_SURVEY):
-            # The remote may have changed, or the first commit have come.
-            marks = (repository.config_mark(), repository.history_depth())
-            had_commit = self._view and self._view.facts and self._view.facts.head
-            check = marks != self._identified or not had_commit
-            project = self._find_project(repository, check=check)
-            self._identified = marks
-            # Whoever had the lock may have done our work.
-            if view := self._saved_view(repository, project):
-                return view
-            basis = self._basis.get(project)
-            view, basis = refresh(
-                self.database, repository, clone, project, self._revision, self.progress, basis
-            )
-            if view.digest:
-                self._cache(repository, project).save(view)
-            self._view, self._basis = view, {view.project: basis}
-        return view
-
-    def _refresh_within(self, seconds: float, repository: Repository, project: ProjectRef) -> View:
-        from branchmem.visibility.refresh import partial_view
-
-        outcome: list[View] = []
-
-        def work() -> None:
-            with suppress(BranchmemError):
-                outcome.append(self._refresh(repository))
-
-        if not (self._refreshing and self._refreshing.is_alive()):
-            self._refreshing = threading.Thread(target=work, daemon=True)
-            self._refreshing.start()
-            self._refreshing.join(seconds)
-        if outcome:
-            return outcome[0]
-        return partial_view(self.database, repository, self.clone_id, project)
-
     @property
     def checking(self) -> bool:
         """Whether a read gave up waiting for git, and showed only what was proven."""
-        return bool(self._refreshing and self._refreshing.is_alive())
+        return self._current.is_surveying
 
     def selection(self, filters: Filters, view: View) -> Selection:
         """What a query may return: the project's visible observations that pass `filters`."""
@@ -353,25 +295,6 @@ def _last_used(clone: str) -> float:
     """When git last wrote to a clone. Nearly every such command makes a lock file in `.git`."""
     git_dir = os.path.join(clone, ".git")
     return os.path.getmtime(git_dir if os.path.exists(git_dir) else clone)
-
-
-def _locate(cwd: Path) -> Repository | None:
-    """As `Repository.locate`. Git's answer is kept for as long as the clone is unchanged."""
-    if (top := find_top(cwd)) is None:
-        return None
-    variables = sorted(item for item in os.environ.items() if item[0].startswith("GIT_"))
-    folder, objects = os.stat(top), f"{common_folder(top)}/objects"
-    grounds = digest(folder.st_ino, folder.st_uid, objects, modified(objects), variables)
-    cache = CacheFile("location", cwd, top)
-    folders, known_for = cache.load(tuple[list[str], tuple[str, str]]) or ((), None)
-    kept = Repository(*map(Path, folders)) if folders else None
-    if kept and known_for == (grounds, kept.signature().digest):
-        return kept
-    found = Repository.locate(cwd)
-    if found and found.top and (refs := found.signature()).settled:
-        folders = [str(found.git_dir), str(found.common_dir), str(found.top)]
-        cache.save((folders, (grounds, refs.digest)))
-    return found
 
 
 class Checkouts:

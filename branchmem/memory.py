@@ -211,7 +211,7 @@ class Memory:
         return find(checkout, query, filters, _checked(limit) or 0)
 
     def count_hidden(self, query: str | None = None, **options: Unpack[ReadOptions]) -> int:
-        """How many more a list, or a search for `query`, would find on other branches."""
+        """How many more a list, or a search for `query`, would find with `all`."""
         checkout, filters = self._read(options)
         if query is None:
             return listing.count(checkout, filters, hidden=True)
@@ -219,6 +219,11 @@ class Memory:
         from branchmem.recall.search.lookup import count_hidden
 
         return count_hidden(checkout, query, filters)
+
+    def hidden_where(self, **options: Unpack[ReadOptions]) -> str:
+        """Where the hidden observations' work is, such as "on other branches"."""
+        checkout, filters = self._read(options)
+        return "on other branches" if filters.ancestry_only else checkout.view().hidden_where
 
     def timeline(
         self, id: int, before: int = 5, after: int = 5, **options: Unpack[ReadOptions]

@@ -143,7 +143,8 @@ def list_(limit: int, project: str | None, as_json: bool, **options: Any) -> Non
     else:
         render.print_observations(observations)
     hidden = 0 if options["all"] else memory.count_hidden(**options)
-    render.note_hidden(hidden)
+    if hidden:
+        render.note_hidden(hidden, memory.hidden_where(**options))
     if observations or render.note_unknown_project(memory, project):
         return
     if not hidden and not as_json and sys.stderr.isatty():

@@ -31,10 +31,9 @@ def note(message: str) -> None:
     click.secho(one_line(message), dim=True, err=True)
 
 
-def note_hidden(hidden: int, noun: str = "observation") -> None:
-    if hidden:
-        them = "it" if hidden == 1 else "them"
-        note(f"{counted(hidden, noun)} hidden, on other branches; --all shows {them}.")
+def note_hidden(hidden: int, where: str, noun: str = "observation") -> None:
+    them = "it" if hidden == 1 else "them"
+    note(f"{counted(hidden, noun)} hidden, {where}; --all shows {them}.")
 
 
 def note_unknown_project(memory: Memory, project: str | None) -> bool:

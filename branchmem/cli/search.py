@@ -68,7 +68,8 @@ def search(
             else:
                 click.echo(f"{line}\t{snippet}")
     hidden = 0 if options["all"] else memory.count_hidden(query, **options)
-    render.note_hidden(hidden, "matching observation")
+    if hidden:
+        render.note_hidden(hidden, memory.hidden_where(**options), "matching observation")
     if hits or render.note_unknown_project(memory, project):
         return
     if limit and not hidden and not as_json:

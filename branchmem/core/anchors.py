@@ -16,7 +16,7 @@ class State(str, Enum):
     """How far an anchor has got."""
 
     COMMITTED = "committed"  # it has its commit: its own, or the one that carried it
-    AHEAD = "ahead"  # recorded ahead of a commit that is still to come
+    PENDING = "ahead"  # its commit is still to come
     FALLEN_BACK = "fallen back"  # a finding whose line of work vanished without a commit
     THROWN_AWAY = "thrown away"  # a note on edits that were never committed
     IN_DOUBT = "in doubt"  # a finding that one of several commits carried, not all landed
@@ -35,7 +35,7 @@ class Visibility(IntEnum):
 
 @dataclass(frozen=True)
 class Origin:
-    """Where and when work was recorded ahead of a commit."""
+    """Where and when work was recorded that had no commit yet."""
 
     clone: str
     worktree: str
@@ -90,6 +90,8 @@ class Anchor(NamedTuple):
 
 # The kinds of link whose `old` is no commit: it stands for uncommitted work, or for promotions.
 CARRIED, PROMOTION = "carried", "promotion"
+# A link to the oldest commit of a shallow clone, from one of its ancestors.
+ANCESTOR = "ancestor"
 
 
 def made_up_id(*values: object) -> str:
@@ -107,6 +109,15 @@ class Link(NamedTuple):
     # same, such as "author".
     share: int | None = None
     witness: str | None = None
+
+
+class Ancestry(NamedTuple):
+    """The history of `tip` back to the time `since`, less what was stored for other tips."""
+
+    tip: str
+    since: int
+    committed: int
+    graph: str  # as visibility/shallow.py writes it
 
 
 class Sums(NamedTuple):

@@ -34,6 +34,7 @@ DISTINCTIVE_EDIT = 5  # lines: a shorter edit could be anyone's, so its author m
 # the newest commits of the default branch.
 CLOCK_SLACK = DAY
 ALWAYS_SEARCHED = 64  # commits
+STORED_ANCESTRY = 20_000  # commits that one survey stores for shallow clones
 
 # Fingerprints
 

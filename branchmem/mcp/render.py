@@ -38,8 +38,8 @@ def seen_from(project: str, branch: str) -> str:
     return f"As {one_line(place, _LINE)} sees it. {warning}\n" if place else ""
 
 
-def no_match(hidden: int) -> str:
-    elsewhere = f" Hidden, on other branches: {counted(hidden, 'observation')}." if hidden else ""
+def no_match(hidden: int, where: str) -> str:
+    elsewhere = f" Hidden, {where}: {counted(hidden, 'observation')}." if hidden else ""
     return f"Nothing on this branch matches.{elsewhere}"
 
 

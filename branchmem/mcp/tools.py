@@ -61,7 +61,8 @@ class Search(Read):
         file, commit = self.file or None, self.commit or None
         if found := memory.search(self.query, self.limit, file=file, commit=commit):
             return render.lines(found)
-        return render.no_match(memory.count_hidden(self.query, file=file, commit=commit))
+        hidden = memory.count_hidden(self.query, file=file, commit=commit)
+        return render.no_match(hidden, memory.hidden_where())
 
 
 class Get(Read):

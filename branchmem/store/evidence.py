@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 
-from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
-from branchmem.core.anchors import Anchor, Fingerprint, Link, Origin, State, Sums
+from branchmem.core.anchors import (
+    Ancestry,
+    Anchor,
+    Fingerprint,
+    Link,
+    Origin,
+    State,
+    Sums,
+    made_up_id,
+)
 from branchmem.core.digests import digest
 from branchmem.core.edits import Edit
 from branchmem.store import projects
 from branchmem.store.dialect import insert_new, one_of
-from branchmem.store.models import anchors, fingerprints, links, observations
+from branchmem.store.models import ancestry, anchors, fingerprints, links, observations
 
 _STATES = {state.value: state for state in State}
 _KEYS = select(anchors.c.key, anchors.c.id).where(anchors.c.project_id == bindparam("project"))
 _BY_KEY = _KEYS.where(anchors.c.key == bindparam("key"))
+_NEWEST_TIPS = 100
+_NEVER = 2**62
 _SINCE_0_3 = ("name", "created", "change_id", "undoes")
 
 
@@ -169,6 +180,41 @@ def add_fingerprints(connection: Connection, project_id: int, new: Iterable[Fing
     worths = (sum(n for name, n in _WORTH.items() if row[name] is not None) for row in rows)
     connection.execute(poorer, [dict(row, worth=n) for row, n in zip(rows, worths, strict=True)])
     connection.execute(insert_new(connection, fingerprints), rows)
+
+
+def ancestry_since(connection: Connection, project_id: int) -> int | None:
+    """The time that the stored commit graph goes back to."""
+    query = select(func.min(ancestry.c.since)).where(ancestry.c.project_id == project_id)
+    since: int | None = connection.scalar(query)
+    return None if since == _NEVER else since
+
+
+def ancestry_tips(
+    connection: Connection, project_id: int, since: int, among: Collection[str]
+) -> set[str]:
+    """The tips whose history is stored back to `since`: the newest, and any in `among`."""
+    tip = ancestry.c.tip
+    query = select(tip).where(ancestry.c.project_id == project_id, ancestry.c.since == since)
+    newest = query.order_by(ancestry.c.committed.desc()).limit(_NEWEST_TIPS)
+    named = query.where(one_of(connection, tip, among))
+    return {*connection.scalars(newest), *connection.scalars(named)}
+
+
+def graph_of(connection: Connection, project_id: int) -> set[str]:
+    """The lines of the stored commit graph."""
+    query = select(ancestry.c.graph).where(ancestry.c.project_id == project_id)
+    return {line for graph in connection.scalars(query) for line in graph.splitlines()}
+
+
+def import_graph(connection: Connection, project_id: int, lines: Collection[str]) -> None:
+    """Add lines from another store, which are the whole history of no tip."""
+    if lines and (new := "\n".join(sorted(set(lines) - graph_of(connection, project_id)))):
+        add_ancestry(connection, project_id, [Ancestry(made_up_id(new), _NEVER, 0, new)])
+
+
+def add_ancestry(connection: Connection, project_id: int, new: Iterable[Ancestry]) -> None:
+    if rows := [dict(each._asdict(), project_id=project_id) for each in new]:
+        connection.execute(insert_new(connection, ancestry), rows)
 
 
 def ids_on_branch(connection: Connection, project_id: int, branch: str) -> list[int]:

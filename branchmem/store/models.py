@@ -201,6 +201,18 @@ fingerprints = Table(
     Column("committed", BigInteger),
 )
 
+# The commit graph as full clones have seen it, for shallow ones. The columns are an Ancestry.
+ancestry = Table(
+    "ancestry",
+    metadata,
+    _project_id(primary_key=True),
+    Column("tip", Text, primary_key=True),
+    Column("since", BigInteger, primary_key=True),
+    Column("committed", BigInteger, nullable=False),
+    Column("graph", Text, nullable=False),
+    Index("ix_ancestry_newest", "project_id", "since", "committed"),
+)
+
 # What is left of an erased observation, so that no sync or backfill stores it again. It has no
 # project, because it outlives that too.
 forgotten = Table(

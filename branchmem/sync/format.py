@@ -15,8 +15,6 @@ REFS = "refs/branchmem/"
 MANIFEST = "manifest.json"
 OBSERVATIONS = "observations/"
 EVIDENCE = "evidence/"
-# The kind of link that tells a shallow clone what lies below it. It is never sent.
-ANCESTOR = "ancestor"
 
 # In bytes. A file is cut after a quarter of its limit, which leaves room for the longest line.
 LARGEST_FILE = 32 << 20

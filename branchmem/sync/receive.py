@@ -12,7 +12,7 @@ from typing import NoReturn
 from sqlalchemy import Connection
 
 from branchmem.capture import last_briefing
-from branchmem.core.anchors import Anchor
+from branchmem.core.anchors import ANCESTOR, Anchor
 from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
 from branchmem.core.paths import is_inside
@@ -21,7 +21,6 @@ from branchmem.store import erase, evidence, forgotten, projects, sharing, write
 from branchmem.store.database import Database
 from branchmem.store.sharing import SharedFile, SharedFiles
 from branchmem.sync.format import (
-    ANCESTOR,
     EVIDENCE,
     MANIFEST,
     OBSERVATIONS,

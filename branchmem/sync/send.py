@@ -16,7 +16,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from branchmem.core import settings
-from branchmem.core.anchors import Anchor, Fingerprint, Link, State
+from branchmem.core.anchors import ANCESTOR, Anchor, Fingerprint, Link, State
 from branchmem.core.digests import digest
 from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
@@ -30,7 +30,6 @@ from branchmem.store import evidence, projects, read, sharing
 from branchmem.store.dialect import is_sqlite
 from branchmem.store.sharing import SharedFile, SharedFiles
 from branchmem.sync.format import (
-    ANCESTOR,
     EVIDENCE,
     LARGEST_FILE,
     MANIFEST,

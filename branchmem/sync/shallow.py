@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from branchmem.core.anchors import Link
+from branchmem.core.anchors import ANCESTOR, Link
 from branchmem.git.commits import list_commits
 from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects
 from branchmem.store.database import Database
-from branchmem.sync.format import ANCESTOR
 from branchmem.visibility.rule import follow_links
 
 _MOST_ENDS = 20

@@ -74,4 +74,5 @@ def _describe(connection: Connection, project: ProjectRef) -> ProjectRecord:
         list(map(CloneRecord.of, projects.clones_by_project(connection).get(project.id, ()))),
         [LinkRecord(*link) for link in evidence.links_of(connection, project.id)],
         list(map(FingerprintRecord.of, fingerprints)),
+        sorted(evidence.graph_of(connection, project.id)),
     )

@@ -112,6 +112,8 @@ class ProjectRecord(Struct):
     clones: list[CloneRecord]
     links: list[LinkRecord]
     fingerprints: list[FingerprintRecord]
+    # For shallow clones: each commit with its parents, all shortened.
+    ancestry: list[Annotated[str, Meta(pattern=r"\A[0-9a-f][0-9a-f ]*\Z")]] = []
 
     def __post_init__(self) -> None:
         for kind, value in (key.split(":", 1) for key in self.keys):

@@ -95,6 +95,7 @@ def restore_project(
     evidence.add_links(connection, project.id, (each.to_link() for each in exported.links))
     fingerprints = (each.to_fingerprint() for each in exported.fingerprints)
     evidence.add_fingerprints(connection, project.id, fingerprints)
+    evidence.import_graph(connection, project.id, exported.ancestry)
     projects.restamp(connection, project.id)
     return project
 

@@ -14,9 +14,11 @@ from branchmem.core import settings
 from branchmem.core.digests import digest
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
+from branchmem.git.head import common_folder, find_top
+from branchmem.git.repository import Repository, modified
 
 # Starts each file's name. Raise it when what a file holds changes: other files are removed.
-_FORMAT = "7-"
+_FORMAT = "8-"
 _MOST_FILES = 300
 
 
@@ -35,10 +37,29 @@ class CacheFile:
 
     def save(self, value: object) -> None:
         """A full or read-only disk makes the next read slower, and no more."""
-        with suppress(OSError, StoreError):
+        with suppress(OSError, StoreError, UnicodeError):
             if not self._path.exists():
                 _make_room(settings.private_folder("cache"))
             write_atomically(str(self._path), msgspec.json.encode(value, enc_hook=list))
+
+
+def locate(cwd: Path) -> Repository | None:
+    """As `Repository.locate`. Git's answer is kept for as long as the clone is unchanged."""
+    if (top := find_top(cwd)) is None:
+        return None
+    variables = sorted(item for item in os.environ.items() if item[0].startswith("GIT_"))
+    folder, objects = os.stat(top), f"{common_folder(top)}/objects"
+    grounds = digest(folder.st_ino, folder.st_uid, objects, modified(objects), variables)
+    cache = CacheFile("location", cwd, top)
+    folders, known_for = cache.load(tuple[list[str], tuple[str, str]]) or ((), None)
+    kept = Repository(*map(Path, folders)) if folders else None
+    if kept and known_for == (grounds, kept.signature().digest):
+        return kept
+    found = Repository.locate(cwd)
+    if found and found.top and (refs := found.signature()).settled:
+        folders = [str(found.git_dir), str(found.common_dir), str(found.top)]
+        cache.save((folders, (grounds, refs.digest)))
+    return found
 
 
 @contextmanager

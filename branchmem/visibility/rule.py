@@ -24,10 +24,10 @@ class Facts:
     branch: str | None
     head: str | None
     # The ancestors of HEAD, and those of them that the default branch does not have yet.
-    reachable: Set[str]
-    unmerged: Set[str]
+    reachable: Set[str] = frozenset()
+    unmerged: Set[str] = frozenset()
     # For each commit whose change reached HEAD under another id, the next link on its way.
-    landed: Mapping[str, Link]
+    landed: Mapping[str, Link] = field(default_factory=dict)
     # The pending anchors that are here: edits that the files have, and this line's findings.
     pending_here: Set[int] = frozenset()
     # The commits whose changes are in the files here: undone by a reset, or being edited in jj.
@@ -57,6 +57,10 @@ class Facts:
         holder = way[-1].new if way else commit
         return holder if holder in self.reachable else None
 
+    def has(self, commit: str | None) -> bool:
+        """True if HEAD's history or the files here hold `commit`'s change."""
+        return commit in self.in_files or self.holder(commit) is not None
+
 
 def is_visible(anchor: Anchor | None, promotion: Anchor | None, at: Facts | None) -> bool:
     if anchor is None or at is None:  # 1: it has no commit, or we are outside git
@@ -76,7 +80,7 @@ def visibility(anchor: Anchor, at: Facts) -> Visibility:
             return Visibility.OWN
         if commit in at.landed:
             return Visibility.OWN if at.holder(commit) in at.unmerged else Visibility.LANDED
-    elif state is State.AHEAD or state is State.THROWN_AWAY:  # 2: until a commit carries it
+    elif state is State.PENDING or state is State.THROWN_AWAY:  # 2: until a commit carries it
         if anchor.id in at.pending_here:
             return Visibility.OWN
     elif state is State.UNPLACED:
@@ -132,10 +136,10 @@ def hidden_where(anchors: Iterable[Anchor], at: Facts) -> str:
         if not (anchor.origin and anchor.origin.undoes)
     }
     places = []
-    if states - {State.AHEAD, State.UNPLACED, State.THROWN_AWAY} or not states:
+    if states - {State.PENDING, State.UNPLACED, State.THROWN_AWAY} or not states:
         beyond = "outside the history that this shallow clone has"
         places.append(beyond if at.is_cut_short else "on other branches")
-    if states & {State.AHEAD, State.UNPLACED}:
+    if states & {State.PENDING, State.UNPLACED}:
         places.append("not committed yet")
     if State.THROWN_AWAY in states:
         places.append("thrown away")
@@ -195,13 +199,13 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
         return f"{pending}, and this is that line of work"
     if origin.clone != at.clone:
         return f"{pending}, and is in another clone"
-    if anchor.commit and not at.holder(anchor.commit):
+    if anchor.commit and not at.has(anchor.commit):
         return f"{pending}, and began at {commit}, which {_fate(anchor.commit, at)}"
     return f"{pending}, and this is another line of work"
 
 
 def _promoted(commit: str | None, at: Facts) -> str:
-    if not at.holder(commit) and commit not in at.in_files:
+    if not at.has(commit):
         return "it was promoted, but from no commit in HEAD's history"
     for link in at.way_in(commit):
         commit = link.new if link.kind == PROMOTION else commit

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from branchmem.core.digests import digest
 from branchmem.git.repository import Repository, stamp
@@ -11,6 +12,18 @@ from branchmem.store.projects import ProjectRef
 from branchmem.visibility.rule import Facts
 
 Progress = Callable[[str], None]
+
+
+class Target(NamedTuple):
+    """What a view is of: a worktree of a clone or, with a revision, no files but that commit."""
+
+    repository: Repository
+    clone: str
+    revision: str | None = None
+
+    @property
+    def worktree(self) -> str:
+        return "" if self.revision else self.repository.worktree_id
 
 
 @dataclass(frozen=True)

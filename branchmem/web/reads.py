@@ -73,6 +73,7 @@ class Briefing(BaseModel):
 
 class Hidden(BaseModel):
     hidden: int
+    where: str
 
 
 @router.get("/observations")
@@ -107,8 +108,10 @@ def search(asked: Annotated[Search, Query()], served: Served) -> list[Hit]:
 
 @router.get("/hidden")
 def count_hidden(asked: Annotated[Counting, Query()], served: Served) -> Hidden:
-    """How many more a list or a search would find on other branches."""
-    return Hidden(hidden=asked.memory(served).count_hidden(asked.query or None, **asked.options))
+    """How many more a list or a search would find with `all`, and where their work is."""
+    memory = asked.memory(served)
+    hidden = memory.count_hidden(asked.query or None, **asked.options)
+    return Hidden(hidden=hidden, where=memory.hidden_where(**asked.options))
 
 
 @router.get("/context")

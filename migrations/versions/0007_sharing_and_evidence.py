@@ -14,6 +14,7 @@ def upgrade() -> None:
     add_sharing()
     add_remotes()
     add_likeness()
+    add_ancestry()
     add_sizes()
     add_file_times()
     add_search_terms()
@@ -23,6 +24,7 @@ def downgrade() -> None:
     drop_search_terms()
     drop_file_times()
     drop_sizes()
+    op.drop_table("ancestry")
     drop_likeness()
     drop_remotes()
     drop_sharing()
@@ -111,6 +113,18 @@ def drop_likeness() -> None:
         op.drop_column("fingerprints", column)
     op.drop_column("links", "witness")
     op.drop_column("links", "share")
+
+
+def add_ancestry() -> None:
+    op.create_table(
+        "ancestry",
+        sa.Column("project_id", sa.Integer, sa.ForeignKey("projects.id"), primary_key=True),
+        sa.Column("tip", sa.Text, primary_key=True),
+        sa.Column("since", sa.BigInteger, primary_key=True),
+        sa.Column("committed", sa.BigInteger, nullable=False),
+        sa.Column("graph", sa.Text, nullable=False),
+    )
+    op.create_index("ix_ancestry_newest", "ancestry", ["project_id", "since", "committed"])
 
 
 def add_sizes() -> None:

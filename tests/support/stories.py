@@ -24,7 +24,7 @@ def titles(place, **filters):
 def sees(place, **filters):
     """The visible titles, sorted and joined. A second store, with no cache, must say the same."""
     cached, uncached = twin.in_both(lambda: titles(place, **filters))
-    assert cached == uncached
+    assert cached == uncached, f"{cached} with a cache, and {uncached} without"
     return " ".join(cached)
 
 

@@ -149,7 +149,7 @@ def test_an_open_memory_follows_head(repo):
 
 
 def test_a_long_history_is_followed_by_its_differences(repo, monkeypatch):
-    monkeypatch.setattr("branchmem.visibility.reach._SHORT_HISTORY", 0)
+    monkeypatch.setattr("branchmem.visibility.facts._SHORT_HISTORY", 0)
     first = repo.head
     store(repo, "A")
     repo.branch("feat")

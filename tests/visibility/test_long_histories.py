@@ -115,7 +115,7 @@ def test_a_note_deep_in_a_rewritten_history_is_followed_like_any_other(repo):
 
 def test_a_commit_costs_five_git_processes_and_a_switch_three(tmp_path, git_calls, monkeypatch):
     monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")  # a reftable takes one more
-    monkeypatch.setattr("branchmem.visibility.reach._SHORT_HISTORY", 0)
+    monkeypatch.setattr("branchmem.visibility.facts._SHORT_HISTORY", 0)
     repo = Repo.started(tmp_path / "origin").clone("clone")
     repo.branch("feat")
     repo.edit("feat.py")

@@ -77,7 +77,7 @@ def _anchor(
         email=email.rstrip(">") or None,
         edits={path: edit.sample() for path, edit in edits.items()},
     )
-    return Anchor(State.AHEAD, commit, origin)
+    return Anchor(State.PENDING, commit, origin)
 
 
 def _origin(head: _Head, time: datetime, repository: Repository, clone: str) -> Origin:

@@ -48,7 +48,7 @@ def find_edits(
     carriers = {link.old: link.new for link in links if link.kind == CARRIED}
     carriers |= {work: shas[0] for work, shas in copies.items()}
     copied_here = _copied_here(pending, clone, history, worktrees)
-    own = {a.id: o for a, o in pending if o.clone == clone and a.state is State.AHEAD}
+    own = {a.id: o for a, o in pending if o.clone == clone and a.state is State.PENDING}
     homes = read_homes(own, history, commits)
 
     found = Edited()
@@ -56,7 +56,7 @@ def find_edits(
         is_own, is_copied_here = origin.clone == clone, anchor.id in copied_here
         is_home = is_own and origin.worktree == history.repository.worktree_id
         place: Place | None = None
-        state = State.AHEAD if is_home and is_copied_here else anchor.state
+        state = State.PENDING if is_home and is_copied_here else anchor.state
         home = homes.get(anchor.id)
         if home and (is_home or is_copied_here or origin.work_id in carriers or _has_news(home)):
             files = worktrees.files(origin.worktree)
@@ -92,7 +92,7 @@ def _copied_here(pending: Pending, clone: str, history: History, worktrees: Work
     here = history.repository.worktree_id
     watched, paths = {}, set[str]()
     for anchor, origin in sorted(pending, key=lambda each: -each[1].moment):
-        if (origin.clone, origin.worktree, anchor.state) == (clone, here, State.AHEAD):
+        if (origin.clone, origin.worktree, anchor.state) == (clone, here, State.PENDING):
             watched[anchor.id] = origin.edits
         elif len(paths) < limits.EDITED_FILES and (
             origin.clone == clone
@@ -135,6 +135,6 @@ def undone_by_reset(
     now = origin_now(repository, clone)
     # Until they are stored, they have ids that no stored anchor has.
     return [
-        Anchor(State.AHEAD, now.base, replace(now, edits=each, undoes=sha), -number)
+        Anchor(State.PENDING, now.base, replace(now, edits=each, undoes=sha), -number)
         for number, (sha, each) in enumerate(edits.items(), 1)
     ]

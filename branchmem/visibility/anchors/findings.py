@@ -35,7 +35,7 @@ def follow_findings(
     found = []
     for anchor, origin in pending:
         if origin.clone == clone:
-            line = line_of(origin, history) if anchor.state is State.AHEAD else Line()
+            line = line_of(origin, history) if anchor.state is State.PENDING else Line()
             commits = line.commits[:1] or first_commits(origin, line, history)
             is_doubted = anchor.state is State.IN_DOUBT or (line.commits and line.is_by_offshoot)
             found.append(Finding(anchor, line, commits, len(commits) == 1 and not is_doubted))
@@ -50,7 +50,7 @@ def concluded(finding: Finding, landed: Container[str]) -> Anchor:
     # Once every commit that may have carried it has landed, it matters little which did.
     if commits and (is_certain or all(commit in landed for commit in commits)):
         return anchor.carried_by(commits[-1])
-    if anchor.state is State.AHEAD and line.has_vanished:
+    if anchor.state is State.PENDING and line.has_vanished:
         return anchor._replace(state=State.IN_DOUBT if commits else State.FALLEN_BACK)
     # The commit that it started from may be an aborted rebase's, and not the branch's.
     return anchor._replace(commit=line.returned_to) if line.returned_to and not commits else anchor

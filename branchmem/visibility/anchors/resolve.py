@@ -12,6 +12,8 @@ from branchmem.visibility.changes import Stamps, Worktrees
 from branchmem.visibility.history import History
 from branchmem.visibility.rule import follow_links
 
+_OPEN = (State.PENDING, State.THROWN_AWAY, State.IN_DOUBT)
+
 
 class Resolution(NamedTuple):
     """What a survey has found out about pending anchors."""
@@ -53,9 +55,11 @@ def resolve(
     history: History,
 ) -> Resolution:
     """All but the new states of findings, which `conclude` adds once the links are known."""
-    pending = [(anchor, anchor.origin) for anchor in anchors if anchor.origin]
-    edits = [(a, o) for a, o in pending if o.edits and a.state in (State.AHEAD, State.THROWN_AWAY)]
-    rest = [(a, o) for a, o in pending if not o.edits and a.state in (State.AHEAD, State.IN_DOUBT)]
+    pending = [
+        (anchor, anchor.origin) for anchor in anchors if anchor.origin and anchor.state in _OPEN
+    ]
+    edits = [(anchor, origin) for anchor, origin in pending if origin.edits]
+    rest = [(anchor, origin) for anchor, origin in pending if not origin.edits]
     worktrees = Worktrees(history.repository, history.reflogs.worktrees)
     edited = find_edits(edits, links, compared, clone, history, worktrees)
     findings = follow_findings(rest, clone, history)

@@ -119,12 +119,12 @@ async function feed(filters, only, length) {
 }
 
 async function search(filters, query) {
-  const [observations, { hidden }] = await Promise.all([
+  const [observations, { hidden, where }] = await Promise.all([
     get("search", { ...filters, query, limit: PAGE }),
     filters.all ? { hidden: 0 } : get("hidden", { ...filters, query }),
   ]);
   const best = observations.length === PAGE ? "The best " : "";
-  const elsewhere = hidden ? ` ${number(hidden)} more on other branches.` : "";
+  const elsewhere = hidden ? ` ${number(hidden)} more ${where}.` : "";
   return { observations, remark: `${best}${counted(observations.length, "result")}.${elsewhere}` };
 }
 

@@ -1,0 +1,91 @@
+"""Keeps a checkout's view current: from memory, from the cache, or by a new survey."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from branchmem.core.errors import BranchmemError
+from branchmem.store.database import Database
+from branchmem.store.projects import ProjectRef
+from branchmem.visibility.cache import CacheFile, survey_lock
+from branchmem.visibility.view import Progress, Target, View
+
+if TYPE_CHECKING:
+    from branchmem.visibility.refresh import Known
+
+_LONGEST_SURVEY = 120  # seconds, after which another process's is taken for hung
+
+
+class CurrentView:
+    """Safe to share between threads. `identify` looks again for the clone's project."""
+
+    def __init__(
+        self, database: Database, identify: Callable[[], ProjectRef], progress: Progress
+    ) -> None:
+        self.last: View | None = None
+        self._database = database
+        self._identify = identify
+        self._progress = progress
+        # What the store held at the last view's stamp, which saves reading it again.
+        self._known: Known | None = None
+        self._survey: threading.Thread | None = None
+
+    def get(self, target: Target, project: ProjectRef, timeout: float | None) -> View:
+        """The view or, if git needs over `timeout` seconds, the part of it that is proven."""
+        if view := self._saved(target, project):
+            return view
+        if timeout is None:
+            return self._refresh(target)
+
+        from branchmem.visibility.refresh import partial_view
+
+        views: list[View] = []
+
+        def survey() -> None:
+            with suppress(BranchmemError):
+                views.append(self._refresh(target))
+
+        if not self.is_surveying:
+            self._survey = threading.Thread(target=survey, daemon=True)
+            self._survey.start()
+            self._survey.join(timeout)
+        return views[0] if views else partial_view(self._database, target, project)
+
+    @property
+    def is_surveying(self) -> bool:
+        """True while a survey goes on that a read gave up waiting for."""
+        return bool(self._survey and self._survey.is_alive())
+
+    def _saved(self, target: Target, project: ProjectRef) -> View | None:
+        """The last view of this process or, failing that, of any, if it still holds."""
+        view = self.last
+        if not (view and view.holds_for(project, target.repository)):
+            view = self._cache(target, project).load(View)
+            if not (view and view.holds_for(project, target.repository)):
+                return None
+            self.last = view
+        return view
+
+    def _refresh(self, target: Target) -> View:
+        from branchmem.visibility.refresh import read_known, refresh
+
+        with survey_lock(target.clone, _LONGEST_SURVEY):
+            project = self._identify()
+            # Whoever had the lock may have done our work.
+            if view := self._saved(target, project):
+                return view
+            known = self._known
+            if not (known and known.project == project):
+                known = read_known(self._database, project)
+            view, self._known = refresh(self._database, target, known, self._progress)
+            if view.digest:
+                self._cache(target, project).save(view)
+            self.last = view
+        return view
+
+    def _cache(self, target: Target, project: ProjectRef) -> CacheFile:
+        git_dir = target.repository.git_dir
+        return CacheFile("view", self._database.name, project.id, git_dir, target.revision)
