@@ -32,8 +32,8 @@ def test_the_readmes_commands_and_program_run(repo):
 
 
 def test_the_library_pages_programs_run(repo):
-    first, second = examples("docs/library.md", "python")
-    assert "supersedes it here" in output_of(sys.executable, "-c", first + second, cwd=repo.path)
+    program = "".join(examples("docs/library.md", "python"))
+    assert "supersedes it here" in output_of(sys.executable, "-c", program, cwd=repo.path)
 
 
 def test_the_demo_shows_a_note_on_its_branch_not_on_a_sibling_and_on_main(tmp_path):
