@@ -194,8 +194,8 @@ class Client:
     def reply(self, payload: Payload, context: str, notice: str) -> str:
         """What the hook prints to put `context` before the model, and show `notice`."""
         output = {"hookEventName": payload["hook_event_name"], "additionalContext": context}
-        shown = {"systemMessage": notice} if notice else {}
-        return json.dumps({"hookSpecificOutput": output, **shown})
+        fields = {"hookSpecificOutput": context and output, "systemMessage": notice}
+        return json.dumps({name: value for name, value in fields.items() if value})
 
     def _replacements(self, fields: Payload) -> list[tuple[str, str, bool]]:
         old, new, _ = self.edit_fields

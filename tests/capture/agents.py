@@ -59,9 +59,9 @@ def printed(client: str, payload: dict | bytes, **environment: str) -> str:
 
 def hook(client: str, payload: dict | bytes, **environment: str) -> str:
     """The context that the real hook gives, in a client that takes it as Claude Code does."""
-    if not (reply := printed(client, payload, **environment)):
+    reply = json.loads(printed(client, payload, **environment) or "{}")
+    if not (output := reply.get("hookSpecificOutput")):
         return ""
-    output = json.loads(reply)["hookSpecificOutput"]
     assert output["hookEventName"] == payload["hook_event_name"]
     return output["additionalContext"]
 

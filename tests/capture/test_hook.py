@@ -85,10 +85,12 @@ def test_the_start_hook_gives_what_it_has_and_leaves_the_rest_to_the_background(
     assert len(recalled(shop)) == 1
     agent.reads("shop/cart.py").says("The cart is sound.")
     with lock():
-        briefing = hook("claude", payload(shop, "SessionStart"))
+        briefing = hook("claude", payload(shop, "SessionStart", "next"))
     assert "The readme is bare." in briefing
     wait_for_drain()
-    assert "The cart is sound." in hook("claude", payload(shop, "UserPromptSubmit", prompt="Go"))
+    assert "The cart is sound." in hook(
+        "claude", payload(shop, "UserPromptSubmit", "next", prompt="Go")
+    )
 
 
 def test_an_event_past_the_limit_is_refused_before_its_end():

@@ -73,8 +73,9 @@ def test_a_schema_is_left_alone_where_its_backup_does_not_fit(repo, home):
 def test_a_hook_whose_event_does_not_fit_leaves_no_half_of_it(repo):
     sent = json.dumps(payload(repo.path, "UserPromptSubmit", prompt=PROSE)).encode()
     result = run_capped(repo, "hook", "claude", stdin=sent, FSIZE=1_000)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
-    assert spool.names() == [] and "free some space" in log.lines()[-1]
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "cannot keep this turn" in json.loads(result.stdout)["systemMessage"]
+    assert spool.names() == [] and "free some space" in log.lines()[0]
 
 
 def test_a_spool_that_cannot_be_listed_is_named(repo, home):

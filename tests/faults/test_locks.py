@@ -59,13 +59,14 @@ def test_a_turn_waits_in_the_spool_until_the_store_is_free(url, repo):
 
 def test_a_held_store_and_a_waiting_turn_leave_the_briefing_whole(url, repo):
     store(repo, "Totals are cents")
-    Agent(repo.path).asked("Add it").writes("new.py", "x = 1\n").says("Added it.")
+    Agent(repo.path, "earlier").asked("Add it").writes("new.py", "x = 1\n").says("Added new.py.")
     with held():
         # Less than a writer's wait, which would use it all up.
         briefing = hook("claude", payload(repo.path, "SessionStart"), BRANCHMEM_BRIEFING_WAIT="55")
-    assert "Totals are cents" in briefing and "being checked" in briefing
+    assert "Totals are cents" in briefing and "new.py" not in briefing
     wait_for_drain()
-    assert len(titles(repo)) == 2
+    rest = hook("claude", payload(repo.path, "UserPromptSubmit", prompt="Go on"))
+    assert "new.py" in rest and "Totals are cents" not in rest
 
 
 @pytest.mark.parametrize("wait", [0, 0.05])
