@@ -10,6 +10,7 @@ import re
 
 _HINTS = (
     *("always", "never", " ever ", "now on", "forward", "future", "rule", "whenever", "time you"),
+    "next time",
     *("this repo", "this project", "this codebase"),
 )
 # Longer than this, or with headings, a prompt was pasted and not typed.
@@ -18,10 +19,12 @@ _LONGEST_RULE = 400
 
 _LASTING = (
     r"from now on|going forward|(?:for|in) (?:all|any) future \w+|as a (?:general |standing )?rule"
-    r"|^(?:in|for) (?:the )?future\b|^(?:(?:new|general|standing|house|ground) )?rule:"
+    r"|^(?:in|for) (?:the )?future\b|^next time\b|^(?:(?:new|general|standing|house|ground) )?rule:"
 )
 _EVERYWHERE = r"(?:anywhere )?(?:in|for|on) this (?:repo|repository|project|codebase)\b"
-_OPENING = r"(?:(?:no|ok|okay|and|also|but|so|oh|please|remember(?: to)?|make sure (?:to|you))\W+)*"
+_OPENING = (
+    r"(?:(?:no|ok|okay|and|also|but|so|oh|just|please|remember(?: to)?|make sure (?:to|you))\W+)*"
+)
 # What a developer does, as opposed to what the program that is being written does.
 _HABIT = (
     r"(?:use|prefer|run|commit|push|force.push|merge|rebase|squash|amend|ask|touch|edit|install"

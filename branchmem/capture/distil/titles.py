@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from branchmem.capture.distil.prose import Sentence, sentences_of, split
@@ -16,9 +17,10 @@ from branchmem.capture.distil.words import GENERAL, is_pleasantry, subjects_in, 
 from branchmem.core.text import one_line
 
 WIDTH = 180
-_FULL = 6  # subjects, beyond which a line tells no more
-_GOOD = 5.0  # points of a line that needs no help from the request
+_FULL = 5  # subjects, beyond which a line tells no more
+_GOOD = 4.5  # points of a line that needs no help from the request
 _QUESTION = 110  # characters of a question that is put before its answer
+_SHORT = 80  # characters of a line that goes on into the next paragraph
 _READ = 60  # sentences of a message
 
 _INTERJECTION = re.compile(
@@ -46,13 +48,15 @@ _TALK = re.compile(
 _LEANS_BACK = re.compile(
     r"(?i)(?:this|that|these|those|it|its|they|both|neither|either|each|there|same|another|also"
     r"|the (?:same|other|only|rest|first|second|last|latter)|and|but|or|so|then|plus|otherwise"
-    r"|however|instead|which|if|option|step|(?:i|we) also|one (?:more|other))\b"
+    r"|however|because|instead|which|if|option|step|(?:i|we) also|one (?:more|other))\b"
 )
 _PERSONAL = re.compile(r"(?i)\b(?:your?|i (?:was|am)|i'm|above|below|already|earlier)\b|#\d\b")
 # A name from the code, a proper noun or a number.
 _NAME = re.compile(r"`|(?<=\w )[A-Z]\w|\w[A-Z_/]\w|\w\.\w|\d")
 # An item such as "Uses the cache", whose subject is in the line above the list.
 _NO_SUBJECT = re.compile(r"Now |[A-Z][a-z]+[^s]s (?!are|now|were|have)")
+# A word or two, or a label with its value.
+_FRAGMENT = re.compile(r"[!-~]+(?: [!-~]+)?|[^:]{1,25}: \S+(?: \S+)?")
 _CHANGE = re.compile(
     r"(?i)^(?:(?:the )?fix: |i(?:'ve| have)? (?:\w+ly )?)?(?:\w{2,}[^e\W]ed|made|(?:re)?wrote)\b"
     r"|(?<=\S )(?:now|no longer) \w|[:\u2014-] (?:add|remov|replac|renam|chang|mov)ed\b"
@@ -85,6 +89,13 @@ class _Line(NamedTuple):
     text: str
 
 
+class _Turn(NamedTuple):
+    # The subjects of its request.
+    about: set[str]
+    changed: bool
+    has_question: bool
+
+
 def title_of(
     request: str, answers: Sequence[str], *, commits: Sequence[str] = (), files: Sequence[str] = ()
 ) -> str:
@@ -92,39 +103,26 @@ def title_of(
 
     `commits` are subjects. If the turn changed `files`, what it changed counts more than why.
     """
-    about, changed = words_of(request) - GENERAL, bool(files or commits)
+    changed = bool(files or commits)
+    asked = _asked(request, changed)
+    turn = _Turn(words_of(request) - GENERAL, changed, asked.points >= 2 and asked.text[-1] == "?")
     lines = [
         _Line(points + 0.1 * number, text)
         for number, answer in enumerate(answers)
-        for points, text in _statements(answer, about, changed)
+        for points, text in _statements(answer, turn)
     ]
     best = max(lines, key=lambda line: line.points, default=_Line(0, ""))
-    if _is_whole_answer(best, answers):
-        return best.text
-    if subject := _of_commits(commits):
-        return subject
-    asked = _asked(request, changed)
+    last = "".join(answers[-1:])
+    if best.points > 0 and len(last) <= min(WIDTH, len(best.text) + 30) and not _leans(best.text):
+        return best.text  # all of a short answer, which is the agent's own title for its work
     if changed:
-        if asked.points > max(best.points - 2, 0):
-            return asked.text
-        is_clear = "`" in best.text or len(subjects_in(best.text)) > _FULL / 2
-        is_change = _CHANGE.search(best.text) or _CAUSE.search(best.text)
-        return best.text if is_clear and is_change else _in_files(best.text, files)
-    if best.points <= 0:
-        opening = [each.text for each in sentences_of("".join(answers[-1:]))[:2]]
-        reply = " ".join(text for text in opening if not _TALK.search(text))
-        return shortened(f"{asked.text} {reply}") if asked.text.endswith("?") else asked.text
-    shared = words_of(asked.text) & words_of(best.text) - GENERAL
-    is_vague = best.points < _GOOD or _LEANS_BACK.match(best.text) or not _NAME.search(best.text)
-    if asked.points >= 2 and is_vague and len(shared) < 2 and len(asked.text) <= _QUESTION:
-        lead = asked.text if asked.text.endswith("?") else f"{asked.text.rstrip('.!')}:"
-        return shortened(f"{lead} {best.text}")
-    return best.text
+        return _of_commits(commits) or _of_change(best, asked, files)
+    return _of_finding(best, asked, last)
 
 
 def of_choices(answers: Sequence[Sequence[str]]) -> str:
     """The question and the person's answer that say most, or an empty text if none says much."""
-    lines = [_Line(_FULL / 2, "")]
+    lines = [_Line(3, "")]
     for question, answer in answers:
         asked = next((each for each in split(question) if each.endswith("?")), question)
         chosen = answer.replace(" (Recommended)", "").partition("\n")[0]
@@ -164,7 +162,38 @@ def shortened(text: str, width: int = WIDTH) -> str:
     return text[: ends[-1]] if ends else text[: width - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"
 
 
-def _statements(answer: str, about: set[str], changed: bool) -> Iterator[_Line]:
+def _of_change(best: _Line, asked: _Line, files: Sequence[str]) -> str:
+    """The order that was carried out, or the best statement. A vague one gets its files' names."""
+    if asked.points > max(best.points - 2, 0):
+        return asked.text
+    is_clear = "`" in best.text or len(subjects_in(best.text)) > 3
+    if is_clear and (_CHANGE.search(best.text) or _CAUSE.search(best.text)):
+        return best.text
+    names = list(dict.fromkeys(map(os.path.basename, files)))
+    if not (best.text and names) or any(name in best.text for name in names):
+        return best.text
+    more = ", …" if names[3:] else ""
+    return f"{best.text.rstrip('.')} (in {', '.join(names[:3])}{more})"
+
+
+def _of_finding(best: _Line, asked: _Line, answer: str) -> str:
+    """The best statement, after the request if it says little without that."""
+    is_question = asked.text.endswith("?")
+    if best.points <= 0:
+        opening = (each.text for each in sentences_of(answer)[:2] if is_question)
+        return shortened(" ".join([asked.text, *(t for t in opening if not _TALK.search(t))]))
+    shared = words_of(asked.text) & words_of(best.text) - GENERAL
+    is_vague = (best.points < _GOOD or not _NAME.search(best.text)) and len(shared) < 2
+    if not (is_vague or _leans(best.text)) or asked.points < 2 or len(asked.text) > _QUESTION:
+        return best.text
+    verdict = re.match(r"\W*(Yes|No)(?:[,.!]| [\u2014-])", answer)
+    lead = asked.text if is_question else f"{asked.text.rstrip('.!')}:"
+    if is_question and verdict:
+        lead += f" {verdict[1]}."
+    return shortened(f"{lead} {best.text}", WIDTH + _QUESTION // 2)
+
+
+def _statements(answer: str, turn: _Turn) -> Iterator[_Line]:
     """Each sentence of an answer that states something, with what completes it."""
     sentences, passed = sentences_of(answer)[:_READ], 0
     for at, sentence in enumerate(sentences):
@@ -172,25 +201,41 @@ def _statements(answer: str, about: set[str], changed: bool) -> Iterator[_Line]:
         if not subjects_in(text) or _is_aside(text):
             continue
         whole = _completed(text, sentence, sentences[at + 1 :])
-        if sentence.is_item and _NO_SUBJECT.match(text) and subjects_in(sentence.under):
+        is_partial = sentence.is_item and (_NO_SUBJECT.match(text) or len(whole) < _SHORT)
+        if is_partial and subjects_in(sentence.under) and not _is_aside(sentence.under):
             whole = f"{_bare(sentence.under).rstrip(':')}: {whole}"
-        points = (min(len(subjects_in(text)), _FULL) + min(len(subjects_in(whole)), _FULL)) / 2
-        points += min(len(about & words_of(whole)), 3) * 0.5
-        # An answer leads with its point, while a list of changes may have it anywhere.
-        points -= min(passed, 6) * (0.8 if changed else 1.2)
-        points += 3 * (changed and bool(_CHANGE.search(text)))
-        points += 2 * bool(
-            _CAUSE.search(text) or (sentence.opens and _CAUSE.search(sentence.under))
-        )
-        points -= 3 * bool(_LEANS_BACK.match(text)) + 2 * bool(_PERSONAL.search(text))
-        points += bool(_NAME.search(whole)) + (not changed and not passed and not sentence.is_item)
-        points -= sentence.is_item * (0.9 if changed or not passed else 2.5) + 2 * (
-            sentence.is_heading or sentence.is_row
-        )
-        points -= 3 * whole.endswith(":") + 3 * (len(whole.split()) < 3 and whole.isascii())
-        points -= shortened(whole).endswith("…")
+        points = _points(replace(sentence, text=text), whole, passed, turn)
         passed += points > 1 and not sentence.is_heading
         yield _Line(points, _capital(shortened(whole.rstrip(":"))))
+
+
+def _points(sentence: Sentence, whole: str, passed: int, turn: _Turn) -> float:
+    """How much a sentence tells, as `whole` completes it, after `passed` other statements."""
+    text, is_first = sentence.text, not passed
+    names_cause = _CAUSE.search(text) or (sentence.opens and _CAUSE.search(sentence.under))
+    gains = (
+        sum(min(len(subjects_in(each)), _FULL) for each in (text, whole)) / 2,
+        min(len(turn.about & words_of(whole)), 3) / 2,
+        1 if _NAME.search(whole) else 0,
+        2 if names_cause else 0,
+        3 if turn.changed and _CHANGE.search(text) else 0,
+        # An answer leads with its point, while a list of changes may have it anywhere.
+        1 if is_first and not (turn.changed or sentence.is_item) else 0,
+    )
+    losses = (
+        min(passed, 6) * (0.8 if turn.changed else 1.2),
+        # The first may lean on the question, which is then put before it.
+        3 if _leans(text) and not (is_first and turn.has_question) else 0,
+        2 if _PERSONAL.search(text) else 0,
+        (0.9 if turn.changed or is_first else 2.5) if sentence.is_item else 0,
+        2 if sentence.is_heading or sentence.is_row else 0,
+        3 if whole.endswith(":") or _FRAGMENT.fullmatch(whole) else 0,
+    )
+    return sum(gains) - sum(losses)
+
+
+def _leans(text: str) -> bool:
+    return bool(_LEANS_BACK.match(text))
 
 
 def _bare(text: str) -> str:
@@ -217,23 +262,18 @@ def _completed(text: str, sentence: Sentence, later: list[Sentence]) -> str:
         more = _bare(each.text)
         if announces and each.is_item and not each.opens:
             continue
-        is_continued = not each.opens or (len(subjects_in(whole)) < 3 and not each.is_item)
+        is_prose = not (each.is_item or sentence.is_item)
+        is_continued = not each.opens or (is_prose and len(whole) < _SHORT)
         is_next = each.under == sentence.text or each.is_item if announces else is_continued
         if not is_next or each.is_heading or _is_aside(more) or is_pleasantry(more):
             break
-        is_enough = len(whole) + len(more) >= WIDTH and len(subjects_in(whole)) >= _FULL / 2
+        is_enough = len(whole) + len(more) >= WIDTH and len(subjects_in(whole)) >= 2
         if (is_enough or more.endswith(":")) and not whole.endswith(":"):
             break
         whole += (" " if whole[-1] in ':.!"' else "; ") + more
         if len(whole) > WIDTH or each.code:
             break
     return whole
-
-
-def _is_whole_answer(line: _Line, answers: Sequence[str]) -> bool:
-    """True if a short answer is all in this line, and so is the agent's own title for its work."""
-    is_short = bool(answers) and len(answers[-1]) <= min(WIDTH, len(line.text) + 30)
-    return is_short and line.points > 0 and not _LEANS_BACK.match(line.text)
 
 
 def _of_commits(subjects: Sequence[str]) -> str:
@@ -257,17 +297,9 @@ def _asked(request: str, changed: bool) -> _Line:
             points -= 2 * bool(_POINTS_ELSEWHERE.search(text))
             lines.append(_Line(points, _capital(shortened(text.rstrip(" ?")))))
         elif text.endswith("?") and len(text) <= _QUESTION and not changed:
-            text = re.sub(r"(?i)^(?:(?:ok|so|and|but|also|hmm+|question)\W+)+", "", sentence.text)
+            text = re.sub(r"(?i)^(?:(?:ok|so|and|but|also|hmm+|q|question)\W+)+", "", sentence.text)
             lines.append(_Line(points, _capital(text)))
     return max(lines, key=lambda line: line.points)
-
-
-def _in_files(text: str, files: Sequence[str]) -> str:
-    """A vague line with the names of the files that it is about."""
-    names = list(dict.fromkeys(map(os.path.basename, files)))
-    if not (text and names) or any(name in text for name in names):
-        return text
-    return shortened(f"{text.rstrip('.')} (in {', '.join(names[:3])}{', …' * (len(names) > 3)})")
 
 
 def _capital(text: str) -> str:
