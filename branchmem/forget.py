@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -61,8 +61,10 @@ def forget(
         until=before,
         all=True,
     )
-    with database.reading() as reading:
-        projects.require(reading, project.name)
+    # A project is stored with its first turn, which may be the very thing to forget.
+    if project.id == projects.NO_PROJECT and not _waiting_sessions(checkout, project.name):
+        with database.reading() as reading:
+            projects.require(reading, project.name)
 
     # The spool goes first, so that no drain brings back what is erased below.
     events = 0
@@ -78,7 +80,7 @@ def forget(
     _erase_copies(chosen)
     if session and not (ids or branch or before):
         spool.exclude(session)  # a backfill would bring the turns of it that were never stored
-    if not chosen and not whole_project:
+    if not chosen and (not whole_project or project.id == projects.NO_PROJECT):
         return Forgotten(project.name, found, events)
     # Before the project is gone, by which its remote is found.
     on_remote = sync.erase_copies(checkout, project)
@@ -113,13 +115,8 @@ def _erase_events(
     folders = folders_of(checkout, project)
     until = in_utc(before).timestamp() if before else float("inf")
 
-    def is_in_project(event: Event) -> bool:
-        if event.get("project"):
-            return bool(event["project"] == project)
-        return (event.get("repository") or event["cwd"]) in folders
-
     # What these did in a repository that is gone would be stored with the rest of their turn.
-    sessions = {e["contentSessionId"] for e in turns.waiting_events() if is_in_project(e)}
+    sessions = _waiting_sessions(checkout, project)
 
     def is_chosen(event: Event) -> bool:
         name, repository = event["contentSessionId"], event.get("repository")
@@ -128,7 +125,10 @@ def _erase_events(
             session in (None, name)
             and branch in (None, event.get("branch"))
             and event["time"] < until
-            and (is_in_project(event) or bool(is_gone and (name in sessions or name == session)))
+            and (
+                _is_in(event, project, folders)
+                or bool(is_gone and (name in sessions or name == session))
+            )
         )
 
     def may_be_chosen(path: str) -> bool:
@@ -136,6 +136,17 @@ def _erase_events(
         return (session is None or spool.key(session) in path) and os.path.getmtime(path) < until
 
     return turns.erase(is_chosen, may_be_chosen)
+
+
+def _waiting_sessions(checkout: Checkout, project: str) -> set[str]:
+    folders = folders_of(checkout, project)
+    return {e["contentSessionId"] for e in turns.waiting_events() if _is_in(e, project, folders)}
+
+
+def _is_in(event: Event, project: str, folders: Collection[str]) -> bool:
+    if event.get("project"):
+        return bool(event["project"] == project)
+    return (event.get("repository") or event["cwd"]) in folders
 
 
 def _erase_copies(chosen: Sequence[Chosen]) -> None:

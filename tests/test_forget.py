@@ -205,6 +205,12 @@ def test_events_that_are_still_waiting_are_erased(sqlite_url, repo, home, tmp_pa
     assert len(spool.entries()) == 1
 
 
+@pytest.mark.parametrize("conditions", [{"session": "s1"}, {"whole_project": True}])
+def test_a_projects_first_turn_can_be_forgotten_while_it_waits(memory, repo, conditions):
+    Agent(repo.path).asked("Why is the total wrong?")
+    assert (memory.forget(**conditions).events, spool.files()) == (1, [])
+
+
 def test_a_turn_stored_half_way_loses_its_prompt_in_the_spool(sqlite_url, repo, home):
     agent = Agent(repo.path).asked(f"Rename {SECRET} in the app").writes("app.py", "renamed\n")
     agent.send(spool.PAUSE)

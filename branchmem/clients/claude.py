@@ -201,14 +201,14 @@ class _TranscriptReader:
 
     def read(self, record: Payload) -> Iterator[Event]:
         transcript, kind = self._transcript, record.get("type")
-        if not transcript.session and text_in(record, "cwd") and text_in(record, "sessionId"):
-            transcript.parent = record["sessionId"] if record.get("isSidechain") else ""
         if cwd := text_in(record, "cwd"):
-            transcript.cwd = cwd
+            is_first, transcript.cwd = not (transcript.session and transcript.time), cwd
             transcript.session = text_in(record, "sessionId") or transcript.session
             branch = text_in(record, "gitBranch")
             transcript.branch = "" if branch == "HEAD" else branch
-            yield transcript.event(START)
+            if is_first:
+                transcript.parent = transcript.session if record.get("isSidechain") else ""
+                yield transcript.event(START)
         attached, progress = (object_or_empty(record.get(name)) for name in ("attachment", "data"))
         if kind in ("user", "assistant"):
             is_nested = record.get("isSidechain") and not transcript.parent

@@ -5,7 +5,8 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby, pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 _SAMPLE = 200  # lines of one file that are stored
@@ -42,6 +43,7 @@ class Edit(NamedTuple):
         """As `between`, less the lines with a secret: a short hash would give a weak one away."""
         from branchmem.core.redaction import redact
 
+        before, after = _changed_part(before, after)
         edit, old, new = cls.between(before, after), _lines(before), _lines(after)
         concerned = set().union(*_differences(old, new))
         nearby = b"\n".join(line for line in old + new if line in concerned).decode()
@@ -139,6 +141,15 @@ def line_hashes(text: str) -> frozenset[int]:
 def loose_hash(line: str) -> int:
     """A line's hash without whitespace, quotes, commas, semicolons and brackets."""
     return _loose_hash(line.strip().encode(errors="replace"))
+
+
+def _changed_part(before: str, after: str) -> tuple[str, str]:
+    """Two texts without the lines that both begin and end with, but for the last one above."""
+    old, new = before.split("\n"), after.split("\n")
+    start = sum(takewhile(bool, map(eq, old, new)))
+    end = sum(takewhile(bool, map(eq, reversed(old[start:]), reversed(new[start:]))))
+    above = next((at for at in reversed(range(start)) if old[at].strip()), 0)
+    return "\n".join(old[above : len(old) - end]), "\n".join(new[above : len(new) - end])
 
 
 def _lines(text: str) -> list[bytes]:

@@ -39,11 +39,9 @@ def captured(connection: Connection, session: str) -> Captured:
     return Captured(times, {row.title for row in rows}, bool(gone))
 
 
-def is_known(connection: Connection, project_id: int, uid: str) -> bool:
-    """True if a project has an observation with this uid, or one was forgotten."""
-    return bool(
-        write.ids_by_uid(connection, project_id, [uid]) or forgotten.among(connection, [uid])
-    )
+def known_among(connection: Connection, project_id: int, uids: Sequence[str]) -> set[str]:
+    """The uids among `uids` that a project has, or that were forgotten."""
+    return {*write.ids_by_uid(connection, project_id, uids), *forgotten.among(connection, uids)}
 
 
 def save(connection: Connection, project_id: int, draft: Draft) -> int | None:

@@ -26,7 +26,7 @@ from branchmem.core.records import Draft, in_utc
 from branchmem.core.text import counted
 from branchmem.git.commits import Commit
 from branchmem.git.repository import Repository
-from branchmem.store.turns import Captured, captured, is_known, is_outage
+from branchmem.store.turns import Captured, captured, is_outage, known_among
 
 _HOOK_DELAY = 2.0  # seconds, between a record in a transcript and its hook
 
@@ -159,6 +159,7 @@ class _Backfill:
         if is_read:
             sessions, client = self._report.sessions, transcript.client.name
             sessions[client] = sessions.get(client, 0) + 1
+        pieces = self._without_copies(pieces)
         drafts = anchors.drafts(pieces, made)
         both = [(p, replace(d, uid=p.key)) for p, d in zip(pieces, drafts, strict=True)]
         self._count(pieces, self._store(both, transcript.path))
@@ -182,7 +183,7 @@ class _Backfill:
             report.under_way += 1
         elif not (pieces := distil(turn.events)):
             report.idle += 1
-        elif any(self._repeats(piece, turn.uid, known) for piece in pieces):
+        elif any(_is_repeat(piece, known) for piece in pieces):
             report.known += 1
         else:
             return pieces
@@ -192,13 +193,13 @@ class _Backfill:
         with self._checkout.database.reading() as connection:
             return captured(connection, session)
 
-    def _repeats(self, piece: Distilled, uid: str, known: Captured) -> bool:
-        """True if the store has had a piece, by another clock or under another session's name."""
-        # An errand may have gone to work that was forgotten since, and would bring its title back.
-        if piece.draft.title in known.titles or (piece.errand and known.has_forgotten):
-            return True
+    def _without_copies(self, pieces: list[Distilled]) -> list[Distilled]:
+        """The pieces, less the turns that the store has had under another session's name."""
         with self._checkout.database.reading() as connection:
-            return is_known(connection, self._project, uid + piece.key)
+            known = known_among(connection, self._project, [piece.key for piece in pieces])
+        turns = set(map(_turn_of, known))
+        self._report.known += len(turns)
+        return [piece for piece in pieces if _turn_of(piece.key) not in turns]
 
     def _store(self, pieces: list[tuple[Distilled, Draft]], path: str) -> list[Draft]:
         """The drafts that became observations. One that the database refuses costs no other."""
@@ -216,9 +217,9 @@ class _Backfill:
 
     def _count(self, pieces: list[Distilled], stored: list[Draft]) -> None:
         report, states = self._report, [draft.anchor and draft.anchor.state for draft in stored]
-        turns = len({(draft.uid or "").split(":")[1] for draft in stored})
+        turns = len({_turn_of(draft.uid) for draft in stored})
         report.turns += turns
-        report.idle += len({piece.key.split(":")[1] for piece in pieces}) - turns
+        report.idle += len({_turn_of(piece.key) for piece in pieces}) - turns
         report.observations += len(stored)
         report.rules += sum(draft.type == RULE for draft in stored)
         report.never_committed += states.count(State.THROWN_AWAY)
@@ -229,3 +230,13 @@ class _Backfill:
         if is_outage(error) or isinstance(error, GitError):
             raise error
         self._report.failures.append(f"{path}: {log.describe(error)}")
+
+
+def _is_repeat(piece: Distilled, known: Captured) -> bool:
+    """True if a session's hook gave the same, by another clock than its transcript's."""
+    # An errand may have gone to work that was forgotten since, and would bring its title back.
+    return piece.draft.title in known.titles or bool(piece.errand and known.has_forgotten)
+
+
+def _turn_of(uid: str | None) -> str:
+    return (uid or "").split(":")[1]

@@ -42,6 +42,10 @@ class Folders:
         was_worktree = any(folder == top or is_under(folder, top) for top in self._removed)
         return was_worktree or self._checkout_of(folder) is not None
 
+    def is_own(self, top: str | None) -> bool:
+        """False for the top of a removed worktree that git does not list any more."""
+        return top is None or top in self.known or os.path.exists(top)
+
     def is_below(self, folder: str) -> bool:
         """True if `folder` is in no repository, and has one of the worktrees somewhere in it."""
         above = self._clone and any(is_under(top, os.path.realpath(folder)) for top in self.known)
@@ -115,7 +119,13 @@ def without_strangers(
                     proven.add(top)
                 if top in proven:
                     break
-    return [each for each in found if each not in tops or (each in ours and tops[each] in proven)]
+    strangers = {each for each in tops if each not in ours or tops[each] not in proven}
+    # A folder that was removed from the clone may have been another repository too.
+    for each in found:
+        if each not in tops and not folders.is_own(top := folders.worktree_of(each.cwd)):
+            named = {path in history.paths for _, path, _ in _files_in(each, folders, top)}
+            strangers.update([each] if named == {False} and not history.has(each.commit) else ())
+    return [each for each in found if each not in strangers]
 
 
 def _files_in(

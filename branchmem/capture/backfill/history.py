@@ -239,4 +239,5 @@ def _agree(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
 def _has_any(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
     """True if a commit has a quarter of some edits' lines, or a file whose lines are unknown."""
     alike = Likeness.of(edits, committed)
-    return alike.shares_a_file and 4 * alike.found >= alike.touched
+    is_sure = alike.found >= FEW_LINES or not alike.touched or _agree(edits, committed)
+    return alike.shares_a_file and 4 * alike.found >= alike.touched and is_sure

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 _PLEASANTRIES = """
     a ahead all alright and awesome bye cheers continue cool do done excellent fine for go good
@@ -42,6 +43,7 @@ _WORK = """
     thought time total tried true try typecheck understand unit update use valid verification
     verified verify vet want went working worth write wrong wrote
 """
+_WORDS_KEPT = 10_000
 _ADDRESS = re.compile(r"https?://\S+|\b(?=[a-f]*[0-9])[0-9a-f]{7,64}\b|\[(?:redacted|private)\]")
 _WORD = re.compile(r"`[^`]+`|[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d][\w./-]*(?<![./-])")
 _ENDING = re.compile(r"(?<=\w\w)(?:(?<!s)s|(?<=\w{3})(?:ed|es|ing|e))$")
@@ -49,7 +51,12 @@ _ENDING = re.compile(r"(?<=\w\w)(?:(?<!s)s|(?<=\w{3})(?:ed|es|ing|e))$")
 
 def words_of(text: str) -> set[str]:
     """The stem of each run of letters and digits."""
-    return {_ENDING.sub("", word) for word in re.findall(r"[^\W_]+", text.lower())}
+    return set(map(_stem, re.findall(r"[^\W_]+", text.lower())))
+
+
+@lru_cache(_WORDS_KEPT)
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
 
 
 _PLEASANT = frozenset(_PLEASANTRIES.split())
@@ -64,4 +71,9 @@ def is_pleasantry(text: str) -> bool:
 def subjects_in(text: str) -> list[str]:
     """The distinct words and names in a text that say what it is about."""
     words = dict.fromkeys(_WORD.findall(_ADDRESS.sub("", text).lower()))
-    return [w for w in words if any(not s.isdigit() for s in words_of(w) - GENERAL)]
+    return list(filter(_is_subject, words))
+
+
+@lru_cache(_WORDS_KEPT)
+def _is_subject(word: str) -> bool:
+    return any(not stem.isdigit() for stem in words_of(word) - GENERAL)

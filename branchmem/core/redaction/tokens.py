@@ -67,7 +67,11 @@ SHAPES = {
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=/bot))"
 # With the characters of a token all made one, a long word is found by a plain search.
 _ALIKE = bytes(ord("x" if chr(n).isalnum() or chr(n) in "_.-+/~=" else " ") for n in range(256))
-_LONG_WORD = b"x" * 19
+_SHORTEST = 19
+_LONG_WORD = b"x" * _SHORTEST
+# Long words that held no token. A project's names and paths come up again and again.
+_harmless: set[str] = set()
+_MOST_KEPT, _LONGEST_KEPT = 30_000, 200
 
 
 def secrets_in(text: str) -> Iterator[tuple[int, int]]:
@@ -75,8 +79,13 @@ def secrets_in(text: str) -> Iterator[tuple[int, int]]:
     if _LONG_WORD not in text.encode(errors="replace").translate(_ALIKE):
         return
     # Few of a text's words are long enough, and hardly any text has a token among those.
-    if any(_search(" ".join(word for word in text.split() if len(word) >= len(_LONG_WORD)))):
+    words = {word for word in text.split() if len(word) >= _SHORTEST} - _harmless
+    if words and any(_search(" ".join(words))):
         yield from _search(text)
+        return
+    if len(_harmless) > _MOST_KEPT:
+        _harmless.clear()
+    _harmless.update(word for word in words if len(word) <= _LONGEST_KEPT)
 
 
 def _search(text: str) -> Iterator[tuple[int, int]]:

@@ -28,7 +28,9 @@ def test_a_worktrees_sessions_are_the_projects_even_after_its_removal(past, wher
 @pytest.mark.parametrize("where", ["shop-two", "shop/scratch/other"])
 def test_another_repositorys_sessions_are_not(past, tmp_path, where, is_removed):
     other = Past(tmp_path / where)
-    other.session().finds("Ledgers").builds("ledger")
+    session = other.session().builds("ledger")
+    if where == "shop-two":  # where a file's name alone proves nothing
+        session.finds("Ledgers")
     other.commit()
     if is_removed:
         shutil.rmtree(other.path)
