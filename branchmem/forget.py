@@ -18,6 +18,7 @@ from branchmem.core.records import Filters, in_utc
 from branchmem.store import erase, projects
 from branchmem.store.erase import Chosen
 from branchmem.store.projects import ProjectRef
+from branchmem.visibility import cache
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
@@ -87,6 +88,7 @@ def forget(
     in_store = erase.purge(database, chosen, project.id if whole_project else None)
     retained = " ".join(filter(None, [in_store, on_remote])) or None
     last_briefing.erase_all()
+    cache.erase_all()
     return Forgotten(project.name, found, events, retained)
 
 

@@ -7,7 +7,7 @@ import os
 import re
 
 from branchmem.capture.withheld import Withheld
-from branchmem.clients import COMMAND, EDIT, FAILED, PLAN, REJECTED, SUBAGENT
+from branchmem.clients import COMMAND, EDIT, FAILED, PLAN, READ, REJECTED, SEARCH, SUBAGENT
 from branchmem.core.redaction import mask, redact, values
 from branchmem.core.settings import setting
 
@@ -98,9 +98,10 @@ def clean_call(
         fields["subject"] = _clean(
             call.subject, MESSAGE if call.action == PLAN else _SHORT, withheld
         )
-    value = _clean_value(
-        given | {"command": call.command} if call.command else call.input, withheld
-    )
+    # Only a model reads more of these calls than their command, subject and files.
+    is_told = call.action in (COMMAND, READ, SEARCH) and not setting("MODEL")
+    whole = given | {"command": call.command} if call.command else call.input
+    value = None if is_told else _clean_value(whole, withheld)
     text = json.dumps(value, ensure_ascii=False)
     fields["tool_input"] = value if len(text) <= 4 * OUTPUT else _shorten(text, OUTPUT)
     return fields | {"tool_response": _clean_output(call, output, commands, withheld)}

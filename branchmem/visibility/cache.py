@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -41,6 +42,11 @@ class CacheFile:
             if not self._path.exists():
                 _make_room(settings.private_folder("cache"))
             write_atomically(str(self._path), msgspec.json.encode(value, enc_hook=list))
+
+
+def erase_all() -> None:
+    """Remove every file, as some name the files of an observation's edits."""
+    shutil.rmtree(Path(settings.home(), "cache"), ignore_errors=True)
 
 
 def locate(cwd: Path) -> Repository | None:

@@ -24,14 +24,14 @@ def post(folder, **fields):
     )
 
 
-def test_an_event_has_the_shape_of_the_http_body(agent, shop):
+def test_an_event_says_whose_it_is_and_where_it_was_made(agent, shop):
     agent.ran("make", "3 passed")
     [event] = spooled()
     expected = {
         "contentSessionId": "s1",
         "platformSource": "claude",
         "tool_name": "Bash",
-        "tool_input": {"command": "make"},
+        "command": "make",
         "tool_response": "3 passed",
         "cwd": str(shop),
         "agentId": None,

@@ -81,7 +81,10 @@ def _holder(piece: Distilled, made: Sequence[Commit], history: PastHistory) -> s
     """The commit that holds a piece's edits or, if it leaves none, where its branch stood."""
     head, time = piece.place["commit_sha"], piece.place["time"]
     if not piece.edits:
-        return history.landed(head) if head else None
+        # A file that git ignores is in no commit, but was not there at earlier ones either.
+        if head and piece.draft.files_modified and all(head != commit.sha for commit in made):
+            head = history.first_after(head, piece.place["branch"], time)
+        return head and history.landed(head)
     following = history.next_on(piece.place["branch"], time)
     return history.holder(piece.edits, time, [*made, *filter(None, [following])])
 

@@ -7,13 +7,13 @@ from bisect import bisect_left
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from operator import attrgetter
 
 from branchmem.core import limits
 from branchmem.core.edits import Edit, Likeness
 from branchmem.core.records import COMMIT_ID
-from branchmem.git.ancestry import ancestors
+from branchmem.git.ancestry import ancestors, read_first_parents
 from branchmem.git.commits import Commit, list_commits, read_commits
 from branchmem.git.diffs import Diffs
 from branchmem.git.fingerprints import Change
@@ -109,6 +109,15 @@ class PastHistory:
         line = (self.commits.get(sha) for sha in self._line_of(branch))
         later = [c for c in line if c and int(time) <= c.authored < time + limits.DAY]
         return later[-1] if later else None
+
+    def first_after(self, head: str, branch: str | None, time: float) -> str:
+        """The first commit from `time` on that follows `head` on its branch, or else `head`."""
+        line = [*takewhile(head.__ne__, self._line_of(branch))]
+        if head in self._on_default and self._default.tip:
+            first_parents = read_first_parents(self._repository, self._default.tip)
+            line = first_parents.chain[: first_parents.arrival.get(head, -1) + 1]
+        known = (self.commits[sha] for sha in reversed(line) if sha in self.commits)
+        return next((commit.sha for commit in known if commit.committed >= int(time)), head)
 
     def made_between(self, start: float, end: float) -> list[Commit]:
         """The commits that were written or amended between two times: the best copy of each."""

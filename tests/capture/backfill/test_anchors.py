@@ -120,10 +120,12 @@ def test_an_edit_by_a_command_does_not_show_before_its_commit(past):
     assert (past.shown("HEAD^"), past.shown()) == ([], ["shop/cart.py"])
 
 
-def test_a_turn_that_wrote_only_ignored_files_is_a_finding(past):
-    past.session().builds("plan", "scratch/plan.py")
+def test_a_turn_that_wrote_only_ignored_files_shows_from_its_branchs_next_commit(past):
+    session = past.session().builds("plan", "scratch/plan.py")
+    past.sh("git commit -q --allow-empty -m Later")
+    session.builds("draft", "scratch/draft.py")
     past.backfill()
-    assert len(past.notes()) == 1
+    assert (past.shown("HEAD^"), past.shown()) == ([], ["scratch/plan.py", "scratch/draft.py"])
 
 
 def test_one_common_line_is_not_found_in_an_unrelated_commit(past):
