@@ -71,7 +71,8 @@ class History:
         reflogs, last = self.reflogs, self._last
         names = {*reflogs.refs.local, *reflogs.worktrees}
         self._has_lost_refs = not names.issuperset(last.get("names", ()))
-        if lost_since is not None or self._has_lost_refs or not last:
+        # Jujutsu leaves a loose commit for each snapshot of the files, and those hold no work.
+        if (lost_since is not None or self._has_lost_refs or not last) and not reflogs.jujutsu:
             since = min(last.get("time", 0), lost_since or self._started) - _FILE_TIME_SLACK
             self.loose = set(loose_commits(self.repository, since))
             self.unnamed |= self.loose - reflogs.logged

@@ -19,7 +19,7 @@ def test_each_read_gives_what_memory_gives(server, shop, story):
         (f"observations/{note}/why", {}, shop.why(note)),
         (f"observations/{note}/timeline", {}, shop.timeline(note)),
         ("search", {"query": "prices"}, shop.search("prices")),
-        ("hidden", {"query": "prices"}, {"hidden": 1}),
+        ("hidden", {"query": "prices"}, {"hidden": 1, "where": "on other branches"}),
         ("context", {}, {"briefing": shop.context()}),
         ("branches", {}, shop.branches()),
         ("projects", {}, shop.projects()),
