@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Literal, TextIO
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar, cast
 
 from branchmem import correct
 from branchmem.api import store_observation
@@ -53,6 +54,17 @@ Ids = list[int]
 
 # Seconds that a read waits for another writer. After that, finished turns stay in the spool.
 _DRAIN_WAIT = 0.5
+
+_Read = TypeVar("_Read", bound=Callable[..., Any])
+
+
+def _on_one_connection(read: _Read) -> _Read:
+    @wraps(read)
+    def sharing(self: Memory, *values: Any, **named: Any) -> Any:
+        with self.checkout.database.sharing():
+            return read(self, *values, **named)
+
+    return cast(_Read, sharing)
 
 
 class Memory:
@@ -195,14 +207,17 @@ class Memory:
         edited = correct.edit(checkout, id, title=title, narrative=narrative, type=type)
         return listing.just_stored(checkout, [edited])[0]
 
+    @_on_one_connection
     def list(self, limit: int | None = 20, **options: Unpack[ReadOptions]) -> Observations:
         """The newest observations that belong to this checkout."""
         return listing.newest(*self._read(options), _checked(limit))
 
+    @_on_one_connection
     def show(self, *ids: int, project: str | None = None) -> Observations:
         """Observations by id, even hidden ones, each with its verdict."""
         return listing.by_ids(self._reader(project), ids)
 
+    @_on_one_connection
     def search(self, query: str, limit: int = 10, **options: Unpack[ReadOptions]) -> Hits:
         """The visible observations that best answer `query`."""
         from branchmem.recall.search.lookup import find
@@ -210,6 +225,7 @@ class Memory:
         checkout, filters = self._read(options)
         return find(checkout, query, filters, _checked(limit) or 0)
 
+    @_on_one_connection
     def count_hidden(self, query: str | None = None, **options: Unpack[ReadOptions]) -> int:
         """How many more a list, or a search for `query`, would find with `all`."""
         checkout, filters = self._read(options)
@@ -225,6 +241,7 @@ class Memory:
         checkout, filters = self._read(options)
         return "on other branches" if filters.ancestry_only else checkout.view().hidden_where
 
+    @_on_one_connection
     def timeline(
         self, id: int, before: int = 5, after: int = 5, **options: Unpack[ReadOptions]
     ) -> Observations:
@@ -232,12 +249,14 @@ class Memory:
         checkout, filters = self._read(options)
         return listing.timeline(checkout, id, filters, _checked(before) or 0, _checked(after) or 0)
 
+    @_on_one_connection
     def context(self, budget: int = 4_000, **options: Unpack[ReadOptions]) -> str:
         """The briefing: what an agent should know on starting here, in `budget` bytes."""
         from branchmem.recall.briefing import briefing
 
         return briefing(*self._read(options), budget).text
 
+    @_on_one_connection
     def recall(
         self,
         occasion: Literal["start", "prompt", "read", "failure"],
@@ -271,6 +290,7 @@ class Memory:
                 return agent.at_failure(command, error)
         raise InputError(f"{occasion!r} is no occasion; give start, prompt, read or failure")
 
+    @_on_one_connection
     def why(self, id: int, *, project: str | None = None) -> Verdict:
         """Whether an observation is visible here, and the evidence."""
         checkout = self._reader(project)
@@ -307,6 +327,7 @@ class Memory:
 
         return graph(self._reader(), self._known(), offset, limit, find)
 
+    @_on_one_connection
     def page(
         self, limit: int, after: str = "", *, branch: str = "", all: bool = False, only: str = ""
     ) -> Page:
@@ -322,6 +343,7 @@ class Memory:
 
         return nearest(self._known(), project, project_id, cwd, revision)
 
+    @_on_one_connection
     def version(self) -> str:
         """A value that changes whenever the project's observations or its clone's refs do."""
         return listing.version(self.checkout)
@@ -429,6 +451,7 @@ class Memory:
 
         return backfill(self._reader(), clients, None if since is None else moment(since), dry_run)
 
+    @_on_one_connection
     def status(self) -> Status:
         """The state of the store and this checkout, and any problem with its cure."""
         from branchmem.status import status_of

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -76,6 +77,12 @@ def _make_current(engine: Engine) -> None:
     upgrade(engine)
 
 
+class _Sharing(threading.local):
+    is_on = False
+    # The connection that this thread's last read has left for its next.
+    idle: Connection | None = None
+
+
 class Database:
     """Hands out connections whose failures are StoreErrors."""
 
@@ -83,6 +90,7 @@ class Database:
         """`wait` is that of each `writing` which names none."""
         self.engine = engine
         self._wait = wait
+        self._sharing = _Sharing()
         self.name = shown(engine.url)
 
     @classmethod
@@ -93,9 +101,37 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
+    def sharing(self, is_on: bool = True) -> Iterator[None]:
+        """In this block, one read after another uses one connection. Turn it off for slow work.
+
+        Taking a connection costs more than most queries: on PostgreSQL, four round trips.
+        """
+        was_on = self._sharing.is_on
+        try:
+            self._share(is_on)
+            yield
+        finally:
+            self._share(was_on)
+
+    def _share(self, is_on: bool) -> None:
+        sharing = self._sharing
+        sharing.is_on = is_on
+        if sharing.idle and not is_on:
+            with explained(self.engine.url), sharing.idle:
+                sharing.idle = None
+
+    @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with explained(self.engine.url), self.engine.connect() as connection:
-            yield connection
+        sharing = self._sharing
+        with explained(self.engine.url):
+            connection, sharing.idle = sharing.idle or self.engine.connect(), None
+            try:
+                yield connection
+                if sharing.is_on and not sharing.idle:
+                    sharing.idle = connection
+            finally:
+                if sharing.idle is not connection:
+                    connection.close()
 
     @contextmanager
     def writing(self, wait: float | None = None) -> Iterator[Connection]:
@@ -103,6 +139,6 @@ class Database:
 
         It waits `wait` seconds for another writer, by default a minute, and is then a StoreError.
         """
-        with self.reading() as connection, connection.begin():
+        with self.sharing(False), self.reading() as connection, connection.begin():
             begin_writing(connection, self._wait if wait is None else wait)
             yield connection

@@ -37,9 +37,12 @@ class CurrentView:
         """The view or, if git needs over `timeout` seconds, the part of it that is proven."""
         if view := self._saved(target, project):
             return view
-        if timeout is None:
-            return self._refresh(target)
+        with self._database.sharing(False):
+            if timeout is None:
+                return self._refresh(target)
+            return self._refresh_within(timeout, target, project)
 
+    def _refresh_within(self, timeout: float, target: Target, project: ProjectRef) -> View:
         from branchmem.visibility.refresh import partial_view
 
         views: list[View] = []

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import event, text
 
-from branchmem import Memory, SchemaError, StoreError
+from branchmem import Memory, NotFoundError, SchemaError, StoreError
 from branchmem.store import migrate, schema
 from branchmem.store.engine import resolve_url, shown
 from tests.support.commands import sandboxed
@@ -177,3 +177,29 @@ def test_another_programs_database_is_named_and_left_alone(request, tmp_path, ki
     for call in (Memory.open, lambda url: migrate.downgrade_store("base", url)):
         with pytest.raises(SchemaError, match="another program"):
             call(url)
+
+
+def test_a_warm_read_takes_one_connection_and_none_is_held_while_git_surveys(memory, repo):
+    note = memory.store("Totals are cents")
+    while not memory.checkout.view().digest:
+        pass  # refs that have only just moved are read again
+    engine, taken, held = memory.checkout.database.engine, [], []
+    event.listen(engine, "checkout", lambda *_: taken.append(True))
+
+    assert memory.show(note.id) and memory.search("totals")
+    with pytest.raises(NotFoundError):
+        memory.show(note.id + 1)
+    assert (len(taken), engine.pool.checkedout()) == (3, 0)
+
+    repo.commit("app.py")
+    with pytest.MonkeyPatch.context() as patch:
+        start = subprocess.Popen
+
+        def watched(command, **options):
+            if "for-each-ref" in command:
+                held.append(engine.pool.checkedout())
+            return start(command, **options)
+
+        patch.setattr(subprocess, "Popen", watched)
+        memory.list()
+    assert held and not any(held)
