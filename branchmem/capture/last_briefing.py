@@ -1,6 +1,6 @@
 """Keeps each folder's latest briefing, so that a session can start without the store's libraries.
 
-It is used only while its grounds hold: the same rows, refs and working files.
+It is used only while its view would still hold, and the project has the same rows.
 """
 
 from __future__ import annotations
@@ -14,12 +14,11 @@ from pathlib import Path
 from branchmem.capture import spool
 from branchmem.capture.spool import BRIEFINGS
 from branchmem.core.digests import digest
-from branchmem.core.errors import BranchmemError
+from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 from branchmem.core.settings import installation, private_folder
-from branchmem.git import worktree
 from branchmem.git.head import find_top
-from branchmem.git.repository import Repository, is_settled, stamp
+from branchmem.git.repository import Repository, stamp
 from branchmem.store.state import state_of
 
 TYPE_CHECKING = False
@@ -38,31 +37,42 @@ def load(folder: str) -> Answer | None:
     try:
         kept = spool.read(spool.key(folder), BRIEFINGS)
         repository = Repository(*map(Path, kept["repository"]))
-        if not 0 <= time.time() - kept["time"] < _LONGEST or spool.has_finished_turns():
-            return None
-        if find_top(folder) != str(repository.top):
-            return None
-        answer: Answer = kept["answer"]
-        return answer if kept["grounds"] == _grounds(repository, kept["clone"]) else None
+        holds = (
+            0 <= time.time() - kept["time"] < _LONGEST
+            and (folder, find_top(folder)) == (kept["folder"], str(repository.top))
+            and kept["refs"] == repository.signature().digest
+            and all([*stamp(path)] == last for path, last in kept["stamps"].items())
+            and not spool.has_finished_turns()
+            and kept["rows"] == _rows(kept["clone"])
+        )
+        return kept["answer"] if holds else None
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
 
 def keep(folder: str, checkout: Checkout, brief: Callable[[], Answer]) -> Answer:
     """The briefing that `brief` makes, which is also kept if nothing changed meanwhile."""
-    repository, clone = checkout.repository, checkout.clone_id
-    if not (repository and repository.top) or checkout.project_name:
+    repository, clone, view = checkout.repository, checkout.clone_id, checkout.view()
+    if not (repository and repository.top and view.digest) or checkout.project_name:
         return brief()
-    grounds, answer = _grounds(repository, clone), brief()
-    if not (grounds and answer["complete"]):
+    rows, answer = _rows(clone), brief()
+    if not (rows and answer["complete"] and checkout.view() is view):
         return answer
-    paths = repository.git_dir, repository.common_dir, repository.top
-    kept = {"repository": [*map(str, paths)], "clone": clone, "grounds": grounds, "answer": answer}
-    with suppress(OSError, BranchmemError):
+    kept = {
+        "answer": answer,
+        "time": time.time(),
+        "folder": folder,
+        "repository": [*map(str, (repository.git_dir, repository.common_dir, repository.top))],
+        "clone": clone,
+        "refs": view.digest,
+        "stamps": view.stamps,
+        "rows": rows,
+    }
+    with suppress(OSError, StoreError):
         path = os.path.join(private_folder(BRIEFINGS), spool.key(folder))
-        write_atomically(path, json.dumps(kept | {"time": time.time()}).encode())
+        write_atomically(path, json.dumps(kept).encode())
         # Looked at afterwards, so that a `forget` which ran meanwhile leaves no copy here.
-        if _grounds(repository, clone) != grounds:
+        if _rows(clone) != rows:
             os.unlink(path)
     return answer
 
@@ -73,16 +83,7 @@ def erase_all() -> None:
         spool.remove(name, BRIEFINGS)
 
 
-def _grounds(repository: Repository, clone: str) -> str | None:
-    """A digest of all that a briefing is made from. None if that cannot be told just now."""
-    now, refs = time.time_ns(), repository.signature()
-    if not refs.settled or (rows := state_of(clone)) is None:
-        return None
-    try:
-        paths = worktree.changed_paths(repository)
-    except BranchmemError:
-        return None
-    files = {path: stamp(repository.folder / path) for path in paths}
-    if not all(is_settled(written, now) for written, _size in files.values()):
-        return None
-    return digest(installation(), time.tzname, rows, refs.digest, files)
+def _rows(clone: str) -> str | None:
+    """A digest of the project's rows and of what words them. None if they cannot be read."""
+    state = state_of(clone)
+    return digest(state, installation(), time.tzname) if state else None

@@ -1,7 +1,5 @@
 """The briefing that is kept for the next start is used only while it is still the right one."""
 
-import time
-
 import pytest
 
 from branchmem import Memory
@@ -36,18 +34,23 @@ CHANGES = {
     "split": lambda memory, shop: memory.split_project("market"),
     "switched": lambda memory, shop: sh(shop, "git switch -qc tax"),
     "committed": lambda memory, shop: sh(shop, "git commit -qm Tax --allow-empty"),
-    "a file changed": lambda memory, shop: (shop / "README.md").write_text("Tax"),
-    "a file changed again": lambda memory, shop: (shop / "notes.txt").write_text("Two lines"),
+    "an edit undone": lambda memory, shop: sh(shop, "git restore README.md"),
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_it_is_the_real_briefing_until_anything_changes(memory, shop, change):
-    (shop / "notes.txt").write_text("One")
+    (shop / "README.md").write_text("The shop adds a tax of nineteen percent.\n")
+    memory.store("The readme names the tax", files_modified=["README.md"])
     assert kept_for(shop)["text"] == memory.recall("start").text
     CHANGES[change](memory, shop)
-    time.sleep(0.03)  # or its files would be too new to go by
     assert last_briefing.load(str(shop)) is None
+
+
+def test_a_change_to_a_file_that_no_note_rests_on_leaves_it_in_use(memory, shop):
+    kept = kept_for(shop)
+    (shop / "README.md").write_text("Tax")
+    assert last_briefing.load(str(shop)) == kept
 
 
 def test_a_turn_that_waits_in_the_spool_outdates_it(memory, shop, agent):
