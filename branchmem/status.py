@@ -57,7 +57,7 @@ def status_of(checkout: Checkout) -> Status:
         problems = hints(checkout)
         if hidden and checkout.repository and checkout.repository.is_shallow:
             problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
-        if switch.is_off(checkout, name):
+        if switch.is_off_in(checkout, name):
             problems.append("capture is off for this project; `branchmem capture on` resumes it")
         if advice := checkout.merge_advice():
             problems.append(advice)

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +14,7 @@ from filelock import Timeout
 
 from branchmem.capture import follow_ups, log, spool, switch, turns
 from branchmem.capture.distil import Distilled, distil
-from branchmem.capture.events import PLACE, pause_turns, project_folder, top_of
+from branchmem.capture.events import PLACE, pause_turns, top_of
 from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError, GitError, NotFoundError, StoreError
 from branchmem.core.settings import home, setting
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 _WAIT = 5.0
 _GIT_OUTAGE = 7 * 24 * 60 * 60
 _GONE = "gone"
-drain_deadline: ContextVar[float | None] = ContextVar("drain_deadline", default=None)
 
 
 @dataclass
@@ -159,7 +157,7 @@ class Drain:
     def _store_piece(self, piece: Distilled, checkout: Checkout, uid: str) -> int | None:
         project = checkout.project()
         # The hook cannot know a clone that was made since its project was switched off.
-        if switch.is_off(checkout, project.name):
+        if switch.is_off_in(checkout, project.name):
             return None
         draft = replace(_anchored(piece, checkout), uid=uid)
         with self._database.writing() as connection:
@@ -237,7 +235,7 @@ def _folder_of(event: Event) -> str:
 
 def _worktree_remains(event: Event) -> bool:
     worktree = event.get("worktree") or ""
-    return os.path.isdir(worktree) and project_folder(worktree) == event["repository"]
+    return os.path.isdir(worktree) and switch.project_folder(worktree) == event["repository"]
 
 
 def _anchored(piece: Distilled, checkout: Checkout) -> Draft:

@@ -18,13 +18,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from branchmem.capture import log
-from branchmem.capture.changes import from_json, to_json
-from branchmem.capture.events import is_under, project_folder
 from branchmem.capture.privacy import leads_to_secrets
 from branchmem.capture.shell import Script
+from branchmem.capture.switch import project_folder
 from branchmem.clients import REJECTED
 from branchmem.core import paths
 from branchmem.core.edits import Edit
+from branchmem.core.files import is_under
 from branchmem.core.redaction import redact
 from branchmem.git import worktree
 from branchmem.git.recent import Made, Recent, read_recent, subjects_and_files
@@ -212,10 +212,10 @@ def _add_edits(tree: _Worktree, writers: dict[str, _Command], events: list[Event
         edit = Edit() if leads_to_secrets(path) else edits.get(tree.relative(path), Edit())
         known = [event for event in events if path in event.get("edits", ())]
         # After a formatter, the lines that a tool is known to have written tell more than the diff.
-        if not any(from_json(event["edits"][path] or []).found_in(edit) for event in known):
+        if not any(Edit.from_lists(event["edits"][path]).found_in(edit) for event in known):
             for event in (e for e in known if e["commit_sha"] == command.event["commit_sha"]):
                 del event["edits"][path]
-            command.event["edits"][redact(path)] = to_json(edit)
+            command.event["edits"][redact(path)] = edit.to_lists()
 
 
 class _Worktree:

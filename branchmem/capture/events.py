@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from branchmem import clients
-from branchmem.capture import spool
+from branchmem.capture import spool, switch
 from branchmem.capture.privacy import clean_message
 from branchmem.clients import Event
 from branchmem.core import settings
@@ -16,7 +15,7 @@ from branchmem.git.head import common_folder, find_top, head_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Mapping
     from typing import Any
 
     from branchmem.capture.spool import Event as Spooled
@@ -28,7 +27,6 @@ _LIMITS = {"cwd": 4096, "branch": 500, "commit_sha": 500, "project": 200}
 _MOST_CHECKOUTS = 8  # that one call is looked for in
 # The fields that say where a spooled event was made.
 PLACE = ("cwd", "project", "worktree", "repository", "branch", "commit_sha", "git_failed")
-OFF_FILE = "capture-off.json"
 
 
 def from_body(body: Mapping[str, Any], kind: str) -> Event:
@@ -61,7 +59,7 @@ def accept(event: Event) -> list[Spooled]:
 
 def add(prepared: list[Spooled]) -> list[Spooled]:
     """Spool the prepared events for which capture is on, and return those."""
-    kept = [each for each in prepared if not is_off(each)]
+    kept = [each for each in prepared if not switch.is_off(each)]
     try:
         for each in kept:
             spool.add(each["kind"], each)
@@ -227,48 +225,6 @@ def _redact_paths(event: Spooled) -> Spooled:
     }
 
 
-def project_folder(folder: str) -> str:
-    """What all of a clone's worktrees and subfolders have in common. Outside git, the folder."""
-    top = find_top(folder)
-    return common_folder(top) if top else os.path.realpath(folder)
-
-
 def top_of(event: Spooled) -> str:
     """The worktree that an event was made in. Outside git, its folder."""
     return str(event.get("worktree") or event["cwd"])
-
-
-def is_within(event: Spooled, folders: Iterable[str]) -> bool:
-    """Whether an event was made in one of these project folders.
-
-    A repository is a project of its own, even if it lies in another's folder.
-    """
-    if event.get("repository"):
-        return event["repository"] in folders
-    return any(event["cwd"] == folder or is_under(event["cwd"], folder) for folder in folders)
-
-
-def is_under(path: str, folder: str) -> bool:
-    return path.startswith(os.path.join(folder, ""))
-
-
-def is_off(event: Spooled) -> bool:
-    """Whether capture is off for this process, or for the project that an event was made in."""
-    if not settings.flag("CAPTURE", default=True):
-        return True
-    off = switched_off()
-    return event.get("project") in off or any(is_within(event, each) for each in off.values())
-
-
-def switched_off() -> dict[str, list[str]]:
-    """The name of each project that is off, with its project folders. It needs no database."""
-    path = os.path.join(settings.home(), OFF_FILE)
-    try:
-        with open(path, "rb") as file:
-            return dict(json.load(file))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"{path} is damaged; delete it, and run `branchmem capture off` again"
-        ) from error

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
 from branchmem.capture import log, sessions, spool, turns
-from branchmem.capture.events import is_within, switched_off
 from branchmem.capture.sessions import HEARD_FROM
+from branchmem.capture.switch import is_within, switched_off
 from branchmem.clients import NAMES
 
 _RECENT = timedelta(days=7)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from branchmem import clients
-from branchmem.capture import answers, auto_sync, background, events, sessions, telling
+from branchmem.capture import answers, auto_sync, background, events, sessions, switch, telling
 from branchmem.core.errors import BranchmemError, InputError
 
 TYPE_CHECKING = False
@@ -80,7 +80,7 @@ def _capture(event: Event, session: Session, place: Spooled, prepared: list[Spoo
         sessions.note_caller(event.text, place)
     elif event.kind == clients.MESSAGE or (event.kind == clients.PROMPT and event.agent_id):
         # Neither is spooled: a subagent's task is not the person's next prompt.
-        if not events.is_off(place):
+        if not switch.is_off(place):
             session.message = prepared[0].get("last_assistant_message", "")
             telling.note_task(session, prepared)
     elif captured := events.add(prepared):

@@ -70,9 +70,6 @@ def key(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
-session_key = key
-
-
 def store_key() -> str:
     """The key of the configured store. A new password, user or driver does not change it."""
     url = store_url()

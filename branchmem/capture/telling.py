@@ -11,7 +11,8 @@ import time
 
 from branchmem import clients
 from branchmem.capture import sessions, spool
-from branchmem.capture.events import is_under, top_of
+from branchmem.capture.events import top_of
+from branchmem.core.files import is_under
 from branchmem.git.head import find_top
 
 TYPE_CHECKING = False

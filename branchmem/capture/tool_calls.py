@@ -13,11 +13,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from branchmem.clients import Call, Event
+    from branchmem.clients import Call, Change, Event
+    from branchmem.core.edits import Edit
 
     Fields = dict[str, Any]
 
 _AROUND_OURS = {"branchmem", "cd", "head", "tail", "grep", "jq", "echo"}
+_LENGTH = 2_000_000  # characters, past which the content of an edit counts as unknown
 _MOST_WORDS = 100  # of a command line, that are looked up as paths
 
 
@@ -60,13 +62,43 @@ def describe(call: Call, event: Event, cwd: str) -> Fields | None:
     return fields | clean_call(call, commands, paths, event.session)
 
 
-def _edits(call: Call, cwd: str, *, live: bool) -> Fields:
-    # Imported here, as other calls need not pay for it.
-    from branchmem.capture.changes import edit_of, to_json
+def edit_of(change: Change, path: str | None) -> Edit:
+    """The lines that a change wrote and removed. `path` is its file, if that is still as left."""
+    from branchmem.core.edits import Edit  # only here, as other calls need not pay for it
 
+    before, after, steps = change.before, change.after, change.replacements
+    # A replacement may be part of a line, and only whole lines can be found in a commit.
+    if steps and before is not None:
+        after = before
+        for old, new, everywhere in steps:
+            after = after.replace(old, new, -1 if everywhere and old else 1)
+    elif steps and path is None:
+        before, after = "\n".join(step[0] for step in steps), "\n".join(step[1] for step in steps)
+    elif steps and path:
+        after = before = _text_of(path)
+        for old, new, everywhere in reversed(steps):
+            if not new or after.count(new) > 1:
+                return Edit()
+            before = before.replace(new, old, -1 if everywhere else 1)
+    if before is None or after is None or len(before) + len(after) > _LENGTH:
+        return Edit()
+    return Edit.to_store(before, after)
+
+
+def _text_of(path: str) -> str:
+    if not os.path.isfile(path) or os.path.getsize(path) > _LENGTH:
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _edits(call: Call, cwd: str, *, live: bool) -> Fields:
     changes = {_resolve(cwd, each.path): each for each in call.changes if _is_path(each.path)}
     return {
-        path: [] if leads_to_secrets(path) else to_json(edit_of(change, path if live else None))
+        path: [] if leads_to_secrets(path) else edit_of(change, path if live else None).to_lists()
         for path, change in changes.items()
     }
 

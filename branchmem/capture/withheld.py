@@ -36,7 +36,7 @@ class Withheld:
     """The secrets of one session."""
 
     def __init__(self, session: str) -> None:
-        self._salt = spool.session_key(session)
+        self._salt = spool.key(session)
         self._path = spool.path_of(self._salt, _FOLDER)
         # For the hash of a secret's start, the length and hash of each secret that starts so.
         self._records: dict[int, set[tuple[int, str]]] = {}

@@ -10,6 +10,7 @@ from operator import eq
 from typing import NamedTuple
 
 _SAMPLE = 200  # lines of one file that are stored
+_MOST_WRITTEN = 500  # and that are spooled, from which later edits may yet take some away
 _LONGEST_WRAP = 12  # lines that a formatter may have made of one
 _MOST_WRAPPED = 2_000  # added lines, among which such a line is looked for
 # What formatters add, remove and exchange.
@@ -67,6 +68,14 @@ class Edit(NamedTuple):
                 for part in parts[start : start + _LONGEST_WRAP]:
                     unwrapped.add(joined := zlib.crc32(part, joined))
         return cls(_all_hashes(added) | unwrapped, _all_hashes(removed), _all_hashes(places))
+
+    @classmethod
+    def from_lists(cls, hashes: Iterable[Iterable[int]] | None) -> Edit:
+        return cls(*map(frozenset, hashes or ()))
+
+    def to_lists(self) -> list[list[int]]:
+        """Its hashes for JSON: of a very large edit, an even sample."""
+        return [sorted(hashes)[:_MOST_WRITTEN] for hashes in self]
 
     def then(self, later: Edit) -> Edit:
         """The net effect of this edit and a later one."""

@@ -48,3 +48,8 @@ def _sync_folder(path: str) -> None:
             raise
     finally:
         os.close(folder)
+
+
+def is_under(path: str, folder: str) -> bool:
+    """True if an absolute path is in a folder, at any depth."""
+    return path.startswith(os.path.join(folder, ""))

@@ -104,7 +104,7 @@ def dump_origin(origin: Origin) -> str:
 
 def load_origin(text: str) -> Origin:
     values = json.loads(text)
-    edits = {path: Edit(*map(frozenset, edit)) for path, edit in values.pop("edits").items()}
+    edits = {path: Edit.from_lists(edit) for path, edit in values.pop("edits").items()}
     return Origin(**values, edits=edits)
 
 

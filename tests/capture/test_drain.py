@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import random
 import shutil
+import sys
 import threading
-import time
 from collections import Counter
 from contextlib import closing
 
@@ -274,22 +274,31 @@ def test_every_acknowledged_event_counts_once_under_random_kills(shop):
 
     def keep_draining():
         with closing(Database.open()) as database:
-            while True:
+            for _ in range(20):
                 drain(database)
-                time.sleep(0.01)
 
-    # The forks then start with all that they need imported, and are killed at work.
+    def die_during(work, steps):
+        """Work until that many files have been opened, renamed or removed."""
+        left = iter(range(steps))
+
+        def count(event, _arguments):
+            if event in ("open", "os.rename", "os.remove") and next(left, None) is None:
+                os._exit(9)
+
+        sys.addaudithook(count)
+        work()
+
+    # The forks then start with all that they need imported.
     Agent(shop, "first").reads("README.md").says("The readme is bare.")
     drained()
-    while bytes(states).count(2) < 1000:
-        running = [processes.Process(target=work) for work in (send, keep_draining, keep_draining)]
+    while bytes(states).count(2) < 300:
+        work = [(each, chance.randrange(400)) for each in (send, keep_draining, keep_draining)]
+        running = [processes.Process(target=die_during, args=each) for each in work]
         for process in running:
             process.start()
         for process in running:
-            time.sleep(chance.uniform(0, 0.15))
-            process.kill()
             process.join()
-    assert health().waiting < 1000, "the drains that were killed got nothing done"
+    assert health().waiting < 300, "the drains that were killed got nothing done"
     pause_turns()
 
     counts = Counter(path for o in recalled(shop) for path in o.files_read)

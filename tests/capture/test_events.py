@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from branchmem.capture import spool
-from branchmem.capture.changes import from_json
 from branchmem.capture.distil import distil
 from branchmem.capture.events import accept, from_body
 from branchmem.core.drafts import prepare
@@ -112,7 +111,7 @@ def test_the_spool_is_closed_to_other_users(agent, home):
 def test_no_hash_of_a_line_with_a_password_is_kept(agent):
     agent.writes("db.py", "host = 'db'\npassword = 'swordfish'\n")
     [hashes] = spooled()[0]["edits"].values()
-    assert from_json(hashes).added == Edit.between("", "host = 'db'").added
+    assert Edit.from_lists(hashes).added == Edit.between("", "host = 'db'").added
 
 
 def test_our_own_calls_and_briefings_are_not_captured(agent):
@@ -136,7 +135,7 @@ def test_part_of_a_line_is_recorded_as_a_change_to_the_whole_line(agent, shop):
     (shop / "shop/cart.py").write_text(fixed)
     call = {"file_path": "shop/cart.py", "old_string": "- discount", "new_string": "* discount"}
     agent.uses("Edit", call, {"originalFile": CART}).uses("Edit", call, "no original")
-    edits = [from_json(hashes) for event in spooled() for hashes in event["edits"].values()]
+    edits = [Edit.from_lists(hashes) for event in spooled() for hashes in event["edits"].values()]
     assert edits == [Edit.between(CART, fixed)] * 2
 
 

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cache
 
 from branchmem import projects
-from branchmem.capture import events, follow_ups, log, spool, switch
+from branchmem.capture import follow_ups, log, spool, switch
 from branchmem.capture.backfill.anchors import Anchors
 from branchmem.capture.backfill.folders import Folders, without_strangers
 from branchmem.capture.backfill.history import PastHistory
@@ -65,7 +65,7 @@ def count_sessions(cwd: str) -> int | None:
     found, _ = find(WITH_TRANSCRIPTS, folders.known)
     if not repository:
         return None if found else 0
-    is_off = events.is_off({"cwd": cwd, "repository": events.project_folder(cwd)})
+    is_off = switch.is_off({"cwd": cwd, "repository": switch.project_folder(cwd)})
     return 0 if is_off else sum(folders.holds(each.cwd) for each in found)
 
 
@@ -76,7 +76,7 @@ def backfill(
     for name in set(clients).difference(WITH_TRANSCRIPTS):
         raise InputError(f"cannot backfill from {name!r}; name {', '.join(WITH_TRANSCRIPTS)}")
     report = Backfilled(checkout.view().project.name)
-    if switch.is_off(checkout, report.project):
+    if switch.is_off_in(checkout, report.project):
         raise InputError(f"capture is off for {report.project}; `branchmem capture on` resumes it")
     start, progress = in_utc(since).timestamp() if since else 0, checkout.progress
     clones = {each: Folders(each.repository, str(each.cwd)) for each in _clones(checkout, report)}
@@ -100,8 +100,8 @@ def _clones(checkout: Checkout, report: Backfilled) -> list[Checkout]:
     """The project's other clones on this machine, and last the checkout itself."""
     known = (each for each in projects.summaries(checkout.database) if each.name == report.project)
     paths = (path for each in known for path in each.paths if os.path.exists(f"{path}/.git"))
-    here = events.project_folder(str(checkout.cwd))
-    others = (Checkout(checkout.database, p) for p in paths if events.project_folder(p) != here)
+    here = switch.project_folder(str(checkout.cwd))
+    others = (Checkout(checkout.database, p) for p in paths if switch.project_folder(p) != here)
     # A folder may since have been given to another repository.
     return [*(each for each in others if each.view().project.name == report.project), checkout]
 

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import PurePath, PurePosixPath
 
 from branchmem.capture.backfill.history import FEW_LINES, PastHistory
-from branchmem.capture.changes import edit_of
-from branchmem.capture.events import is_under
+from branchmem.capture.tool_calls import edit_of
 from branchmem.clients import Change
 from branchmem.clients.transcripts import Transcript
+from branchmem.core.files import is_under
 from branchmem.core.paths import relative
 from branchmem.git.head import common_folder, find_top
 from branchmem.git.repository import Repository

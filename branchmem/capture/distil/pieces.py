@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture.changes import from_json
 from branchmem.capture.distil.commands import is_routine
 from branchmem.capture.events import PLACE, top_of
 from branchmem.core.edits import Edit
@@ -95,7 +94,7 @@ def net_edits(events: Sequence[Event]) -> dict[str, Edit]:
     unknown: set[str] = set()
     for event in events:
         for path, hashes in event.get("edits", {}).items():
-            edit = from_json(hashes or [])
+            edit = Edit.from_lists(hashes)
             if not edit.substance:
                 unknown.add(path)
             edits[path] = edits[path].then(edit) if path in edits else edit
