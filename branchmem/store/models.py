@@ -45,8 +45,6 @@ def _project_id(*, primary_key: bool = False) -> Column[int]:
     return Column("project_id", Integer, project, nullable=False, primary_key=primary_key)
 
 
-_CORRECTS = text("corrects IS NOT NULL")
-
 metadata = MetaData()
 
 projects = Table(
@@ -123,7 +121,8 @@ observations = Table(
     Column("edited_at", UtcDateTime),
     # The uids of what it supersedes, nearest first, where other stores may have more of them.
     Column("corrects", JSON(none_as_null=True)),
-    Index("ix_observations_corrects", "id", sqlite_where=_CORRECTS, postgresql_where=_CORRECTS),
+    # Partial on PostgreSQL too. To say so here would import its dialect into every command.
+    Index("ix_observations_corrects", "id", sqlite_where=text("corrects IS NOT NULL")),
     Index("ix_observations_uid", "project_id", "uid", unique=True),
     Index("ix_observations_session", "session_id"),
     # Holds all that the visibility filter reads, so that hidden rows are never fetched.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from typing import TYPE_CHECKING
 
 from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
@@ -16,9 +17,10 @@ from branchmem.core.records import Observation
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.sync import state as states
-from branchmem.sync.exchange import Exchange
-from branchmem.sync.mirror import remove
 from branchmem.sync.remote import find_remote, remotes_of
+
+if TYPE_CHECKING:
+    from branchmem.sync.exchange import Exchange
 
 # Seconds to wait for another sync: before one, and before erasing our copy of the refs.
 _WAIT, _WAIT_TO_ERASE = 600, 30
@@ -69,6 +71,8 @@ def sync(
     prompts: bool = False,
 ) -> Synced:
     """Sync with the remote that is `given`, or else with the last one."""
+    from branchmem.sync.exchange import Exchange  # which `status` has no need of
+
     if (repository := checkout.repository) is None:
         raise InputError("this folder is not in a repository; run this in the project's clone")
     project = checkout.project()
@@ -78,6 +82,7 @@ def sync(
             raise InputError("no remote was named yet; name one, as in `branchmem sync origin`")
         if auto is False:  # even if the remote cannot be reached
             state.auto = False
+            receive_only |= not (given or consent is True or state.consents)
         try:
             remotes = remotes_of(repository)
             remote = find_remote(repository, remotes, wanted, checkout.cwd)
@@ -132,6 +137,8 @@ def main() -> None:
 
 def erase_copies(checkout: Checkout, project: ProjectRef) -> str | None:
     """Erase this home's copy of the refs. Returns what the remote retains, if anything was sent."""
+    from branchmem.sync.mirror import remove
+
     if (state := states.find(checkout, project)) is None:
         return None
     try:

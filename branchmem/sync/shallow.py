@@ -29,7 +29,9 @@ def link_ancestors(
         return
     earlier_ends = {link.new for link in links if link.kind == ANCESTOR}
     new: list[Link] = []
-    for end in list_commits(repository, ["HEAD"], (), "--max-parents=0", "--branches")[:_MOST_ENDS]:
+    roots = list_commits(repository, ["HEAD"], (), "--max-parents=0", "--branches")
+    cut = (repository.common_dir / "shallow").read_text()
+    for end in [root for root in roots if root in cut][:_MOST_ENDS]:
         below = commits.intersection(history(end)) - {end}
         # By way of an earlier end, so that a clone which moves on adds few links each time.
         for some in (below & earlier_ends, below):

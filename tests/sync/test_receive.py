@@ -212,3 +212,17 @@ def test_no_mutation_of_a_ref_fails_a_sync_or_a_later_read(url, dev, kim, origin
     with kim.memory() as memory:
         assert memory.list(all=True) and memory.search("text", all=True) and memory.context()
         assert memory.export(io.StringIO()) == synced.received
+
+
+def test_a_teammates_observations_are_told_and_listed_under_their_name(dev, kim):
+    dev.store("Totals are whole cents", type="decision")
+    dev.store("Never deploy on a Friday", type="rule")
+    dev.syncs()
+    kim.syncs()
+    for text in (
+        kim.context(),
+        kim.run("list").stdout,
+        kim.run("search", "cents OR Friday").stdout,
+    ):
+        lines = [line for line in text.splitlines() if "whole cents" in line or "Friday" in line]
+        assert lines and all("Dev" in line for line in lines), text

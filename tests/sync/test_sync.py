@@ -167,7 +167,7 @@ def test_auto_syncs_after_a_turn_and_at_a_start_but_not_again_at_once(dev, kim, 
     event(kim, "SessionStart", source="startup")
     [next_sync] = (kim.home / "sync" / "auto").iterdir()
     assert next_sync.stat().st_mtime > before.timestamp() + 170
-    assert not kim.sync(receive_only=True, auto=False).auto and not next_sync.exists()
+    assert not kim.sync(auto=False).auto and not next_sync.exists()
 
 
 class Host(BaseHTTPRequestHandler):
