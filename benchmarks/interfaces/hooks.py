@@ -51,7 +51,7 @@ def reads(bench: Bench) -> None:
     bench.compare({changed: after_a_change}, {changed: theirs}, IMPORTS)
     bench.compare({f"{_START}, first": ours}, {f"{_START}, first": theirs}, importing("json"))
     with _server(bench):
-        bench.compare({later: ours}, {later: theirs}, importing("json"), bench.quick_rounds)
+        bench.compare({later: ours}, {later: theirs}, importing("json"), 3 * bench.rounds)
 
 
 def writes(bench: Bench) -> None:
@@ -76,7 +76,7 @@ def writes(bench: Bench) -> None:
             {event: partial(captured, event) for event in _TURN},
             {event: partial(_theirs, bench, event, name) for event, name in _TURN.items()},
             importing("json"),
-            bench.quick_rounds,
+            3 * bench.rounds,
         )
     bench.note("from stop to stored", median(drains).ms, runs=len(drains))
     bench.compare({"read, with no server": partial(captured, _READ)}, floor=IMPORTS)
