@@ -11,8 +11,7 @@ from datetime import date, datetime
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar, cast
 
-from branchmem import correct
-from branchmem.api import store_observation
+from branchmem import writing
 from branchmem.checkout import Checkout, Checkouts
 from branchmem.core.errors import GitError, InputError, NotFoundError
 from branchmem.core.records import (
@@ -55,16 +54,16 @@ Ids = list[int]
 # Seconds that a read waits for another writer. After that, finished turns stay in the spool.
 _DRAIN_WAIT = 0.5
 
-_Read = TypeVar("_Read", bound=Callable[..., Any])
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def _on_one_connection(read: _Read) -> _Read:
-    @wraps(read)
+def _on_one_connection(method: _Method) -> _Method:
+    @wraps(method)
     def sharing(self: Memory, *values: Any, **named: Any) -> Any:
         with self.checkout.database.sharing():
-            return read(self, *values, **named)
+            return method(self, *values, **named)
 
-    return cast(_Read, sharing)
+    return cast(_Method, sharing)
 
 
 class Memory:
@@ -77,7 +76,7 @@ class Memory:
         self.checkout = checkout
         self._checkouts = checkouts
         self._has_adopted = False
-        self._patience: float | None = None
+        self._timeout: float | None = None
 
     @classmethod
     def open(
@@ -96,7 +95,7 @@ class Memory:
         """
         database = Database.open(url)
         memory = cls(Checkout(database, cwd, project, patience=patience, progress=progress))
-        memory._patience = patience
+        memory._timeout = patience
         return memory
 
     def at(
@@ -139,6 +138,7 @@ class Memory:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
+    @_on_one_connection
     def store(
         self,
         title: str,
@@ -163,10 +163,6 @@ class Memory:
         It is a finding, unless it is given a type or supersedes one that has another. With
         `from_agent`, it can neither be a rule nor supersede one.
         """
-        if not title.strip():
-            raise InputError("the title is empty; say in a line what was found or decided")
-        if commit is not None and everywhere:
-            raise InputError("an observation holds from a commit or everywhere; choose one")
         draft = Draft(
             title=title,
             narrative=narrative,
@@ -180,18 +176,7 @@ class Memory:
             agent=agent,
             supersedes=supersedes,
         )
-        checkout = self._in(project)
-        if everywhere or commit is not None:
-            draft = checkout.anchor_at(draft, commit)
-        else:
-            draft = checkout.anchor_here(draft)
-        draft = correct.completed(checkout, draft, from_agent=from_agent)
-        names = vars(draft).keys() - {"session", "uid", "writer"}
-        fields = {name: getattr(draft, name) for name in names}
-        name = checkout.project().name
-        with checkout.database.writing() as connection:
-            stored = store_observation(connection, name, session_id=draft.session, **fields)
-        return listing.just_stored(checkout, [stored.id])[0]
+        return writing.store(self._in(project), draft, commit, everywhere, from_agent)
 
     def edit(
         self,
@@ -203,9 +188,7 @@ class Memory:
         project: str | None = None,
     ) -> Observation:
         """The observation with a new title, narrative or type, on every branch that shows it."""
-        checkout = self._reader(project)
-        edited = correct.edit(checkout, id, title=title, narrative=narrative, type=type)
-        return listing.just_stored(checkout, [edited])[0]
+        return writing.edit(self._reader(project), id, title=title, narrative=narrative, type=type)
 
     @_on_one_connection
     def list(self, limit: int | None = 20, **options: Unpack[ReadOptions]) -> Observations:
@@ -496,7 +479,7 @@ class Memory:
         if has_finished_turns():
             from branchmem.capture.drain import drain
 
-            drain(Database(self.checkout.database.engine, _DRAIN_WAIT), timeout=self._patience)
+            drain(Database(self.checkout.database.engine, _DRAIN_WAIT), timeout=self._timeout)
         return self._in(project)
 
     def _read(self, options: ReadOptions) -> tuple[Checkout, Filters]:

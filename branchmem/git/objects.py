@@ -129,14 +129,6 @@ def read_versions(
     return versions
 
 
-def changed_on_branch(repository: Repository, head: str, others: Sequence[str]) -> list[str]:
-    """The files that `head` has changed since it last met any of `others`."""
-    base = repository.ask("merge-base", head, *others)
-    if base is None:
-        return []
-    return repository.git("diff-tree", "-r", "-z", "--name-only", base, head).split("\0")[:-1]
-
-
 def _entry(folder: GitObject, name: str) -> bytes:
     """A tree is a run of "MODE NAME\\0ID"; searching it is much faster than parsing it."""
     kind, id_size, tree = folder

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
-from branchmem.api import get_observations_by_ids
 from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
-from branchmem.core.errors import GitError, InputError, StoreError
+from branchmem.core.errors import InputError
 from branchmem.core.parts import RULE
 from branchmem.core.records import Filters, Observation, in_utc
 from branchmem.store import read
@@ -74,15 +73,6 @@ def _state(checkout: Checkout, view: View) -> object:
     """A value that changes whenever the project's observations do."""
     with checkout.database.reading() as connection:
         return view.project, read.last_id(connection, view.project.id)
-
-
-def just_stored(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
-    """As `by_ids`. They are safe in the store, so a failure of git now only omits the verdict."""
-    try:
-        return by_ids(checkout, ids)
-    except (GitError, StoreError):
-        with checkout.database.reading() as connection:
-            return get_observations_by_ids(connection, ids)
 
 
 def timeline(
