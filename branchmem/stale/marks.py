@@ -24,8 +24,9 @@ _PER_FILE = 4_096  # observations, whose results share a cache file
 _VERSIONS = 3  # results for one observation, since worktrees may differ in its files
 _BATCH = 2_000  # observations
 
-# By an observation's id, its loss under the digest of each of a few grounds.
-_Results = dict[int, dict[str, Loss | None]]
+# Each loss is under the digest of its grounds, and an observation's few are under its id.
+_Losses = dict[str, Loss | None]
+_Results = dict[int, _Losses]
 
 
 class Marks:
@@ -48,16 +49,17 @@ class Marks:
                 if grounds := _grounds(work, facts, snapshot):
                     works[grounds] = work
 
-        if new := self._unknown(works):
-            for number in _file_numbers(new):  # another process may have judged them
-                saved = self._cache(number).load(_Results) or {}
-                self._results[number] = self._results.get(number, {}) | saved
-        if new := new and self._unknown(new):
-            self._judge(new, facts, snapshot)
+        losses = self._remembered(works)
+        for number in _file_numbers(_without(works, losses)):  # another process may know more
+            saved = self._cache(number).load(_Results) or {}
+            self._results[number] = self._results.get(number, {}) | saved
+        losses |= self._remembered(_without(works, losses))
+        if new := _without(works, losses):
+            losses |= self._judge(new, facts, snapshot)
         return {
             work.observation.id: describe(loss, work, revert_of(work, facts, snapshot))
             for grounds, work in works.items()
-            if (loss := self._results_of(work).get(grounds))
+            if (loss := losses[grounds])
         }
 
     def judge_ahead(self, database: Database, selection: Selection, facts: Facts) -> None:
@@ -85,14 +87,15 @@ class Marks:
             last = self._last = facts, last[1] if last and is_same else new
         return last[1]
 
-    def _unknown(self, works: Mapping[str, Work]) -> dict[str, Work]:
-        return {key: work for key, work in works.items() if key not in self._results_of(work)}
+    def _remembered(self, works: Mapping[str, Work]) -> _Losses:
+        known = ((grounds, self._results_of(work)) for grounds, work in works.items())
+        return {grounds: results[grounds] for grounds, results in known if grounds in results}
 
-    def _results_of(self, work: Work) -> dict[str, Loss | None]:
+    def _results_of(self, work: Work) -> _Losses:
         return self._results.get(work.observation.id // _PER_FILE, {}).get(work.observation.id, {})
 
-    def _judge(self, works: Mapping[str, Work], facts: Facts, snapshot: Snapshot) -> None:
-        """Ask git, and keep the results."""
+    def _judge(self, works: Mapping[str, Work], facts: Facts, snapshot: Snapshot) -> _Losses:
+        """The losses as git shows them, which are also saved."""
         dated = [
             work._replace(commit=work.commit or snapshot.commit_at(work.observation.created_at))
             for work in works.values()
@@ -103,6 +106,7 @@ class Marks:
             self._results[work.observation.id // _PER_FILE][work.observation.id] = dict(newest)
         for number in _file_numbers(works):
             self._cache(number).save(self._results[number])
+        return dict(zip(works, losses, strict=True))
 
     def _cache(self, number: int) -> CacheFile:
         return CacheFile("stale", self.repository.common_dir, number)
@@ -120,6 +124,10 @@ def _grounds(work: Work, facts: Facts, snapshot: Snapshot) -> str | None:
     place = (work.paths, work.modified, work.commit, work.holder, work.edits is None)
     encoded = msgspec.msgpack.encode((words, place, now, revert, snapshot.depth))
     return blake2b(encoded, digest_size=6).hexdigest()
+
+
+def _without(works: Mapping[str, Work], judged: _Losses) -> dict[str, Work]:
+    return {grounds: work for grounds, work in works.items() if grounds not in judged}
 
 
 def _file_numbers(works: Mapping[str, Work]) -> set[int]:
