@@ -28,6 +28,7 @@ FAILED = f"{_GAP}failed"  # a command failed
 _CAUSE_WORDS = 16
 # What differs between two runs that fail alike: folders, numbers and ids.
 _VARYING = re.compile(r"(?<![^\s'\"(])[^\s'\"(]*[/\\]|\b\w*\d\w*")
+_EXIT_STATUS = re.compile(r"exit(?:ed)? (?:with )?(?:code|status)$|^make .*error$|task failed$")
 _TALLY_WORDS = {"passed", "failed", "failing", "skipped", "error", "errors", "fail", "in", "tests"}
 _FEW_FILES = 3
 
@@ -100,9 +101,10 @@ def failure_label(failure: Failure) -> str:
 
 
 def cause_of(failure: Failure) -> str:
-    """The words of an error that are the same each time. Empty for a mere count of failures."""
+    """The words of an error that are the same each time. Empty for a tally or exit status."""
     words = re.findall(r"\w+", _VARYING.sub(" ", failure.error[:200]).lower())[:_CAUSE_WORDS]
-    return "" if _TALLY_WORDS.issuperset(words) else " ".join(words)
+    cause = " ".join(words)
+    return "" if _TALLY_WORDS.issuperset(words) or _EXIT_STATUS.search(cause) else cause
 
 
 def _label(text: str) -> str:

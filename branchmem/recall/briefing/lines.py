@@ -7,14 +7,14 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from branchmem.core.parts import RULE, Parts
 from branchmem.core.records import Observation, local
 from branchmem.core.text import inert, one_line
 
 _READ = 4_000  # characters of a narrative
-_LEAST_PART = 50  # characters, below which a part says nothing
-_NAMED_FILES = 2
+_LEAST_ROOM, _SENTENCE = 60, 110  # characters: for any part to say something, and to say it well
 _ROOMY = 250  # characters, from which a line also gives its branch and whole paths
 _CUT = "…"
 
@@ -64,12 +64,15 @@ class Line:
     def _words(self, width: int) -> str:
         headline = shortened(self._headline, width + width // 3)
         room = width - len(headline)
-        parts = self._parts if room >= _LEAST_PART else []
-        kept = _shared_out([text for _, text in parts[: room // _LEAST_PART]], room)
-        told = [text for _, text in sorted(zip((place for place, _ in parts), kept, strict=False))]
+        if room < _LEAST_ROOM:
+            return f"{headline} {_CUT}" if self._has_more and headline[-1:] != _CUT else headline
+        # The most valuable parts, for as long as each can have a sentence or all that it needs.
+        needs = accumulate(min(len(text), _SENTENCE) for _, text in self._parts)
+        parts = self._parts[: max(1, sum(need <= room for need in needs))]
+        kept = zip(parts, _shared_out([text for _, text in parts], room), strict=True)
+        told = [text for _, text in sorted(kept, key=lambda each: each[0][0])]
         text = f"{headline} | {' '.join(told)}" if told else headline
-        is_cut = len(kept) < len(parts) if parts else room < _LEAST_PART and self._has_more
-        return f"{text} {_CUT}" if is_cut and not text.endswith(_CUT) else text
+        return f"{text} {_CUT}" if len(parts) < len(self._parts) and text[-1] != _CUT else text
 
     @property
     def _has_more(self) -> bool:
@@ -94,19 +97,19 @@ class Line:
         """What it adds to its headline, the most valuable first, each with its place."""
         o = self.observation
         parts = Parts.read(o.subtitle, o.facts)
-        lessons = Parts(said=parts.said, tried=parts.tried).facts
-        lessons += [str(failure) for failure in parts.failures if failure.cure][:1]
         gist = self._gist([*parts.tried, *parts.left])
-        # Plain facts mostly say again what a narrative does.
-        own = ["" if parts.goal or o.subtitle == self._headline else o.subtitle or "", gist]
-        own += [] if gist and parts.goal else parts.other[:5]
-        goal, prose = (0, parts.subtitle or ""), (1, " ".join(map(_closed, filter(None, own))))
-        found = [
-            *((3, text) for text in self._undone(parts)),
-            *((2, text) for text in lessons),
-            *((goal, prose) if self.is_hand_over else (prose, (4, goal[1]))),
-        ]
-        texts = ((place, one_line(text[:_READ])) for place, text in found)
+        subtitle = "" if parts.goal or o.subtitle == self._headline else o.subtitle
+        # A turn's plain facts are receipts, and mostly say again what its answer does.
+        facts = [] if gist and parts.goal else parts.other[:5]
+        prose = [" ".join(map(_closed, filter(None, [subtitle, gist, *facts])))]
+        goal, lessons = [parts.subtitle or ""], Parts(said=parts.said, tried=parts.tried).facts
+        cures = [str(failure) for failure in parts.failures if failure.cure][:1]
+        undone = self._undone(parts)
+        # By then, what other work left undone has been seen to or given up.
+        ranked = [(1, lessons), (0, prose), (4, goal), (2, cures), (3, undone)]
+        if self.is_hand_over:
+            ranked = [(3, undone), (1, lessons), (-1, goal), (0, prose), (2, cures)]
+        texts = ((place, one_line(text[:_READ])) for place, each in ranked for text in each)
         return [(place, _closed(text)) for place, text in texts if text not in self._headline]
 
     def _undone(self, parts: Parts) -> list[str]:
@@ -131,7 +134,7 @@ class Line:
         ]
         hits = [sum(word in each.lower() for word in self.focus) for each in sentences]
         start = hits.index(max(hits)) if hits else 0
-        is_short = sum(map(len, sentences[:start])) < 2 * _LEAST_PART
+        is_short = sum(map(len, sentences[:start])) < _SENTENCE
         return " ".join(map(_closed, sentences if is_short else [_CUT, *sentences[start:]]))
 
 
@@ -157,12 +160,11 @@ def _shared_out(texts: Sequence[str], room: int) -> list[str]:
 
 def _files(paths: Sequence[str], text: str, *, whole: bool) -> str:
     """The first of the changed files, unless `text` names one."""
-    names = list(dict.fromkeys(path if whole else posixpath.basename(path) for path in paths))
-    if not names or any(posixpath.basename(path) in text for path in paths[:10]):
+    names = [posixpath.basename(path) for path in paths[:10]]
+    if not names or any(name in text for name in names):
         return ""
-    shown = names[: _NAMED_FILES if whole else 1]
-    more = f" +{len(paths) - len(shown)}" if len(paths) > len(shown) else ""
-    return f" ({', '.join(one_line(name, 80) for name in shown)}{more})"
+    more = f" +{len(paths) - 1}" if paths[1:] else ""
+    return f" ({one_line(paths[0] if whole else names[0], 80)}{more})"
 
 
 def _closed(text: str) -> str:

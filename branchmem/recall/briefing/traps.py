@@ -53,7 +53,7 @@ def known_traps(connection: Connection, selection: Selection) -> list[Trap]:
 def what_worked(
     connection: Connection, selection: Selection, command: str, output: str
 ) -> Trap | None:
-    """The last failure like this one that was overcome, by another command if any was."""
+    """The last failure like this one that another command cured, or the one that a turn did."""
     now = Failure(essence(command), error_line(output))
     label, program = failure_label(now), now.command.split()[:1]
     overcome = [
@@ -62,7 +62,9 @@ def what_worked(
         if failure.then and failure_label(failure) == label
         if failure.cure or (cause_of(now) and failure.command.split()[:1] == program)
     ]
-    return max(overcome, key=lambda trap: bool(trap.failure.cure), default=None)
+    cured = next((trap for trap in overcome if trap.failure.cure), None)
+    # An error that one edit after another has mended says nothing of how to mend it this time.
+    return cured or (overcome[0] if len({trap.id for trap in overcome}) == 1 else None)
 
 
 def _failures(
