@@ -20,6 +20,11 @@ _LABELS = {"said": "The user said: ", "tried": "Tried: ", "left": "Left to do: "
 _FAILURE = re.compile(r"`(.+?)` failed(?: \((.*?)\))?(?:, then (passed.*|`.+` worked))?", re.S)
 
 
+def goal_in(subtitle: str | None) -> str:
+    """What the person asked for. Empty if the subtitle is not a turn's."""
+    return subtitle.removeprefix(_GOAL) if subtitle and subtitle.startswith(_GOAL) else ""
+
+
 @dataclass(frozen=True)
 class Failure:
     """A command that failed, the line that says why, and what came of it."""
@@ -65,8 +70,7 @@ class Parts:
             else:
                 name = next((n for n, label in _LABELS.items() if fact.startswith(label)), "other")
                 texts[name].append(fact.removeprefix(_LABELS.get(name, "")))
-        goal = subtitle.removeprefix(_GOAL) if subtitle and subtitle.startswith(_GOAL) else ""
-        return cls(goal=goal, failures=failures, **texts)
+        return cls(goal=goal_in(subtitle), failures=failures, **texts)
 
     @property
     def subtitle(self) -> str | None:

@@ -6,28 +6,32 @@ Every query but the count of hidden matches reads a bounded number of entries.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from sqlalchemy import (
+    JSON,
     ColumnElement,
     Connection,
     Engine,
     Executable,
+    FromClause,
     Integer,
     Select,
     Text,
     and_,
+    any_,
     bindparam,
     cast,
     func,
     literal_column,
     or_,
     select,
-    text,
 )
+from sqlalchemy.types import UserDefinedType
 
 from branchmem.store.database import Database
 from branchmem.store.dialect import built_once, count_up_to, is_sqlite
@@ -38,18 +42,28 @@ from branchmem.store.selection import Selection
 
 _LONGEST_BODY = 65_536  # characters of an entry that are read for ranking
 _FEW = 500  # matches, up to which each is looked up among the observations
-_SAMPLED = 500  # matches from which a pattern's share of the store is estimated
-_COUNTED = 3_000  # observations, above which a project's size is estimated
-_PROBES = 200  # ids that are tried for that estimate
+_DENSE = 0.1  # the share of matches above which reading the newest entries beats the index
+_COUNTED = 2_000  # observations, above which a project's size is estimated
+_PROBES = 100  # ids that are tried for that estimate
+_COSTLY, _REMEMBERED = 1_000, 2_000  # matches from which a word's are remembered; such words
 
 _id, _c = search_index.c.rowid, observations.c
 _LIMIT = bindparam("limit", type_=Integer)
-_IDS = bindparam("ids", type_=Integer, expanding=True)
 _PATTERN = bindparam("pattern", type_=Text)
-# Quoted into the statement: PostgreSQL would else reuse one plan for rare words and common ones.
-_TSQUERY = bindparam("pattern", type_=Text, literal_execute=True)
 
 _complete: WeakSet[Engine] = WeakSet()
+# By project. A common word's first matches stay the same, and PostgreSQL reads all to list them.
+_common: WeakKeyDictionary[Engine, dict[int, dict[tuple[Pattern, int], list[int]]]]
+_common = WeakKeyDictionary()
+
+
+class _TsQuery(UserDefinedType[str]):
+    """PostgreSQL's type, without the import of its dialect."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_options: Any) -> str:
+        return "tsquery"
 
 
 class Match(NamedTuple):
@@ -64,7 +78,8 @@ class Match(NamedTuple):
     lines_written: int | None
 
 
-_MATCH = (
+_FACTS: Select[Any] = select(_c.id, _c.session_id, _c.facts)
+_MATCH: Select[Any] = select(
     _c.id,
     search_index.c.title,
     func.substr(search_index.c.body, 1, _LONGEST_BODY),
@@ -92,41 +107,56 @@ def newest(
     pattern: Pattern,
     limit: int,
     *,
+    share: float = 0,
     in_title: bool = False,
+    exactly: Pattern | None = None,
 ) -> list[Match]:
-    """The last `limit` stored of the selected observations that match, the last first."""
-    query = _newest(connection, selection, _recheck(connection, pattern), in_title)
+    """The last `limit` stored of the selected observations that match, the last first.
+
+    `share` is that of the project's observations which are expected to match. PostgreSQL finds a
+    phrase's terms in any order, but for those of the pattern that must hold `exactly`.
+    """
+    recheck = exactly and _recheck(connection, exactly)
+    query = _newest(connection, selection, _MATCH, share >= _DENSE, recheck, in_title)
     values = {"pattern": _expression(connection, pattern, in_title), "limit": limit}
     return list(map(Match._make, connection.execute(query, values).all()))
 
 
+def newest_facts(
+    connection: Connection, selection: Selection, pattern: Pattern, limit: int, share: float
+) -> Sequence[Any]:
+    """As `newest`, with only the id, the session's id and the facts of each."""
+    query = _newest(connection, selection, _FACTS, share >= _DENSE, None, False)
+    values = {"pattern": _expression(connection, pattern), "limit": limit}
+    return connection.execute(query, values).all()
+
+
 @built_once
 def _newest(
-    connection: Connection, selection: Selection, recheck: Pattern | None, in_title: bool
+    connection: Connection,
+    selection: Selection,
+    columns: Select[Any],
+    is_dense: bool,
+    recheck: Pattern | None,
+    in_title: bool,
 ) -> Executable:
-    query = _joined(connection, select(*_MATCH)).where(*selection.conditions(connection))
-    query = query.where(_matches(connection, recheck, in_title))
-    return query.order_by(_id.desc()).limit(_LIMIT)
-
-
-def newest_facts(
-    connection: Connection, selection: Selection, label: str, limit: int
-) -> Sequence[Any]:
-    """The id, session's id and facts of the last `limit` selected observations with a label."""
-    values = {"pattern": _expression(connection, Phrase((label,))), "limit": limit}
-    return connection.execute(_newest_facts(connection, selection), values).all()
-
-
-@built_once
-def _newest_facts(connection: Connection, selection: Selection) -> Executable:
-    query = _joined(connection, select(_c.id, _c.session_id, _c.facts))
-    query = query.where(*selection.conditions(connection), _matches(connection, None))
-    return query.order_by(_id.desc()).limit(_LIMIT)
+    matches, selected = _matches(connection, recheck, in_title), selection.conditions(connection)
+    if is_dense or is_sqlite(connection):
+        query = _joined(connection, columns).where(*selected, matches)
+        return query.order_by(_id.desc()).limit(_LIMIT)
+    # PostgreSQL takes any word for common enough to find by reading the newest entries one by one.
+    # The sum hides the order from it, and the offset keeps the look-ups after the sort.
+    id_ = (_id + literal_column("0")).label("id")
+    every = select(id_).where(matches).order_by(id_.desc()).offset(0).subquery()
+    passes = select(and_(*selected)).where(_c.id == every.c.id).correlate(every).scalar_subquery()
+    ids = select(every.c.id).where(passes).order_by(every.c.id.desc()).limit(_LIMIT)
+    listed = _id == any_(func.array(ids.correlate(None).scalar_subquery()))
+    return _joined(connection, columns).where(listed).order_by(_id.desc())
 
 
 def by_ids(connection: Connection, selection: Selection, ids: Sequence[int]) -> list[Match]:
-    """The selected observations among a page of `ids`, in no order."""
-    rows = connection.execute(_by_ids(connection, selection), {"ids": ids}).all()
+    """The selected observations among `ids`, in no order."""
+    rows = connection.execute(_by_ids(connection, selection), {"ids": json.dumps(ids)}).all()
     return list(map(Match._make, rows))
 
 
@@ -134,15 +164,14 @@ def by_ids(connection: Connection, selection: Selection, ids: Sequence[int]) -> 
 def _by_ids(connection: Connection, selection: Selection) -> Executable:
     # As a mere test, the selection cannot tempt the planner to walk the whole project.
     selected = and_(*selection.conditions(connection)).is_(True)
-    return select(*_MATCH).where(_c.id.in_(_IDS), _id == _c.id, selected)
+    return _MATCH.where(_is_listed(connection), _id == _c.id, selected)
 
 
 def count_hidden(connection: Connection, selection: Selection, pattern: Pattern) -> int:
     """The number of matches that pass the selection's filters, but belong to other branches."""
     hidden = selection.hidden_conditions(connection)
     counting = select(func.count()).select_from(search_index)
-    [(sampled, _)] = _for_each(connection, _sample, [pattern], limit=_FEW)
-    if sampled < _FEW:
+    if Occurrences(connection, selection.project_id, _FEW).is_rare(pattern):
         counting = _joined(connection, counting).where(*hidden)
     else:
         # Listing the hidden ids takes one small index, and looking matches up takes their rows.
@@ -152,11 +181,11 @@ def count_hidden(connection: Connection, selection: Selection, pattern: Pattern)
 
 
 class Occurrences(dict[Pattern, list[int]]):
-    """For each pattern, the ids of a project's newest `depth` matches on any branch."""
+    """For each pattern, the ids of a project's first `depth` matches on any branch."""
 
     def __init__(self, connection: Connection, project_id: int, depth: int) -> None:
-        self._connection, self._project_id, self._depth = connection, project_id, depth
-        self._shares: dict[Pattern, float] = {}
+        self._connection, self._project_id, self.depth = connection, project_id, depth
+        self._common = _common.setdefault(connection.engine, {}).setdefault(project_id, {})
 
     def __missing__(self, pattern: Pattern) -> list[int]:
         self.load([pattern])
@@ -164,31 +193,38 @@ class Occurrences(dict[Pattern, list[int]]):
 
     def load(self, patterns: Iterable[Pattern]) -> None:
         """Look several up at once, which is faster than one by one."""
-        new = [pattern for pattern in dict.fromkeys(patterns) if pattern not in self]
-        values = {"limit": self._depth, "project": self._project_id}
-        self.update(zip(new, _for_each(self._connection, _last_ids, new, **values), strict=True))
-
-    def occurs(self, pattern: Pattern) -> bool:
-        """True if a pattern that was looked up, in either way, has a match."""
-        return bool(self.get(pattern) or self._shares.get(pattern))
+        connection, batches = self._connection, defaultdict(list)
+        for pattern in dict.fromkeys(patterns):
+            if common := self._common.get((pattern, self.depth)):
+                self[pattern] = common
+            elif pattern not in self:
+                batches[_recheck(connection, pattern)].append(pattern)
+        for recheck, batch in batches.items():
+            listed = json.dumps([_expression(connection, pattern) for pattern in batch])
+            values = {"patterns": listed, "limit": self.depth, "project": self._project_id}
+            results = connection.scalars(_first_ids(connection, recheck), values).all()
+            self.update(zip(batch, (json.loads(f"[{ids or ''}]") for ids in results), strict=True))
+            for pattern in batch:
+                if len(self._common) < _REMEMBERED and self.count(pattern) >= _COSTLY:
+                    self._common[pattern, self.depth] = self[pattern]
 
     def is_rare(self, pattern: Pattern) -> bool:
         """True if all its matches are listed."""
-        return len(self[pattern]) < self._depth
+        return len(self[pattern]) < self.depth
 
-    def frequencies(self, patterns: Sequence[Pattern]) -> dict[Pattern, int]:
-        """How many observations match each: exactly if it is rare, and else roughly."""
-        self.load(patterns)
-        shares = self.shares([pattern for pattern in patterns if not self.is_rare(pattern)])
-        return {p: max(len(self[p]), round(shares.get(p, 0) * self.size)) for p in patterns}
+    def count(self, pattern: Pattern) -> int:
+        """How many observations match: exactly if it is rare, and else by how close they lie."""
+        ids = self[pattern]
+        if self.is_rare(pattern):
+            return len(ids)
+        # Not up to the last: PostgreSQL puts a few later entries in the gaps among early ones.
+        first, *between, later = sorted(ids)[: len(ids) * 3 // 4]
+        estimate = (len(between) + 1) * (self.last_id - first) // (later - first)
+        return max(len(ids), min(estimate, self.size))
 
-    def shares(self, patterns: Sequence[Pattern]) -> dict[Pattern, float]:
-        """The share of the whole store that matches each, which the index alone can tell."""
-        new = [pattern for pattern in patterns if pattern not in self._shares]
-        samples = _for_each(self._connection, _sample, new, limit=_SAMPLED)
-        for pattern, (size, last_id) in zip(new, samples, strict=True):
-            self._shares[pattern] = size / (last_id if size == _SAMPLED else self.last_id)
-        return {pattern: self._shares[pattern] for pattern in patterns}
+    def share(self, pattern: Pattern) -> float:
+        """The share of the project's observations that match."""
+        return self.count(pattern) / self.size if self[pattern] else 0
 
     @cached_property
     def size(self) -> int:
@@ -197,7 +233,8 @@ class Occurrences(dict[Pattern, list[int]]):
         if counted < _COUNTED:
             return counted
         probes = [1 + number * last_id // _PROBES for number in range(_PROBES)]
-        own = self._connection.scalar(_PROBING, {"ids": probes, "project": self._project_id})
+        values = {"ids": json.dumps(probes), "project": self._project_id}
+        own = self._connection.scalar(_probing(self._connection), values)
         return max(counted, last_id * (own or 0) // _PROBES)
 
     @property
@@ -216,56 +253,41 @@ _EXTENT = select(
     count_up_to(_COUNTED, select(_c.id).where(_IN_PROJECT)),
     select(func.max(_c.id)).scalar_subquery(),
 )
-_PROBING = select(func.count().filter(_IN_PROJECT)).where(_c.id.in_(_IDS))
-
-# Given the condition that a pattern matches, a query for one text of numbers and commas.
-_Numbers = Callable[[Connection, ColumnElement[bool]], Select[Any]]
 
 
-def _last_ids(connection: Connection, matches: ColumnElement[bool]) -> Select[Any]:
-    ids = _joined(connection, select(_c.id)).where(matches, _IN_PROJECT).order_by(_id.desc())
-    last = ids.limit(_LIMIT).correlate_except(search_index, observations).subquery()
-    join = func.group_concat if is_sqlite(connection) else func.string_agg
-    return select(join(cast(last.c.id, Text), ","))
+@built_once
+def _probing(connection: Connection) -> Executable:
+    return select(func.count().filter(_IN_PROJECT)).where(_is_listed(connection))
 
 
-def _sample(_connection: Connection, matches: ColumnElement[bool]) -> Select[Any]:
-    """The number of the first matches, and the id of the last of them."""
-    ids = select(_id).where(matches).order_by(_id).limit(_LIMIT)
-    first = ids.correlate_except(search_index).subquery()
-    last = func.coalesce(func.max(first.c.rowid), 0)
-    return select(cast(func.count(), Text) + "," + cast(last, Text))
+def _is_listed(connection: Connection) -> ColumnElement[bool]:
+    """The condition that an observation is in the JSON list `ids`. One statement serves any."""
+    ids = select(cast(_each_of(connection, "ids").c.value, Integer))
+    if is_sqlite(connection):
+        return _c.id.in_(ids)
+    return _c.id == any_(func.array(ids.scalar_subquery()))
 
 
-def _for_each(
-    connection: Connection, query: _Numbers, patterns: Sequence[Pattern], **values: int
-) -> list[list[int]]:
-    """The numbers that `query` gives for each pattern."""
-    expressions = [_expression(connection, pattern) for pattern in patterns]
-    if patterns and is_sqlite(connection):
-        listed = {"patterns": json.dumps(expressions), **values}
-        results = connection.scalars(_for_all(connection, query), listed).all()
+def _each_of(connection: Connection, name: str) -> FromClause:
+    """The parameter `name`, a JSON list, as a table with the column `value`."""
+    given = bindparam(name, type_=Text)
+    if is_sqlite(connection):
+        return func.json_each(given).table_valued("value")
+    return func.json_array_elements_text(cast(given, JSON)).table_valued("value")
+
+
+@built_once
+def _first_ids(connection: Connection, recheck: Pattern | None) -> Executable:
+    """For each of the JSON list `patterns`, a text of ids and commas."""
+    each = _each_of(connection, "patterns")
+    if is_sqlite(connection):
+        join, matches = func.group_concat, _fts5_match(each.c.value)
     else:
-        # PostgreSQL must plan each by itself, as the best plan depends on how common it is.
-        results = [
-            connection.scalar(
-                _for_one(connection, query, _recheck(connection, pattern)),
-                {"pattern": expression, **values},
-            )
-            for pattern, expression in zip(patterns, expressions, strict=True)
-        ]
-    return [json.loads(f"[{result or ''}]") for result in results]
-
-
-@built_once
-def _for_all(connection: Connection, query: _Numbers) -> Executable:
-    each = func.json_each(bindparam("patterns", type_=Text)).table_valued("value")
-    return select(query(connection, _fts5_match(each.c.value)).scalar_subquery()).select_from(each)
-
-
-@built_once
-def _for_one(connection: Connection, query: _Numbers, recheck: Pattern | None) -> Executable:
-    return query(connection, _matches(connection, recheck))
+        join, matches = func.string_agg, _tsquery_match(each.c.value, recheck, False)
+    # In no order, so that the index gives them as it has them: by id, or nearly so.
+    own = select(_IN_PROJECT).where(_c.id == _id).correlate(search_index).scalar_subquery()
+    ids = select(_id).where(matches, own).limit(_LIMIT).correlate(each).subquery()
+    return select(select(join(cast(ids.c.rowid, Text), ",")).scalar_subquery()).select_from(each)
 
 
 def _expression(connection: Connection, pattern: Pattern, in_title: bool = False) -> str:
@@ -281,9 +303,15 @@ def _matches(
     """The condition that an index entry matches the parameter `pattern`."""
     if is_sqlite(connection):
         return _fts5_match(_PATTERN)
-    column = "heading" if in_title else "document"
-    holds = text(f"search_index.{column} @@ CAST(:pattern AS tsquery)").bindparams(_TSQUERY)
-    return and_(holds, _in_text(recheck, in_title)) if recheck else and_(True, holds)
+    return _tsquery_match(_PATTERN, recheck, in_title)
+
+
+def _tsquery_match(
+    expression: ColumnElement[Any], recheck: Pattern | None, in_title: bool
+) -> ColumnElement[bool]:
+    column = literal_column(f"search_index.{'heading' if in_title else 'document'}", Text)
+    holds = column.bool_op("@@")(cast(expression, _TsQuery()))
+    return and_(holds, _in_text(recheck)) if recheck else holds
 
 
 def _fts5_match(expression: ColumnElement[Any]) -> ColumnElement[bool]:
@@ -297,11 +325,10 @@ def _recheck(connection: Connection, pattern: Pattern) -> Pattern | None:
     return pattern
 
 
-def _in_text(pattern: Pattern, in_title: bool) -> ColumnElement[bool]:
+def _in_text(pattern: Pattern) -> ColumnElement[bool]:
     if isinstance(pattern, Phrase):
-        columns = ("title",) if in_title else ("title", "body")
-        return or_(*(search_index.c[name].like(f"%{pattern.needle}%") for name in columns))
-    members = (_in_text(member, in_title) for member in pattern.members)
+        return or_(*(text.like(f"%{pattern.needle}%") for text in search_index.c["title", "body"]))
+    members = (_in_text(member) for member in pattern.members)
     return and_(*members) if pattern.needs_all else or_(*members)
 
 

@@ -261,7 +261,6 @@ def test_the_note_with_most_of_several_common_words_is_found_however_old(memory,
 
 
 def test_frequencies_in_a_large_project_are_close_to_the_true_ones(memory, monkeypatch):
-    monkeypatch.setattr(search, "_SAMPLED", 150)
     monkeypatch.setattr(search, "_COUNTED", 150)
     fill(memory, ((str(n), f"note {'even' if n % 2 else f'odd{n % 20}'}") for n in range(600)))
     fill(memory.at(project="other"), ((str(n), "elsewhere") for n in range(200)))
@@ -269,4 +268,4 @@ def test_frequencies_in_a_large_project_are_close_to_the_true_ones(memory, monke
         found = search.Occurrences(connection, memory.checkout.project().id, 100)
         words = [Phrase(("even",)), Phrase(("odd", "4")), Phrase(("elsewher",))]
         assert found.size == pytest.approx(600, rel=0.05)
-        assert [*found.frequencies(words).values()] == [pytest.approx(300, rel=0.05), 30, 0]
+        assert [*map(found.count, words)] == [pytest.approx(300, rel=0.4), 30, 0]

@@ -68,7 +68,7 @@ def sections_of(
     folder = next(iter(checkout.relative(["."])), None) if is_inside else None
     search.ensure_complete(checkout.database)
     with checkout.database.reading() as connection:
-        matches = for_task(connection, selection, task, without)[:_FOR_THE_TASK] if task else []
+        matches = for_task(connection, selection, task)[:_FOR_THE_TASK] if task else []
         scores = {match.id: match.score / matches[0].score for match in matches}
         pool = Pool(connection, selection)
         chosen = shortlist(pool, view, size, without=without, folder=folder, for_task=scores)

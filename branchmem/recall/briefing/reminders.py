@@ -66,9 +66,10 @@ class Listener:
         """The observations that are clearly on the subject of the last prompt."""
         task = task_of(self._prompts[-1:], self._touched)
         with self._checkout.database.reading() as connection:
-            found = relevant.for_task(connection, self._selection, task, self._known)
+            found = relevant.for_task(connection, self._selection, task)
         clear = [each for each in found if each.is_clear][:_MOST_LINES]
-        ids = [each.id for each in clear if each.score >= _BESIDE_THE_BEST * clear[0].score]
+        best = (each.id for each in clear if each.score >= _BESIDE_THE_BEST * clear[0].score)
+        ids = [id_ for id_ in best if id_ not in self._known]
         focus = [word.terms[0] for word in task.words]
         # Before a prompt it was the person who moved the checkout, so the agent may not know.
         return self._tell([Line(o, focus=focus) for o in self._read(ids)], of_any_move=True)

@@ -10,7 +10,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from branchmem.core.anchors import Visibility
-from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, Parts
+from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, goal_in
 from branchmem.recall.briefing.traps import known_traps
 from branchmem.recall.search.rank import worth
 from branchmem.store.briefing import Candidate, Pool
@@ -162,7 +162,7 @@ def _by_worth(newest_first: list[Candidate], gains: Mapping[int, float], size: i
 
 def _is_routine(candidate: Candidate, seen: set[str]) -> bool:
     """True for a turn with no conclusion, or one much like a newer one. Adds to what is `seen`."""
-    opening, goal = candidate.opening or "", Parts.read(candidate.subtitle, ()).goal
+    opening, goal = candidate.opening or "", goal_in(candidate.subtitle)
     marks = {re.sub(r"\d+", "", opening)} | ({goal} if not candidate.files_modified else set())
     is_repeat = not seen.isdisjoint(marks - {""})
     seen |= marks

@@ -11,6 +11,8 @@ from branchmem.core.commands import error_line, essence
 from branchmem.core.parts import Failure, Parts
 from branchmem.core.text import one_line
 from branchmem.store import search
+from branchmem.store.search import Occurrences
+from branchmem.store.search_patterns import Phrase
 from branchmem.store.search_terms import FAILED, cause_of, failure_label
 from branchmem.store.selection import Selection
 
@@ -71,5 +73,7 @@ def _failures(
     connection: Connection, selection: Selection, label: str, limit: int
 ) -> Iterator[tuple[int, int | None, Failure]]:
     """Each failure with the ids of its observation and session, the newest first."""
-    for id_, session, facts in search.newest_facts(connection, selection, label, limit):
-        yield from ((id_, session, failure) for failure in Parts.read(None, facts).failures)
+    term, found = Phrase((label,)), Occurrences(connection, selection.project_id, limit)
+    if share := found.share(term):
+        for id_, session, facts in search.newest_facts(connection, selection, term, limit, share):
+            yield from ((id_, session, failure) for failure in Parts.read(None, facts).failures)

@@ -73,7 +73,7 @@ def _by_text(
     connection: Connection, selection: Selection, query: str, limit: int
 ) -> tuple[Plan | None, dict[int, float]]:
     """What was looked for, and the scores by id, best first."""
-    found = Occurrences(connection, selection.project_id, WINDOW)
+    found = Occurrences(connection, selection.project_id, max(WINDOW, limit))
     if (plan := _plan(query, found)) is None:
         return None, {}
     matches = candidates(connection, selection, plan, found, limit)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+import heapq
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -15,12 +18,14 @@ from branchmem.store.search import Match, Occurrences
 from branchmem.store.search_patterns import Pattern, Phrase, all_of, any_of
 from branchmem.store.selection import Selection
 
-WINDOW = 150  # matches that one pass over the index brings
+WINDOW = 100  # matches that one pass over the index brings
+TASK_WORDS = 24
 _PART_WEIGHT = 0.5
 _MOST_PARTS = 48
-_TASK_WORDS = 24
+_IN_A_TITLE = 12  # words
 _COMBINED = 6  # common words, of which a match should have as many as can be
-_TIERS = (0.85, 0.65, 0.5, 0.35, 0.2)  # shares of their weight
+# They are first asked for so that chance would give this many matches, and then so many times more.
+_FIRST_TRY, _NEXT_TRY, _TRIES = 10, 5, 4
 
 
 class Plan(NamedTuple):
@@ -50,83 +55,111 @@ def plan_for_query(query: Query, found: Occurrences) -> Plan | None:
 
 def plan_for_task(task: Task, found: Occurrences) -> Plan | None:
     """The task's most telling words, weighed. None if the project holds none of them."""
-    given: dict[Pattern, float] = dict(task.words.items())
-    words = list(given)
-    if len(words) > _TASK_WORDS:
-        size, shares = found.last_id, found.shares(words)
-        worth = {w: given[w] * rarity(share * size, size) for w, share in shares.items()}
-        words = sorted(filter(shares.get, words), key=worth.__getitem__)[-_TASK_WORDS:]
-    weights = _weighed({word: given[word] for word in words}, found)
-    return Plan(Meaning([], list(weights)), weights, {}) if weights else None
+    found.load(task.words)
+    weights = _weighed(dict(task.words.items()), found)
+    best = heapq.nlargest(TASK_WORDS, weights, key=weights.__getitem__)
+    return Plan(Meaning([], best), {word: weights[word] for word in best}, {}) if best else None
 
 
 def _weighed(shares: Weights, found: Occurrences) -> Weights:
-    counts = found.frequencies(list(shares))
-    return {word: shares[word] * rarity(n, found.size) for word, n in counts.items() if n}
+    held = (word for word in shares if found[word])
+    return {word: shares[word] * rarity(found.count(word), found.size) for word in held}
 
 
 def candidates(
-    connection: Connection, selection: Selection, plan: Plan, found: Occurrences, limit: int
+    connection: Connection, selection: Selection, plan: Plan, found: Occurrences, wanted: int
 ) -> list[Match]:
-    """All the selected matches if they are few, and the most promising if they are many."""
-    (required, optional), window = plan.meaning, max(WINDOW, limit)
+    """All the selected matches if they are few, and else those likeliest to be the `wanted` best.
+
+    Each pass over the index brings at most as many as are listed of one word.
+    """
+    (required, optional), window = plan.meaning, found.depth
+    exactly = all_of(required) if required else None
+    required_share = found.share(exactly) if exactly else 1
     matches: dict[int, Match] = {}
 
-    def add(pattern: Pattern, *, in_title: bool = False) -> None:
-        newest = search.newest(connection, selection, pattern, window, in_title=in_title)
-        matches.update((match.id, match) for match in newest)
+    def add(*patterns: Pattern, share: float = 0, in_title: bool = False) -> int:
+        pattern, share = all_of([*required, *patterns]), share * required_share
+        new = search.newest(
+            connection, selection, pattern, window, share=share, in_title=in_title, exactly=exactly
+        )
+        matches.update((match.id, match) for match in new)
+        return len(new)
 
+    rare = [word for word in optional if found.is_rare(word)]
     common = [word for word in optional if not found.is_rare(word)]
-    if required:
-        add(all_of(required))
-        if len(matches) < window:
-            return list(matches.values())
-        if rare := [word for word in optional if found.is_rare(word)]:
-            add(all_of([*required, any_of(rare)]))
-    else:
-        matches = {m.id: m for m in most_matched(connection, selection, plan, found, window)}
+    if required and add(share=1) < window:
+        return list(matches.values())
+    if required and rare:
+        add(any_of(rare))
+    elif rare:
+        matches = {m.id: m for m in _holding_most(connection, selection, plan, found)}
         if not common and len(matches) < window:
             return list(matches.values())
 
-    add(all_of(required + optional), in_title=True)
-    enough = max(window, len(matches) + window // 4 if len(optional) > 1 else 0)
-    common.sort(key=plan.weights.__getitem__, reverse=True)
-    for tier in dict.fromkeys(_tiers(common[:_COMBINED], plan.weights)):
-        if len(matches) < enough:
-            add(all_of([*required, tier]))
+    if len(optional) <= _IN_A_TITLE:
+        add(*optional, in_title=True)
+    if combined := heapq.nlargest(_COMBINED, common, key=plan.weights.__getitem__):
+        _narrow_down(combined, plan.weights, found, wanted, add)
+    if common[1:] and len(matches) < wanted:
+        add(any_of(common), share=max(map(found.share, common)))
+    # PostgreSQL has also brought those with a phrase's terms in another order.
+    if not required and any(phrase.terms[1:] for phrase in plan.meaning.pattern.phrases()):
+        counts = plan.meaning.pattern.counts([f"{m.title}|{m.body}" for m in matches.values()])
+        return list(compress(matches.values(), counts))
     return list(matches.values())
 
 
-def most_matched(
-    connection: Connection,
-    selection: Selection,
-    plan: Plan,
-    found: Occurrences,
-    limit: int,
-    without: Collection[int] = (),
+def _holding_most(
+    connection: Connection, selection: Selection, plan: Plan, found: Occurrences
 ) -> list[Match]:
-    """About `limit` selected observations, those listed under the greatest weight of words."""
-    held = {id_: 0.0 for word in plan.meaning.optional for id_ in found[word]}
-    for word, weight in plan.weights.items():
+    """A window of selected observations with a rare word, by the weight of those they hold."""
+    rare = filter(found.is_rare, plan.meaning.optional)
+    held = {id_: 0.0 for word in rare for id_ in found[word]}
+    for word in filter(found.is_rare, plan.weights):
         for id_ in found[word]:
             if id_ in held:
-                held[id_] += weight
-    ids = sorted(held.keys() - without, reverse=True)
+                held[id_] += plan.weights[word]
+    ids = sorted(held, reverse=True)
     ids.sort(key=held.__getitem__, reverse=True)
     matches: list[Match] = []
-    while ids and len(matches) < limit:
-        size = min(max(limit - len(matches), WINDOW // 4), WINDOW)
+    while ids and len(matches) < found.depth:
+        size = max(found.depth - len(matches), found.depth // 2)
         matches += search.by_ids(connection, selection, ids[:size])
         del ids[:size]
     return matches
 
 
-def _tiers(words: Sequence[Pattern], weights: Weights) -> Iterator[Pattern]:
-    """Patterns that ask for ever less of these words, and at last for any one."""
-    if words:
-        whole = sum(weights[word] for word in words)
-        yield from filter(None, (_at_least(share * whole, words, weights) for share in _TIERS))
-        yield any_of(words)
+def _narrow_down(
+    words: Sequence[Pattern],
+    weights: Weights,
+    found: Occurrences,
+    wanted: int,
+    add: Callable[..., int],
+) -> None:
+    """Ask for more of the words, or for fewer, until the matches are enough and fit a window.
+
+    `add` gathers the matches of a pattern, and returns their number.
+    """
+    subsets = [(0.0, 1.0)]  # the weight of each, and the chance to hold just those words
+    for word in words:
+        weight, share = weights[word], found.share(word)
+        without = [(held, chance * (1 - share)) for held, chance in subsets]
+        subsets = without + [(held + weight, chance * share) for held, chance in subsets]
+    least, chances = zip(*sorted(subsets, reverse=True)[:-1], strict=True)
+    shares = list(accumulate(chances))
+
+    too_few, too_many = -1, len(least)
+    at = max(0, bisect_right(shares, _FIRST_TRY / found.size) - 1)
+    for _ in range(_TRIES):
+        count = add(_at_least(least[at] - 1e-9, words, weights), share=shares[at])
+        too_few, too_many = (at, too_many) if count < wanted else (too_few, at)
+        if wanted <= count < found.depth or too_many - too_few == 1:
+            return
+        if too_many < len(least):
+            at = (too_few + too_many) // 2
+        else:
+            at = max(at + 1, bisect_right(shares, _NEXT_TRY * shares[at]) - 1)
 
 
 def _at_least(weight: float, words: Sequence[Pattern], weights: Weights) -> Pattern | None:

@@ -9,7 +9,7 @@ import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from branchmem.core.parts import DECISION, RULE, Parts
+from branchmem.core.parts import DECISION, RULE, goal_in
 from branchmem.recall.search.task import Task
 from branchmem.store.briefing import Candidate
 from branchmem.store.search import Match
@@ -68,7 +68,7 @@ def worth(found: Match | Candidate) -> float:
         lines = min(found.lines_written or files * _USUAL_LINES, _MOST_LINES)
         value = (1 + _PER_FILES * math.log(files)) * math.log(3 + lines / 2, 3 + _USUAL_LINES / 2)
     else:
-        value = _ANSWER if found.subtitle and Parts.read(found.subtitle, ()).goal else _FINDING
+        value = _ANSWER if goal_in(found.subtitle) else _FINDING
     return max(value, _DECISION) if found.type in (DECISION, RULE) else value
 
 
@@ -77,9 +77,10 @@ def worth_for(task: Task, match: Match, newer: float) -> float:
     value = worth(match)
     if not match.files_modified:
         return value  # work is carried on soon or not at all, but a finding does not age
-    named = sum(path.rpartition("/")[2] in task.named for path in match.files_modified)
-    touched = sum(path in task.touched for path in match.files_modified)
-    value *= 1 + _PER_FILE_IN_TASK * (min(named, 2) + min(touched, 2))
+    if task.named or task.touched:
+        named = sum(path.rpartition("/")[2] in task.named for path in match.files_modified)
+        touched = sum(path in task.touched for path in match.files_modified)
+        value *= 1 + _PER_FILE_IN_TASK * (min(named, 2) + min(touched, 2))
     return value * (1 + _RECENCY / (1 + newer / _RECENT))
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
-from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from branchmem.recall.search.candidates import WINDOW, most_matched, plan_for_task
+from branchmem.recall.search.candidates import TASK_WORDS, candidates, plan_for_task
 from branchmem.recall.search.rank import rarity, relevance, worth, worth_for
 from branchmem.recall.search.task import Task
 from branchmem.store import search
@@ -18,7 +18,7 @@ from branchmem.store.search_patterns import Pattern, Phrase, any_of
 from branchmem.store.search_terms import file_label
 from branchmem.store.selection import Selection
 
-_RANKED = 40  # observations for a task
+_RANKED = 32  # observations for a task
 _ON_A_FILE = 24
 _HALF_WORTH_AFTER = 15  # newer observations on the file
 _WITHOUT_A_WORD = 0.5  # what an observation on the file scores, beside 1 more for the best words
@@ -26,6 +26,7 @@ _WITHOUT_A_WORD = 0.5  # what an observation on the file scores, beside 1 more f
 # A match is clear if it holds this share of the task's weight, as much as so many words that occur
 # nowhere else would give, and more of one where it has little of the other.
 _LEAST_SHARE, _LEAST_WORDS, _LEAST_PRODUCT = 0.2, 1.2, 0.55
+_ECHO = 0.4
 
 
 class Relevant(NamedTuple):
@@ -37,21 +38,21 @@ class Relevant(NamedTuple):
     is_clear: bool = False
 
 
-def for_task(
-    connection: Connection, selection: Selection, task: Task, without: Collection[int] = ()
-) -> list[Relevant]:
+def for_task(connection: Connection, selection: Selection, task: Task) -> list[Relevant]:
     """The observations that share most with the task, the best first."""
-    found = Occurrences(connection, selection.project_id, WINDOW)
+    found = Occurrences(connection, selection.project_id, _RANKED)
     if not task.words or (plan := plan_for_task(task, found)) is None:
         return []
-    matches = most_matched(connection, selection, plan, found, _RANKED, without)
+    matches = candidates(connection, selection, plan, found, 1)
     # A word that no observation has counts against them all.
     unique = rarity(1, found.size)
-    weights = (plan.weights.get(word, 0 if found.occurs(word) else unique) for word in task.words)
-    whole = sum(sorted(weights, reverse=True)[: max(len(plan.weights), _ON_A_FILE)])
+    absent = [weight * unique for word, weight in task.words.items() if not found[word]]
+    whole = sum(heapq.nlargest(TASK_WORDS, [*plan.weights.values(), *absent]))
     ranked = []
     for match, score in zip(matches, relevance(matches, plan.weights), strict=True):
-        share, words = score / whole, score / unique
+        # A passing answer or a small edit mostly echoes its prompt, and must match better.
+        sure = score * min(worth(match), 1) ** _ECHO
+        share, words = sure / whole, sure / unique
         clear = share >= _LEAST_SHARE and words >= _LEAST_WORDS and share * words >= _LEAST_PRODUCT
         value = worth_for(task, match, found.last_id - match.id)
         ranked.append(Relevant(match.id, score * value, clear))

@@ -17,16 +17,19 @@ from branchmem.store.search_patterns import Phrase
 from branchmem.store.search_terms import stem, terms_of
 
 _READ = 20_000  # characters of a prompt
-_MOST_WORDS = 80
+_MOST_WORDS = 60
 _EARLIER = 0.5  # the weight of an earlier prompt's words
 # What people say to an agent whatever the subject is.
 _TALK = """
     again ahead another anything branch carry change check comment commit continue else everything
-    fine fix follow get go good great im implement instead ive know let like look make maybe need
-    new next now ok okay one only out over plan please pr push really review right run same see
-    something still sure take thank thing think try up use want way well work yeah yes
+    fine fix follow get go good great im implement instead ive know latest let like look main make
+    maybe need new next now ok okay one only onto out over plan please pr push really rebase review
+    right run same see something still sure take thank thing think try up use want way well work
+    yeah yes
 """
 _IGNORED = frozenset(map(stem, [*STOP_WORDS, *_TALK.split()]))
+# All of a web address but its end, since a project's links all start alike.
+_ADDRESS = re.compile(r"https?://\S{0,300}/")
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{0,200}\w\.[A-Za-z]\w*")
 
 
@@ -58,7 +61,7 @@ def names_in(text: str) -> set[str]:
 @lru_cache(maxsize=16)
 def _words_of(text: str) -> dict[Phrase, float]:
     """The words likeliest to tell what `text` is about: the repeated ones and the long ones."""
-    terms = terms_of([storable(text)]).split()
+    terms = terms_of([_ADDRESS.sub(" ", storable(text))]).split()
     spaced = (term for term in terms if len(term) > 1 and term not in _IGNORED)
     counts = Counter(Phrase((term,)) for term in spaced)
     if not text.isascii():
