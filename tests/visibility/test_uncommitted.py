@@ -289,7 +289,7 @@ def test_a_sibling_that_is_merged_and_deleted_does_not_take_a_finding_along(repo
 
 
 @pytest.mark.parametrize("lands", [False, True])
-def test_an_offshoot_carries_a_finding_without_taking_it_from_its_branch(repo, lands):
+def test_a_child_branch_carries_a_finding_without_taking_it_from_its_branch(repo, lands):
     repo.branch("feat")
     store(repo, "A")
     repo.branch("spike")

@@ -55,23 +55,17 @@ def find_edits(
     for anchor, origin in pending:
         is_own, is_copied_here = origin.clone == clone, anchor.id in copied_here
         is_home = is_own and origin.worktree == history.repository.worktree_id
-        place: Place | None = None
-        state = State.PENDING if is_home and is_copied_here else anchor.state
-        home = homes.get(anchor.id)
-        if home and (is_home or is_copied_here or origin.work_id in carriers or _has_news(home)):
-            files = worktrees.files(origin.worktree)
-            place = home.place(files)
-            # A rebase or a merge may have put it aside.
-            if not (place or is_copied_here or (files and files.repository.is_mid_operation)):
-                state = State.THROWN_AWAY
-
+        is_wanted = is_home or is_copied_here or origin.work_id in carriers
+        place, is_gone = _look_at_home(homes.get(anchor.id), worktrees, is_wanted=is_wanted)
         carrier = place or (carriers.get(origin.work_id) if is_own else None)
         if isinstance(carrier, str):
             found.changed.append(anchor.carried_by(carrier))
             found.links += [Link(origin.undoes, carrier, "recommit")] if origin.undoes else []
             continue
-        if state is not anchor.state:
-            found.changed.append(anchor._replace(state=state))
+        if is_gone and not is_copied_here:
+            found.changed.append(anchor._replace(state=State.THROWN_AWAY))
+        elif is_home and is_copied_here and anchor.state is State.THROWN_AWAY:
+            found.changed.append(anchor._replace(state=State.PENDING))
 
         # While the files at home have a short edit, the same one elsewhere is another's.
         is_distinctive = matching.is_distinctive(origin.edits)
@@ -104,9 +98,22 @@ def _copied_here(pending: Pending, clone: str, history: History, worktrees: Work
     return {id_ for id_, edits in watched.items() if matching.is_copy(edits, change)}
 
 
-def _has_news(home: Home) -> bool:
-    """True if the edit's worktree has committed since, or is gone."""
-    return home.origin.worktree not in home.history.reflogs.worktrees or bool(home.made)
+def _look_at_home(
+    home: Home | None, worktrees: Worktrees, *, is_wanted: bool
+) -> tuple[Place | None, bool]:
+    """Where an edit is in its own worktree, and whether it is known to be gone from there.
+
+    Unless the answer `is_wanted`, another worktree's files are read only once it has committed.
+    """
+    if home is None:
+        return None, False
+    is_removed = home.origin.worktree not in home.history.reflogs.worktrees
+    if not (is_wanted or is_removed or home.made):
+        return None, False
+    files = worktrees.files(home.origin.worktree)
+    place = home.place(files)
+    # A rebase or a merge may have put it aside.
+    return place, not (place or (files and files.repository.is_mid_operation))
 
 
 def undone_by_reset(
@@ -128,8 +135,12 @@ def undone_by_reset(
         return []
     undone -= ancestors(unmerged, [log[-1].commit])
     candidates = [unmerged[sha] for sha in sorted(undone) if len(unmerged[sha].parents) == 1]
-    edits = Commits(repository, history.diffs).to_store(candidates[: limits.FIRST_COMMITS])
-    change = worktrees.here.change({path for each in edits.values() for path in each})
+    commits = Commits(repository, history.diffs)
+    paths = commits.paths(candidates[: limits.FIRST_COMMITS])
+    change = worktrees.here.change(
+        {p for its in paths.values() for p in its[: limits.EDITED_FILES]}
+    )
+    edits = commits.to_store([commit for commit, its in paths.items() if change.keys() & its])
     if not any(matching.is_enough(matching.found_lines(e, change), e) for e in edits.values()):
         return []
     now = origin_now(repository, clone)

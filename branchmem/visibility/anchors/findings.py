@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from branchmem.core.anchors import Anchor, Origin, State
 from branchmem.visibility.anchors.line_of_work import (
-    Line,
+    LineOfWork,
     commit_in_copy,
     first_commits,
     line_of,
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     """An anchor as it was stored, its line of work, and the commits that may carry it."""
 
     anchor: Anchor
-    line: Line
+    line: LineOfWork
     commits: Sequence[str]
     is_certain: bool
 
@@ -35,12 +35,12 @@ def follow_findings(
     found = []
     for anchor, origin in pending:
         if origin.clone == clone:
-            line = line_of(origin, history) if anchor.state is State.PENDING else Line()
+            line = line_of(origin, history) if anchor.state is State.PENDING else LineOfWork()
             commits = line.commits[:1] or first_commits(origin, line, history)
-            is_doubted = anchor.state is State.IN_DOUBT or (line.commits and line.is_by_offshoot)
+            is_doubted = anchor.state is State.IN_DOUBT or (line.commits and line.is_by_child)
             found.append(Finding(anchor, line, commits, len(commits) == 1 and not is_doubted))
         elif commit := commit_in_copy(origin, history) or pushed_commit(origin, history):
-            found.append(Finding(anchor, Line(), [commit], is_certain=True))
+            found.append(Finding(anchor, LineOfWork(), [commit], is_certain=True))
     return found
 
 

@@ -14,7 +14,7 @@ from branchmem.core.anchors import Origin
 from branchmem.core.edits import Edit
 from branchmem.git.commits import Commit
 from branchmem.visibility.anchors import matching
-from branchmem.visibility.anchors.line_of_work import Line, first_commits, line_of
+from branchmem.visibility.anchors.line_of_work import LineOfWork, first_commits, line_of
 from branchmem.visibility.anchors.matching import Edits, Lines
 from branchmem.visibility.changes import Commits, Files
 from branchmem.visibility.history import History
@@ -41,7 +41,7 @@ class Home(NamedTuple):
     """An edit, and what has happened in its worktree since."""
 
     origin: Origin
-    line: Line
+    line: LineOfWork
     # The commits that were made since, on the line of work or elsewhere in its worktree.
     made: Sequence[Commit]
     # By path, what an agent's later edits have made of it.
@@ -169,7 +169,7 @@ def read_homes(
     return homes
 
 
-def _made(origin: Origin, line: Line, history: History) -> list[Commit]:
+def _made(origin: Origin, line: LineOfWork, history: History) -> list[Commit]:
     own = [*line.commits, *first_commits(origin, line, history)][: limits.FIRST_COMMITS]
     shas = dict.fromkeys(own + line.made[: limits.FIRST_COMMITS])
     return [

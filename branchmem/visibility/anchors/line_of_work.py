@@ -20,7 +20,7 @@ from branchmem.visibility.reflogs import Reflogs
 _UNKNOWN = "?"  # the start point of a branch whose reflog is gone
 
 
-class Replay:
+class _HeadMoves:
     """What HEAD did after `origin` was recorded."""
 
     def __init__(self, origin: Origin, reflogs: Reflogs) -> None:
@@ -185,16 +185,16 @@ def _position(log: Sequence[Entry], origin: Origin) -> int:
 
 
 @dataclass
-class Line:
+class LineOfWork:
     """Where a line of work is now, and the commits that were made on it since."""
 
     branches: set[str] = field(default_factory=set)
     # The worktree whose HEAD is still on it.
     worktree: str | None = None
     commits: list[str] = field(default_factory=list)
-    # While the branch that it began on still waits for a commit: those made on its offshoots.
-    is_by_offshoot: bool = False
-    # As in Replay.
+    # While the branch that it began on still waits for a commit: those of branches made from it.
+    is_by_child: bool = False
+    # As in _HeadMoves.
     since: Sequence[Entry] = ()
     after_break: Set[str] = frozenset()
     is_broken: bool = False
@@ -221,7 +221,7 @@ class Line:
         return branch in self.branches if branch else worktree == self.worktree
 
 
-def line_of(origin: Origin, history: History) -> Line:
+def line_of(origin: Origin, history: History) -> LineOfWork:
     """The line of work that `origin` was recorded on, in this clone."""
     line = _follow(origin, history.reflogs)
     line.commits = line.commits or _merged_commits(origin, line, history)
@@ -242,58 +242,58 @@ def commit_in_copy(origin: Origin, history: History) -> str | None:
     if not last or last.commit != origin.base or last.time > origin.time:
         return None
     # Machines that start from one image are copies too, and each goes its own way.
-    moves = [entry for entry in log[:start] if entry.kind in (Kind.CHECKOUT, Kind.RENAMED)]
-    if not moves and origin.worktree == MAIN_WORKTREE:
+    switches = [entry for entry in log[:start] if entry.kind in (Kind.CHECKOUT, Kind.RENAMED)]
+    if not switches and origin.worktree == MAIN_WORKTREE:
         return None
-    branch = moves[-1].target if moves else origin.branch
+    branch = switches[-1].target if switches else origin.branch
     line = _follow(origin, reflogs)
-    is_same = origin.branch in (None, branch) and not line.is_by_offshoot
+    is_same = origin.branch in (None, branch) and not line.is_by_child
     return line.commits[0] if is_same and line.commits else None
 
 
-def _follow(origin: Origin, reflogs: Reflogs) -> Line:
+def _follow(origin: Origin, reflogs: Reflogs) -> LineOfWork:
     if origin.base is None:
         return _follow_unborn(origin, reflogs)
-    replay = Replay(origin, reflogs)
-    line = Line(
+    moves = _HeadMoves(origin, reflogs)
+    line = LineOfWork(
         branches={
             name
-            for name, time in replay.joined.items()
+            for name, time in moves.joined.items()
             if name in reflogs.refs.local and not reflogs.is_reborn(name, time, origin)
         },
-        worktree=origin.worktree if replay.is_on else None,
-        since=replay.since,
-        after_break=replay.after_break,
-        is_broken=replay.is_broken,
-        returned_to=replay.returned_to,
+        worktree=origin.worktree if moves.is_on else None,
+        since=moves.since,
+        after_break=moves.after_break,
+        is_broken=moves.is_broken,
+        returned_to=moves.returned_to,
     )
     # A branch's own reflog also has what other worktrees committed on it.
-    own_logs = [reflogs.branch_logs[name] for name in sorted(line.branches & replay.own_names)]
-    logged = [commit for log in own_logs for commit in _made_since(log, origin, replay.began)]
+    own_logs = [reflogs.branch_logs[name] for name in sorted(line.branches & moves.own_names)]
+    logged = [commit for log in own_logs for commit in _made_since(log, origin, moves.began)]
     if origin.edits:
-        line.commits = list(dict.fromkeys([*replay.commits, *logged]))
+        line.commits = list(dict.fromkeys([*moves.commits, *logged]))
         return line
 
     # A finding, unlike an edit, goes along to a branch in another worktree.
-    offshoots = [
+    children = [
         *_made_by_name(line.branches, origin, reflogs),
-        *_made_with_worktrees(replay, origin, reflogs),
+        *_made_with_worktrees(moves, origin, reflogs),
     ]
-    line.branches.update(offshoots)
-    elsewhere = [commit for name in offshoots for commit in _made(reflogs.branch_logs[name])]
-    own = replay.own_commits or logged
-    line.commits = own or replay.commits or elsewhere
-    line.is_by_offshoot = bool(own_logs) and not own
+    line.branches.update(children)
+    elsewhere = [commit for name in children for commit in _made(reflogs.branch_logs[name])]
+    own = moves.own_commits or logged
+    line.commits = own or moves.commits or elsewhere
+    line.is_by_child = bool(own_logs) and not own
     return line
 
 
-def _follow_unborn(origin: Origin, reflogs: Reflogs) -> Line:
+def _follow_unborn(origin: Origin, reflogs: Reflogs) -> LineOfWork:
     """Git logs nothing about an orphan branch until its first commit."""
     if names := reflogs.later_names(origin.branch, origin.time) & reflogs.refs.local.keys():
-        return Line(names, commits=_made(reflogs.branch_logs[min(names)]))
+        return LineOfWork(names, commits=_made(reflogs.branch_logs[min(names)]))
     head = reflogs.head_of(origin.worktree)
     if head and head.branch and not head.commit_sha:
-        return Line({head.branch}, origin.worktree)
+        return LineOfWork({head.branch}, origin.worktree)
     beginning = reflogs.branch_logs.get(reflogs.default.name or "", [])[:1]
     firsts = [
         entry.commit
@@ -301,7 +301,7 @@ def _follow_unborn(origin: Origin, reflogs: Reflogs) -> Line:
         if entry.kind is Kind.FIRST_COMMIT and entry.time >= origin.time
         if entry not in beginning
     ]
-    return Line(commits=firsts[:1])
+    return LineOfWork(commits=firsts[:1])
 
 
 def _made(log: Sequence[Entry]) -> list[str]:
@@ -328,7 +328,7 @@ def _is_older(branch: str, origin: Origin, reflogs: Reflogs) -> bool:
     return 0 < reflogs.repository.branch_written(branch) < origin.time + origin.millisecond / 1000
 
 
-def _made_with_worktrees(replay: Replay, origin: Origin, reflogs: Reflogs) -> Iterator[str]:
+def _made_with_worktrees(moves: _HeadMoves, origin: Origin, reflogs: Reflogs) -> Iterator[str]:
     """`git worktree add -b` logs "HEAD" as the start point, but not which worktree's.
 
     So it counts where every HEAD that stood at that commit was on the line.
@@ -340,7 +340,7 @@ def _made_with_worktrees(replay: Replay, origin: Origin, reflogs: Reflogs) -> It
         found = made > origin.moment and reflogs.born_with(worktree)
         if found and (birth := reflogs.birth(found)) and birth.commit == origin.base:
             is_rivalled = any(_may_have_stood_at(log, birth) for log in rivals)
-            if replay.was_on(birth.time) and not is_rivalled:
+            if moves.was_on(birth.time) and not is_rivalled:
                 yield found
                 continue
         rivals.append(reflogs.head_logs[worktree])
@@ -352,7 +352,7 @@ def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
     return birth.commit in earlier + during or not earlier + during
 
 
-def _merged_commits(origin: Origin, line: Line, history: History) -> list[str]:
+def _merged_commits(origin: Origin, line: LineOfWork, history: History) -> list[str]:
     """What a merge took from its branch. The reflog of the branch that took it has the name."""
     reflogs = history.reflogs
     if not origin.branch or not _has_left_no_log(origin, line, reflogs):
@@ -377,7 +377,7 @@ def _merged_commits(origin: Origin, line: Line, history: History) -> list[str]:
     ]
 
 
-def first_commits(origin: Origin, line: Line, history: History) -> list[str]:
+def first_commits(origin: Origin, line: LineOfWork, history: History) -> list[str]:
     """By the graph, those that could be its first. Removed worktrees can leave several."""
     reflogs, unmerged, branch = history.reflogs, history.unmerged, origin.branch or ""
     if branch in line.branches and reflogs.branch_logs.get(branch) == []:
@@ -405,7 +405,7 @@ def pushed_commit(origin: Origin, history: History) -> str | None:
     return firsts[0] if len(firsts) == 1 else None
 
 
-def _has_left_no_log(origin: Origin, line: Line, reflogs: Reflogs) -> bool:
+def _has_left_no_log(origin: Origin, line: LineOfWork, reflogs: Reflogs) -> bool:
     return line.has_vanished and not reflogs.head_logs.get(origin.worktree)
 
 

@@ -39,7 +39,7 @@ class Resolution(NamedTuple):
 
     @property
     def provisional(self) -> Mapping[int, str]:
-        """By anchor id, an offshoot's commit, which carries a finding until its own branch does."""
+        """By anchor id, the commit that carries a finding on a branch made from its own."""
         return {
             anchor.id: commits[-1]
             for anchor, line, commits, is_certain in self.findings
