@@ -63,10 +63,17 @@ def _ids_by_key(connection: Connection, project_id: int, keys: Sequence[str]) ->
     return dict(connection.execute(query, {"project": project_id, "key": keys[0]}).all())
 
 
-def of_project(connection: Connection, project_id: int) -> list[Anchor]:
-    """Every anchor. Those that have their commit come without the origin, which is history."""
-    origin = case((anchors.c.state != State.COMMITTED.value, anchors.c.origin))
+def of_project(
+    connection: Connection, project_id: int, *, uncommitted: bool = False
+) -> list[Anchor]:
+    """Every anchor, or the `uncommitted` ones.
+
+    Those that have their commit come without the origin, which is history.
+    """
+    is_uncommitted = anchors.c.state != State.COMMITTED.value
+    origin = case((is_uncommitted, anchors.c.origin))
     query = select(anchors.c.id, anchors.c.state, anchors.c.commit_sha, origin)
+    query = query.where(is_uncommitted) if uncommitted else query
     rows = connection.execute(query.where(anchors.c.project_id == project_id)).all()
     return [from_columns(*row) for row in rows]
 

@@ -64,29 +64,39 @@ class CurrentView:
 
     def _saved(self, target: Target, project: ProjectRef) -> View | None:
         """The last view of this process or, failing that, of any, if it still holds."""
+        repository = target.repository
+        if not (self.last and self.last.holds_for(project, repository)):
+            self.last = self._cache(target, project).load(View) or self.last
         view = self.last
-        if not (view and view.holds_for(project, target.repository)):
-            view = self._cache(target, project).load(View)
-            if not (view and view.holds_for(project, target.repository)):
-                return None
-            self.last = view
-        return view
+        return view if view and view.holds_for(project, repository) else None
 
     def _refresh(self, target: Target) -> View:
-        from branchmem.visibility.refresh import read_known, refresh
-
         with survey_lock(target.clone, _LONGEST_SURVEY):
             project = self._identify()
             # Whoever had the lock may have done our work.
             if view := self._saved(target, project):
                 return view
-            known = self._known
-            if not (known and known.project == project):
-                known = read_known(self._database, project)
-            view, self._known = refresh(self._database, target, known, self._progress)
+            self.last = view = self._rechecked(target, project) or self._surveyed(target, project)
             if view.digest:
                 self._cache(target, project).save(view)
-            self.last = view
+        return view
+
+    def _rechecked(self, target: Target, project: ProjectRef) -> View | None:
+        if not (self.last and self.last.has_refs_of(project, target.repository)):
+            return None
+
+        from branchmem.visibility.recheck import rechecked
+
+        view = rechecked(self._database, target, self.last)
+        return view if view and view.holds_for(project, target.repository) else None
+
+    def _surveyed(self, target: Target, project: ProjectRef) -> View:
+        from branchmem.visibility.refresh import read_known, refresh
+
+        known = self._known
+        if not (known and known.project == project):
+            known = read_known(self._database, project)
+        view, self._known = refresh(self._database, target, known, self._progress)
         return view
 
     def _cache(self, target: Target, project: ProjectRef) -> CacheFile:

@@ -25,6 +25,10 @@ class Target(NamedTuple):
     def worktree(self) -> str:
         return "" if self.revision else self.repository.worktree_id
 
+    def key(self, database: str, project: ProjectRef) -> tuple[object, ...]:
+        """The key of a cache file that all views of the clone share."""
+        return database, project.id, self.clone, self.repository.history_depth()
+
 
 @dataclass(frozen=True)
 class View:
@@ -53,8 +57,10 @@ class View:
 
     def holds_for(self, project: ProjectRef, repository: Repository) -> bool:
         """True if nothing has been stored, no ref has moved, and none of its files has changed."""
-        return (
-            self.project == project
-            and self.digest == repository.signature().digest
-            and all(stamp(path) == last for path, last in self.stamps.items())
+        return self.has_refs_of(project, repository) and all(
+            stamp(path) == last for path, last in self.stamps.items()
         )
+
+    def has_refs_of(self, project: ProjectRef, repository: Repository) -> bool:
+        """True if it holds but for the working files."""
+        return self.project == project and self.digest == repository.signature().digest

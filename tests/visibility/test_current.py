@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from branchmem.visibility import refresh
 from tests.support.stories import opened, store, titles
 
 
@@ -21,6 +22,14 @@ def processes(monkeypatch):
 
     monkeypatch.setattr(subprocess.Popen, "__init__", record)
     return commands
+
+
+@pytest.fixture
+def surveys(monkeypatch):
+    """The arguments of each survey that is taken."""
+    taken, take_survey = [], refresh.take_survey
+    monkeypatch.setattr(refresh, "take_survey", lambda *a: taken.append(a) or take_survey(*a))
+    return taken
 
 
 def settle():
@@ -43,14 +52,26 @@ def test_no_git_runs_while_no_ref_and_no_edited_file_changes(repo, processes, fa
         assert processes == []
 
 
-def test_readers_that_start_together_share_one_survey(repo, monkeypatch):
-    from branchmem.visibility import refresh
+def test_more_work_on_an_edited_file_takes_no_survey_until_the_edit_is_gone(repo, surveys):
+    repo.define("app.py", "total")
+    store(repo, "A", files_modified=["app.py"])
+    settle()
+    titles(repo)
+    surveys.clear()
+    repo.tweak("app.py", "total", 1, 2, 3, 4, 5, 6, 7)
+    settle()
+    assert (titles(repo), surveys) == (["A"], [])
+    repo.git("restore", ".")
+    settle()
+    assert (titles(repo), len(surveys)) == ([], 1)
 
+
+def test_readers_that_start_together_share_one_survey(repo, surveys):
     store(repo, "A")
     repo.commit("app.py")
     settle()
-    surveys, take_survey, together = [], refresh.take_survey, threading.Barrier(4)
-    monkeypatch.setattr(refresh, "take_survey", lambda *a: surveys.append(a) or take_survey(*a))
+    surveys.clear()
+    together = threading.Barrier(4)
 
     def read(_):
         together.wait()
