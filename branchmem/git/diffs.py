@@ -56,18 +56,25 @@ class Diffs:
         return dict(self.each_change(pairs))
 
     def each_change(self, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Change]]:
-        """Each commit's change, a few at a time, so that memory does not follow their number."""
+        """Each commit's change, a few at a time, so that memory does not follow their number.
+
+        They come in the order given, but for those whose patch is over the limit or missing.
+        """
         files = self.files(pairs)
         unread = dict.fromkeys(pair for pair in files if pair not in self._changes)
-        yield from ((pair, self._changes[pair]) for pair in files if pair not in unread)
+        places = {pair: place for place, pair in enumerate(files)}
+        kept = [pair for pair in reversed(files) if pair not in unread]
         readable = [pair for pair in unread if 0 < len(files[pair]) <= limits.MOST_FILES]
         for pair, patch in self._patches(readable, files):
+            while kept and places[kept[-1]] < places[pair]:
+                yield kept[-1], self._changes[kept.pop()]
             del unread[pair]
             change = Change(files[pair], _parse_patch(patch, files[pair]))
             if len(patch) <= self._room:
                 self._room -= len(patch)
                 self._changes[pair] = change
             yield pair, change
+        yield from ((pair, self._changes[pair]) for pair in reversed(kept))
         yield from ((pair, Change(files[pair], None if files[pair] else {})) for pair in unread)
 
     def to_cache(self, commits: Container[str]) -> list[Any]:

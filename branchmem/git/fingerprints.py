@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from itertools import pairwise
+from operator import mul
 from typing import NamedTuple
 
 from branchmem.core import limits
@@ -20,6 +21,7 @@ from branchmem.core.edits import Edit
 from branchmem.git.runner import decode
 
 _ADDED, _REMOVED = re.compile(rb"\n\+(.*)"), re.compile(rb"\n-(.*)")
+_BEFORE, _AFTER = re.compile(rb"\n[ -](.*)"), re.compile(rb"\n[ +](.*)")
 _ABOVE, _BELOW = re.compile(rb"\n (.*)\n\+"), re.compile(rb"\n\+.*\n (.*)")
 _WITHOUT_CONTENT = ("000000", "160000")  # the modes of no file, and of a submodule
 
@@ -53,12 +55,9 @@ class Patch:
         self.hunks = b"".join(section.partition(b"\n@@ ")[1:])
 
     def _sides(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
+        """The lines of each hunk, before and after."""
         for hunk in self.hunks.split(b"\n@@ ")[1:]:
-            lines = hunk.split(b"\n")[1:]
-            yield (
-                [line[1:] for line in lines if line.startswith((b" ", b"-"))],
-                [line[1:] for line in lines if line.startswith((b" ", b"+"))],
-            )
+            yield _BEFORE.findall(hunk), _AFTER.findall(hunk)
 
     @cached_property
     def added(self) -> list[bytes]:
@@ -82,15 +81,17 @@ class Patch:
 
     @cached_property
     def pair_sum(self) -> int:
-        counts: Counter[tuple[bytes, bytes]] = Counter()
+        before: Counter[bytes] = Counter()
+        after: Counter[bytes] = Counter()
         for old, new in self._sides():
-            counts.update(pairwise(new))
-            counts.subtract(pairwise(old))
-        return sum(count * _hash(b"\n".join(pair)) for pair, count in counts.items() if count)
+            before.update(map(b"\n".join, pairwise(old)))
+            after.update(map(b"\n".join, pairwise(new)))
+        differing = {pair for pair, _ in before.items() ^ after.items()}
+        return _weighted({pair: after[pair] - before[pair] for pair in differing})
 
     @cached_property
     def line_sum(self) -> int:
-        return sum(count * _hash(line) for line, count in self.lines.items() if count)
+        return _weighted(self.lines)
 
     @cached_property
     def edit(self) -> Edit:
@@ -118,20 +119,30 @@ class Change:
 
     @cached_property
     def sums(self) -> Sums:
-        blobs = sum(map(_blob_term, self.files)) % SUM_MODULUS
         if self.patches is None:
-            return Sums(blobs, None, None)
-        pairs = lines = 0
+            return Sums(self.blob_sum, None, None)
+        pairs = 0
         for file in self.files:
             path = _hash(file.path.encode())
             pairs += path * (_mode_term(file.new_mode) - _mode_term(file.old_mode))
             if patch := self.patches.get(file.path):
                 pairs += path * (patch.pair_sum + patch.line_sum)
-                lines += patch.line_sum  # without the path, so that a rename does not change it
             elif file.old_blob != file.new_blob:
                 pairs += _blob_term(file)
-                lines += _blob_term(file)
-        return Sums(blobs, pairs % SUM_MODULUS, lines % SUM_MODULUS)
+        return Sums(self.blob_sum, pairs % SUM_MODULUS, self.line_sum)
+
+    @cached_property
+    def blob_sum(self) -> int:
+        return sum(map(_blob_term, self.files)) % SUM_MODULUS
+
+    @cached_property
+    def line_sum(self) -> int | None:
+        """The sum of lines leaves out their paths, so that a rename does not change it."""
+        if self.patches is None:
+            return None
+        binary = (f for f in self.files if f.path not in self.patches and f.old_blob != f.new_blob)
+        of_lines = sum(patch.line_sum for patch in self.patches.values())
+        return (of_lines + sum(map(_blob_term, binary))) % SUM_MODULUS
 
     @cached_property
     def is_distinctive(self) -> bool:
@@ -156,6 +167,11 @@ def _blob_term(file: FileChange) -> int:
 
 def _mode_term(mode: str) -> int:
     return int(mode) and _hash(b"\n\n" + mode.encode())
+
+
+def _weighted(counts: Mapping[bytes, int]) -> int:
+    """The sum of each text's hash, times its count."""
+    return sum(map(mul, map(_hash, counts), counts.values()))
 
 
 def _hash(data: bytes) -> int:

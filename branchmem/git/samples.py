@@ -200,6 +200,11 @@ class Overlap(NamedTuple):
         return cls(size, found, bool(in_place), lines == size, reworked, reworked and is_new)
 
     @property
+    def is_everything(self) -> bool:
+        """True if the other has all the lines, and at the same place."""
+        return self.share == 1 and self.in_place > 0
+
+    @property
     def may_be_boilerplate(self) -> bool:
         """True if both made a file anew with only some lines alike, and no file is wholly alike."""
         return bool(self.recreated) and not self.whole

@@ -179,12 +179,14 @@ class History:
         return ancestors(self.unmerged, [self.reflogs.default.local_tip or ""])
 
     def is_ancestor(self, commit: Commit, of: str) -> bool:
-        """As far as the known commits can tell."""
+        """True if `of` has it in its history, as far as the known commits can tell."""
         if of in self.commits and commit.committed > self.commits[of].committed:
             return False
 
         def above(sha: str) -> Iterable[str]:
-            return self.commits[sha].parents if sha in self.commits else ()
+            known = self.commits.get(sha)
+            is_later = known and known.committed >= commit.committed - limits.CLOCK_SLACK
+            return known.parents if known and is_later else ()
 
         return commit.sha in closure([of], above)
 

@@ -16,7 +16,7 @@ from branchmem.store.projects import ProjectRef
 from branchmem.visibility import shallow
 from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.facts import head_of, proven_facts, surveyed_facts
-from branchmem.visibility.links import Evidence
+from branchmem.visibility.links.evidence import Evidence
 from branchmem.visibility.rule import Facts, dropped_anchors, hidden_where, mask_of
 from branchmem.visibility.survey import Survey, take_survey
 from branchmem.visibility.view import Progress, Target, View

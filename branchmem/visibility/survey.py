@@ -14,7 +14,8 @@ from branchmem.core.records import COMMIT_ID
 from branchmem.git.repository import Repository
 from branchmem.visibility.anchors.resolve import Resolution, conclude, resolve
 from branchmem.visibility.history import History
-from branchmem.visibility.links import Evidence, Searched, find_links
+from branchmem.visibility.links import Searched, find_links
+from branchmem.visibility.links.evidence import Evidence
 from branchmem.visibility.reflogs import Reflogs
 from branchmem.visibility.view import Progress
 

@@ -8,41 +8,26 @@ likeness.py    landings that were edited on their way, by most of their lines an
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cache
 from typing import NamedTuple
 
-from branchmem.core.anchors import Fingerprint, Link
+from branchmem.core import limits
+from branchmem.core.anchors import Fingerprint
 from branchmem.visibility.history import History
-from branchmem.visibility.links.candidates import find_candidates
+from branchmem.visibility.links.candidates import Candidate, find_candidates, with_contents
 from branchmem.visibility.links.copies import find_copies
+from branchmem.visibility.links.evidence import Evidence, LinkGraph
 from branchmem.visibility.links.likeness import find_likenesses
-from branchmem.visibility.links.ranges import ByCommit, near_a_tip, relatives, take_fingerprints
+from branchmem.visibility.links.ranges import (
+    ByCommit,
+    Range,
+    near_a_tip,
+    relatives,
+    take_fingerprints,
+)
 from branchmem.visibility.links.rewrites import find_rewritten, rewrites_of
 from branchmem.visibility.links.squashes import find_squashes
-from branchmem.visibility.rule import follow_links
-
-
-class Evidence(NamedTuple):
-    """What is known of a project's commits."""
-
-    links: Sequence[Link] = ()
-    fingerprints: Sequence[Fingerprint] = ()
-
-    @property
-    def size(self) -> int:
-        return len(self.links) + len(self.fingerprints)
-
-    @property
-    def commits(self) -> set[str]:
-        """The commits that have a fingerprint, or that a link leads to."""
-        return {link.new for link in self.links} | {each.commit for each in self.fingerprints}
-
-    def plus(self, more: Evidence) -> Evidence:
-        """Both together. A later fingerprint replaces one of the same commit and parent."""
-        if not more.fingerprints:
-            return Evidence([*self.links, *more.links], self.fingerprints)
-        latest = {each[:2]: each for each in (*self.fingerprints, *more.fingerprints)}
-        return Evidence([*self.links, *more.links], list(latest.values()))
 
 
 class Searched(NamedTuple):
@@ -60,76 +45,84 @@ def find_links(
 
     Where work lands on another branch, that branch is followed in turn.
     """
-    links = {link[:2]: link for link in known.links}
-    fingerprints = _by_commit(known.fingerprints)
-    taken: dict[tuple[str, str], Fingerprint] = {}
+    graph, fingerprints = LinkGraph(known.links), _by_commit(known.fingerprints)
+    first_found = len(graph.links)
+    taken: dict[str, Sequence[Fingerprint]] = {}
     rewritten, compared, tried = map(set, searched)
     new: Set[str] = history.new
-
-    def add(found: Iterable[Link]) -> bool:
-        """True if any of them leads to a commit that is not followed yet."""
-        ends = {links.setdefault(link[:2], link).new for link in found if link.old != link.new}
-        return not ends <= followed
-
-    while True:
-        followed = {*anchored, *(link.new for link in links.values())}
+    followed: Set[str] | None = None
+    while followed != (followed := anchored | graph.ends):
         diffed = _worth_a_diff(history, anchored, followed)
         rewrites = rewrites_of(history, followed | diffed.keys(), rewritten)
         rewritten.update(rewrite.key for rewrite in rewrites)
-        if add(find_rewritten(history, rewrites)):
+        graph.add(find_rewritten(history, rewrites))
+        if not graph.ends <= followed:
             continue
 
         due = {sha for sha in diffed.keys() - tried if not _has_lines(fingerprints.get(sha, ()))}
+        tried |= due
         due |= set(filter(history.has, followed - fingerprints.keys()))
-        tried |= due & diffed.keys()
         for sha, own in _by_commit(take_fingerprints(history, due, diffed)).items():
             if own != fingerprints.get(sha):
-                taken |= {each[:2]: each for each in own}
-                fingerprints[sha] = own
+                taken[sha] = fingerprints[sha] = own
                 compared.discard(sha)
 
-        fresh = fingerprints.keys() - compared
+        if (fresh := fingerprints.keys() - compared) or new:
+            _compare(history, fingerprints, fresh, new, graph)
         compared |= fresh
-        found = (
-            _compare(history, fingerprints, list(links.values()), fresh, new)
-            if fresh or new
-            else []
-        )
         new = set()
-        if not add(found):
-            break
-    more = Evidence(list(links.values())[len(known.links) :], list(taken.values()))
-    return more, Searched(*map(frozenset, (rewritten, compared, tried)))
+    found = Evidence(graph.links[first_found:], [each for own in taken.values() for each in own])
+    return found, Searched(*map(frozenset, (rewritten, compared, tried)))
 
 
 def _compare(
-    history: History, fingerprints: ByCommit, links: list[Link], fresh: Set[str], new: Set[str]
-) -> list[Link]:
-    """The links from `fresh` commits into history, and from all to `new`. The surest come first."""
-    copies = find_copies(history, fingerprints, fresh, new)
-    merged = {link.new for link in (*links, *copies) if history.is_merged(link.new)}
-    landed = follow_links([*links, *copies], merged).keys()
-    candidates = find_candidates(history, fingerprints, fresh, new, landed)
-    found = find_squashes(history, candidates) + copies
-    return found + find_likenesses(history, candidates, fingerprints, links + found)
+    history: History, fingerprints: ByCommit, fresh: Set[str], new: Set[str], graph: LinkGraph
+) -> None:
+    """Add the links from `fresh` commits into history, and from all to `new`, the surest first."""
+    candidates = find_candidates(history, fingerprints, fresh, new)
+    # Most squashes can be told by their files' ids, and need no patch.
+    graph.add(find_squashes(history, candidates))
+    # A range's likeliest candidate mostly is its landing, which saves reading the others.
+    likeliest = {each.commit for each in {c.range: c for c in reversed(candidates)}.values()}
+    is_few = len(candidates) <= limits.CANDIDATES_IN_ALL
+    for is_first in (True, False):
+        due = (each for each in candidates if (is_few or each.commit in likeliest) == is_first)
+        for some in with_contents(history, _unsettled(history, due, graph)):
+            graph.add(find_squashes(history, some))
+            graph.add(find_likenesses(history, some, fingerprints, graph))
+    graph.add(find_copies(history, fingerprints, fresh, new, graph))
+
+
+def _unsettled(
+    history: History, candidates: Iterable[Candidate], graph: LinkGraph
+) -> Iterator[Candidate]:
+    """All but the commits known to be other work, and the default branch's for work that landed."""
+
+    @cache
+    def has_landed(found: Range) -> bool:
+        return all(any(map(history.is_merged, graph.onward(sha))) for sha in found.diffs)
+
+    for each in candidates:
+        sha, found = each.commit.sha, each.range
+        if graph.is_exact(sha):
+            if each.is_within and not any(link.old in found.diffs for link in graph.into(sha)):
+                yield each
+        # Landed work may come again, where a release branch with a backport of it is merged.
+        elif sha in history.unmerged or not has_landed(found) or each.may_be_backport:
+            yield each
 
 
 def _worth_a_diff(history: History, anchored: Set[str], followed: Set[str]) -> Mapping[str, bool]:
     """The commits whose changes are fingerprinted, in the form that `relatives` gives.
 
-    These are the unmerged work, and what may be backported from the default branch.
+    These are unmerged work, and the newest on the default branch, which may be backported.
     """
     unmerged = history.unmerged
     # A rewritten history holds a copy of every commit, and is no branch that will be squashed.
     found = relatives(unmerged, anchored | near_a_tip(unmerged, followed - anchored))
-    recent = {commit.sha for commit in history.recent}
-    subjects = {commit.subject_hash for commit in unmerged.values()}
-    for commit in map(
-        history.commits.__getitem__, (history.commits.keys() & followed) - unmerged.keys()
-    ):
-        if len(commit.parents) == 1 and (commit.sha in recent or commit.subject_hash in subjects):
-            found[commit.sha] = True
-    return found
+    return found | {
+        c.sha: True for c in history.recent if c.sha in followed and len(c.parents) == 1
+    }
 
 
 def _has_lines(own: Iterable[Fingerprint]) -> bool:

@@ -1,4 +1,4 @@
-"""Picks the commits that a range could have landed as, and reads the diffs of those alone.
+"""Picks the commits that a range could have landed as, by their dates, paths and authors.
 
 A diff of contents costs twenty times one of paths, and a long history has years of them.
 """
@@ -8,33 +8,54 @@ from __future__ import annotations
 from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from heapq import nsmallest
 from itertools import chain
 from math import inf
-from typing import NamedTuple
 
 from branchmem.core import limits
-from branchmem.core.anchors import Sums
 from branchmem.git.ancestry import closure
 from branchmem.git.commits import Commit, newest_first
 from branchmem.git.diffs import EarlierNames
+from branchmem.git.fingerprints import Change, FileChange
 from branchmem.git.samples import FileSample, Sample
 from branchmem.visibility.history import History
 from branchmem.visibility.links.ranges import ByCommit, Range, Witnesses, ranges_with
 
 
-class Candidate(NamedTuple):
-    """A commit, with as much of its change as concerns one range."""
+@dataclass(frozen=True)
+class Candidate:
+    """A commit that a part of a range may have become."""
 
     commit: Commit
     range: Range
-    # None where it touches a file that the range does not, and so cannot equal a part of it.
-    sums: Sums | None
-    # Whether its lines alone, wherever they stand, are enough to recognise it by.
-    is_distinctive: bool
-    # By the range's paths, and with only the hashes that the range has too.
-    sample: Sample
+    change: Change
+    # For each file of the commit, the range's paths that it has or once had.
+    names: Mapping[FileChange, Set[str]]
+
+    @property
+    def is_within(self) -> bool:
+        """True if it touches no other files than the range's."""
+        return all(self.names.values())
+
+    @property
+    def may_be_backport(self) -> bool:
+        """True if it was applied for the range's author, and touches most of the range's files."""
+        is_most = len(set().union(*self.names.values())) >= limits.MOST * len(self.range.paths)
+        return is_most and self.commit.is_applied and self.range.witness(self.commit) is not None
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Its change to the range's files, by the range's paths."""
+        with_words = self.range.witness(self.commit) is not None
+        sample: dict[str, FileSample] = {}
+        # A rename deletes a file and adds one. Its net effect counts for the earlier name.
+        for file in sorted(self.names, key=lambda file: not file.is_deleted):
+            for name in self.names[file]:
+                its = FileSample.to_search(self.change, file, with_words=with_words)
+                sample[name] = sample[name].then(its) if name in sample else its
+        return sample
 
     def can_follow(self, history: History, tip: str) -> bool:
         """False if it is in the past of `tip`, or off the default branch and older than that."""
@@ -54,12 +75,9 @@ class Candidate(NamedTuple):
 
 
 def find_candidates(
-    history: History, fingerprints: ByCommit, fresh: Set[str], new: Set[str], landed: Set[str]
+    history: History, fingerprints: ByCommit, fresh: Set[str], new: Set[str]
 ) -> list[Candidate]:
-    """The candidates, oldest first: in history for `fresh` commits, and among `new` for all.
-
-    Work that has `landed` on the default branch is only looked for on others.
-    """
+    """The candidates, without contents: in history for `fresh` commits, and among `new` for all."""
     # For each range with fresh commits, when the first of them was written.
     starts = {
         found: min(found[sha].authored for sha in found.diffs.keys() & fresh)
@@ -67,30 +85,22 @@ def find_candidates(
     }
 
     @cache
-    def is_open(found: Range) -> bool:
-        return not all(sha in landed or history.is_merged(sha) for sha in found.tips)
-
-    @cache
     def is_merged(found: Range) -> bool:
         return all(map(history.is_merged, found.tips))
 
     def could_hold(found: Range, commit: Commit) -> bool:
-        start = starts.get(found, inf)
         if commit.sha in history.unmerged:
             is_own = len(found.tips) == 1 and commit.sha in found.diffs
-            return not is_own and (commit.sha in new or commit.committed >= start)
-        is_due = commit.sha in new or (found in starts and history.could_hold(commit, start))
-        # Landed work may come again, by a merge of the branch that it was backported to.
-        return (
-            is_due
-            and (is_open(found) or found.witness(commit) is not None)
-            and not is_merged(found)
+            return not is_own and (commit.sha in new or commit.committed >= starts.get(found, inf))
+        is_due = commit.sha in new or (
+            found in starts and history.could_hold(commit, starts[found])
         )
+        return is_due and not is_merged(found)
 
     first = min(starts.values(), default=inf)
     searched = {sha for sha, c in history.unmerged.items() if c.committed >= first} | new
-    if open_starts := [start for found, start in starts.items() if not is_merged(found)]:
-        searched |= set(filter(history.is_on_default, history.since(min(open_starts))))
+    if unmerged_starts := [start for found, start in starts.items() if not is_merged(found)]:
+        searched |= set(filter(history.is_on_default, history.since(min(unmerged_starts))))
     index = _Index(history, _within_limit([history.commits[sha] for sha in searched], starts))
 
     touched = {name for sha in new for name in index.names_in(sha)}
@@ -101,14 +111,24 @@ def find_candidates(
     }
     concerned = concerned.difference(*(found.diffs for found in starts))
     ranges = [*starts, *ranges_with(history, fingerprints, concerned)]
+    most = max(limits.CANDIDATES, limits.CANDIDATES_IN_ALL // (len(ranges) or 1))
+    return [
+        index.candidate(commit, found)
+        for found in ranges
+        for commit in _likeliest(
+            found, [each for each in index.sharing(found.paths) if could_hold(found, each[0])], most
+        )
+    ]
 
-    chosen: dict[Commit, list[Range]] = {}
-    for found in ranges:
-        shared = [(c, n) for c, n in index.sharing(found.paths) if could_hold(found, c)]
-        most = max(limits.CANDIDATES, limits.CANDIDATES_IN_ALL // len(ranges))
-        for commit in _likeliest(found, shared, index, most):
-            chosen.setdefault(commit, []).append(found)
-    return sorted(_read(history, chosen, index), key=lambda each: each.commit.committed)
+
+def with_contents(history: History, candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:
+    """The candidates with their patches, one commit's at a time, oldest first."""
+    by_commit: dict[Commit, list[Candidate]] = {}
+    for candidate in candidates:
+        by_commit.setdefault(candidate.commit, []).append(candidate)
+    pairs = (commit.pair for commit in reversed(newest_first(by_commit)))
+    for (sha, _), change in history.diffs.each_change(pairs):
+        yield [replace(each, change=change) for each in by_commit[history.commits[sha]]]
 
 
 def _within_limit(commits: list[Commit], ranges: Collection[Range]) -> list[Commit]:
@@ -132,74 +152,42 @@ class _Index:
     def __init__(self, history: History, commits: Sequence[Commit]) -> None:
         self._commits = {commit.sha: commit for commit in commits}
         files = history.diffs.files(commit.pair for commit in newest_first(commits))
-        self.files = {sha: its for (sha, _), its in files.items()}
+        self._files = {sha: its for (sha, _), its in files.items()}
         # A file may have been renamed on the default branch before the landing.
         recent = history.recent if any(map(history.is_on_default, self._commits)) else ()
         renames = history.diffs.files(commit.pair for commit in recent if len(commit.parents) == 1)
-        self.earlier_names = EarlierNames((files | renames).values())
+        self._earlier_names = EarlierNames((files | renames).values())
         self._by_name: dict[str, list[str]] = {}
-        for sha in self.files:
+        for sha in self._files:
             for name in self.names_in(sha):
                 self._by_name.setdefault(name, []).append(sha)
 
     def names_in(self, sha: str) -> set[str]:
-        return set().union(*(self.earlier_names(file.path) for file in self.files.get(sha, ())))
+        return set().union(*(self._earlier_names(file.path) for file in self._files.get(sha, ())))
 
-    def sharing(self, paths: Iterable[str]) -> Iterator[tuple[Commit, int]]:
-        """The commits that touch any of `paths`, each with how many."""
+    def sharing(self, paths: Collection[str]) -> Iterator[tuple[Commit, float, float]]:
+        """Each commit that touches any of `paths`, with the share of its paths, and of these."""
         counts = Counter(chain.from_iterable(self._by_name.get(path, ()) for path in paths))
-        return ((self._commits[sha], count) for sha, count in counts.items())
+        for sha, count in counts.items():
+            yield self._commits[sha], min(1, count / len(self._files[sha])), count / len(paths)
+
+    def candidate(self, commit: Commit, found: Range) -> Candidate:
+        files = self._files[commit.sha]
+        names = {file: self._earlier_names(file.path) & found.paths for file in files}
+        return Candidate(commit, found, Change(files, None), names)
 
 
 def _likeliest(
-    found: Range, shared: Sequence[tuple[Commit, int]], index: _Index, most: int
-) -> set[Commit]:
-    """For each kind of witness, and for none, the `most` commits that are nearest by paths."""
-    if len(shared) <= most:
-        return {commit for commit, _ in shared}
-    ranked: dict[str | None, list[tuple[float, int, Commit]]] = {
-        "subject": [],
-        "author": [],
-        None: [],
-    }
-    for commit, count in shared:
-        of_commit, of_range = min(1, count / len(index.files[commit.sha])), count / len(found.paths)
-        witness = found.witness(commit)
-        if (
-            witness == "subject"
-            or of_commit == 1
-            or of_range >= (limits.SHARE_OF_A_TIP if witness else limits.MOST)
-        ):
-            ranked[witness].append(
-                (-of_commit - of_range, abs(commit.committed - found.latest), commit)
-            )
+    found: Range, sharing: Sequence[tuple[Commit, float, float]], most: int
+) -> list[Commit]:
+    """The `most` commits nearest by paths for each kind of witness, or none. The best is first."""
+    dates = {found[sha].authored for sha in found.diffs}
     room = {"subject": most + len(found.diffs), "author": most, None: most}
-    return {commit for kind, some in ranked.items() for *_, commit in nsmallest(room[kind], some)}
-
-
-def _read(
-    history: History, chosen: Mapping[Commit, Sequence[Range]], index: _Index
-) -> Iterator[Candidate]:
-    for (sha, _), change in history.diffs.each_change(c.pair for c in newest_first(chosen)):
-        commit = history.commits[sha]
-        hashed = cache(partial(FileSample.to_search, change))
-        for found in chosen[commit]:
-            names = {file: index.earlier_names(file.path) & found.paths for file in change.files}
-            with_words = found.witness(commit) is not None
-            sample: dict[str, FileSample] = {}
-            # A rename deletes a file and adds one. Its net effect counts for the earlier name.
-            for file in sorted(change.files, key=lambda file: not file.is_deleted):
-                for name in names[file]:
-                    its = hashed(file, with_words=with_words).within(found.hashes)
-                    sample[name] = sample[name].then(its) if name in sample else its
-            has_lines = any(file.lines.added or file.lines.removed for file in sample.values())
-            may_equal = all(names.values()) and (has_lines or not found.is_sampled)
-            is_moved = any(file.is_deleted or file.path not in found.paths for file in change.files)
-            if has_lines or may_equal or with_words:
-                yield Candidate(
-                    commit,
-                    found,
-                    change.sums if may_equal else None,
-                    may_equal and (is_moved or change.is_distinctive),
-                    sample,
-                )
+    least = {"subject": 0, "author": limits.SHARE_OF_A_TIP, None: limits.MOST}
+    ranked: dict[str | None, list[tuple[float, int, Commit]]] = {witness: [] for witness in room}
+    for commit, of_commit, of_range in sharing:
+        witness = found.witness(commit)
+        if of_commit == 1 or of_range >= least[witness] or len(sharing) <= most:
+            delay = 0 if commit.authored in dates else abs(commit.committed - found.latest)
+            ranked[witness].append((-of_commit - of_range, delay, commit))
+    return [c for witness, some in ranked.items() for *_, c in nsmallest(room[witness], some)]

@@ -1,4 +1,4 @@
-"""Finds copies of single commits by what git keeps in a copy: ids, and the author's date.
+"""Finds copies of single commits by what git keeps in a copy: ids, the author's date, the subject.
 
 These are cherry-picks, backports, rebases in other clones, patch sets and filtered histories.
 """
@@ -15,56 +15,69 @@ from branchmem.git.fingerprints import Change
 from branchmem.git.reflog import Kind
 from branchmem.git.samples import Overlap, load_sample, sample_of
 from branchmem.visibility.history import History
+from branchmem.visibility.links.evidence import LinkGraph
+from branchmem.visibility.links.likeness import is_enough
 from branchmem.visibility.links.ranges import ByCommit, fingerprint_of
 
 
 def find_copies(
-    history: History, fingerprints: ByCommit, fresh: Set[str], new: Set[str]
+    history: History, fingerprints: ByCommit, fresh: Set[str], new: Set[str], known: LinkGraph
 ) -> list[Link]:
     """A link to each copy: in history for `fresh` commits, and among `new` commits for all."""
     if dates := [fingerprints[sha][0].authored for sha in fresh if not history.is_merged(sha)]:
         history.since(min(dates))
-    originals = [own[0] for own in fingerprints.values()]
-    pairs = [*_pairs(originals, map(history.commits.__getitem__, new))] if new else []
-    others = (commit for sha, commit in history.commits.items() if sha not in new)
-    pairs += _pairs([fingerprints[sha][0] for sha in fresh], others if fresh else ())
+    older = history.commits.keys() - new if fresh else ()
+    by_copy: dict[Commit, list[Fingerprint]] = {}
+    for originals, commits in ((fingerprints if new else (), new), (fresh, older)):
+        for old, commit in _pairs(history, (fingerprints[sha][0] for sha in originals), commits):
+            if commit.sha not in known.onward(old.commit):
+                by_copy.setdefault(commit, []).append(old)
 
     # Most of the default branch is fingerprinted without its changes.
-    undiffed = history.read(old.commit for old, _ in pairs if old.sample is None).values()
+    undiffed = (old.commit for olds in by_copy.values() for old in olds if old.sample is None)
     diffed = {
-        sha: fingerprint_of(history.commits[sha], parent, change)
-        for (sha, parent), change in history.diffs.each_change(
-            c.pair for c in undiffed if c.parents
-        )
+        commit.sha: fingerprint_of(commit, commit.parents[0], change)
+        for commit, change in _changes(history, history.read(undiffed).values())
+        if change
     }
-    by_copy: dict[Commit, list[Fingerprint]] = {}
-    for old, commit in pairs:
-        by_copy.setdefault(commit, []).append(diffed.get(old.commit, old))
-    typed = {e.commit for e in history.reflogs.entries() if e.kind is Kind.COMMIT} if pairs else ()
-    links: list[Link] = []
-    for commit, change in _changes(history, by_copy):
-        found = (
-            _link(old, commit, change, is_typed=commit.sha in typed) for old in by_copy[commit]
-        )
-        links += filter(None, found)
-    return links
+    typed = (
+        {e.commit for e in history.reflogs.entries() if e.kind is Kind.COMMIT} if by_copy else ()
+    )
+    return [
+        link
+        for commit, change in _changes(history, by_copy)
+        for old in by_copy[commit]
+        if (link := _link(diffed.get(old.commit, old), commit, change, commit.sha in typed))
+    ]
 
 
 def _pairs(
-    originals: Iterable[Fingerprint], commits: Iterable[Commit]
+    history: History, originals: Iterable[Fingerprint], commits: Iterable[str]
 ) -> Iterator[tuple[Fingerprint, Commit]]:
-    """Each original with the later commits that have its id, its change id or its author's date."""
+    """Each original with the later commits that may be copies, by their headers and messages."""
     by_key: dict[object, list[Fingerprint]] = {}
+    by_subject: dict[int | None, list[Fingerprint]] = {}
     for old in originals:
         for key in filter(None, (old.commit, old.change_id, old.authored)):
             by_key.setdefault(key, []).append(old)
-    for commit in commits:
+        # A backport from the default branch may have kept no more. A range has its own finders.
+        if history.is_merged(old.commit):
+            by_subject.setdefault(old.subject_hash, []).append(old)
+    for commit in map(history.commits.__getitem__, sorted(commits)):
         keys = (*commit.sources, commit.change_id, commit.authored)
-        for old in {old for key in keys for old in by_key.get(key, ())}:
-            has_id = old.commit in commit.sources or (old.change_id or 0) == commit.change_id
-            is_alike = old.author == commit.author or old.subject_hash == commit.subject_hash
-            if old.commit != commit.sha and (has_id or is_alike) and old.made <= commit.committed:
-                yield old, commit
+        olds = {
+            old.commit: old
+            for key in keys
+            for old in by_key.get(key, ())
+            if isinstance(key, str)
+            or old.author == commit.author
+            or old.subject_hash == commit.subject_hash
+        }
+        namesakes = by_subject.get(commit.subject_hash, ())
+        if len(namesakes) <= limits.CANDIDATES and len(commit.parents) == 1:
+            olds |= {old.commit: old for old in namesakes if old.made < commit.committed}
+        olds.pop(commit.sha, None)
+        yield from ((old, commit) for old in olds.values() if old.made <= commit.committed)
 
 
 def _changes(history: History, commits: Iterable[Commit]) -> Iterator[tuple[Commit, Change | None]]:
@@ -75,9 +88,8 @@ def _changes(history: History, commits: Iterable[Commit]) -> Iterator[tuple[Comm
         yield history.commits[sha], change
 
 
-def _link(
-    old: Fingerprint, commit: Commit, change: Change | None, *, is_typed: bool
-) -> Link | None:
+def _link(old: Fingerprint, commit: Commit, change: Change | None, is_typed: bool) -> Link | None:
+    """The link, if it is a copy. `is_typed` is true if a plain `git commit` made it here."""
     # A message keeps its ids when a file is left out of the commit, so they must share one too.
     # It is enough that its name is the same, since a filter can move folders.
     names = {basename(file.path) for file in change.files} if change else set()
@@ -88,15 +100,17 @@ def _link(
         return Link(*ends, "squash" if len(commit.sources) > 1 else "cherry-pick")
     own = load_sample(old.paths, old.sample)
     overlap = Overlap.of(own, sample_of(change)) if change and own else Overlap()
-    share = overlap.percent if overlap.found else None
-    if old.change_id and old.change_id == commit.change_id:
-        return Link(*ends, "copy", share, "change id")
+
     # A script makes many commits in one second, so there the date alone proves no copy.
     is_later = commit.committed > commit.authored
-    if old.identity == commit.identity:
-        is_copy = is_later or not is_typed
+    if old.change_id and old.change_id == commit.change_id:
+        witness, is_copy = "change id", True
+    elif old.identity == commit.identity and not (old.change_id and commit.change_id):
+        witness, is_copy = "author date", is_later or not is_typed
+    elif old.authored != commit.authored:
+        witness, is_copy = "subject", is_enough(overlap, "subject", commit)
     elif is_later:
-        is_copy = overlap.share > limits.HALF
+        witness, is_copy = "author date", overlap.share > limits.HALF
     else:
-        is_copy = not is_typed and overlap.share == 1 and overlap.in_place > 0
-    return Link(*ends, "copy", share, "author date") if is_copy else None
+        witness, is_copy = "author date", not is_typed and overlap.is_everything
+    return Link(*ends, "copy", overlap.percent or None, witness) if is_copy else None

@@ -5,17 +5,17 @@ This is what is left of a branch after review edits, a formatter, a conflict or 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import groupby
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from branchmem.core import limits
 from branchmem.core.anchors import Fingerprint, Link
-from branchmem.git.ancestry import ancestors, closure
+from branchmem.git.ancestry import ancestors
 from branchmem.git.commits import Commit
 from branchmem.git.samples import Overlap, Sample, net_of
 from branchmem.visibility.history import History
 from branchmem.visibility.links.candidates import Candidate
+from branchmem.visibility.links.evidence import LinkGraph
 from branchmem.visibility.links.ranges import ByCommit, Witnesses
 
 
@@ -28,99 +28,68 @@ class _Match(NamedTuple):
 
 
 def find_likenesses(
-    history: History, candidates: Iterable[Candidate], fingerprints: ByCommit, known: Iterable[Link]
+    history: History, candidates: Sequence[Candidate], fingerprints: ByCommit, known: LinkGraph
 ) -> list[Link]:
-    """A link to each candidate from the commits that it is like. Candidates come oldest first."""
-    into: dict[str, list[Link]] = {}
-    onward: dict[str, list[str]] = {}
+    """A link to the one commit of these candidates from the commits that it is like.
 
-    def note(links: Iterable[Link]) -> None:
-        for link in links:
-            into.setdefault(link.new, []).append(link)
-            onward.setdefault(link.old, []).append(link.new)
+    Rival attempts are like each other, so the work that is most like it has it to itself.
+    """
 
-    note(known)
+    def paths(commits: Set[str]) -> set[str]:
+        return {path for sha in commits for own in fingerprints.get(sha, ()) for path in own.paths}
+
+    sha = candidates[0].commit.sha
+    if known.is_exact(sha):
+        return []
     found: list[Link] = []
-    for commit, its in groupby(candidates, lambda candidate: candidate.commit):
-        matches = [match for candidate in its for match in _matches(history, candidate, onward)]
-        for match in sorted(matches, key=lambda match: -match.percent):
-            if not _has_rival(match, into.get(commit.sha, ()), fingerprints):
-                links = [Link(sha, commit.sha, *match[1:4]) for sha in sorted(match.commits)]
-                note(links)
-                found += links
+    matches = [match for candidate in candidates for match in _matches(history, candidate, known)]
+    for match in sorted(matches, key=lambda match: -match.percent):
+        better = {link.old for link in known.into(sha) + found if (link.share or 0) > match.percent}
+        if paths(better - match.branch).isdisjoint(paths(match.commits)):
+            found += [Link(old, sha, *match[1:4]) for old in sorted(match.commits)]
     return found
 
 
-def _has_rival(match: _Match, links: Iterable[Link], fingerprints: ByCommit) -> bool:
-    """True if the commit is exactly other work, or more like other work on the same files."""
-
-    def paths(commits: Iterable[str]) -> set[str]:
-        return {path for sha in commits for own in fingerprints.get(sha, ()) for path in own.paths}
-
-    if any(link.kind in ("squash", "cherry-pick") and link[3:] == (None, None) for link in links):
-        return True
-    better = {link.old for link in links if (link.share or 0) > match.percent} - match.branch
-    return not paths(better).isdisjoint(paths(match.commits))
-
-
-def _matches(
-    history: History, candidate: Candidate, onward: Mapping[str, Sequence[str]]
-) -> Iterator[_Match]:
+def _matches(history: History, candidate: Candidate, known: LinkGraph) -> Iterator[_Match]:
     """The parts of the range that the candidate is like: a branch up to a tip, or one commit."""
     commit, found = candidate.commit, candidate.range
-    earlier = {sha for sha in found.diffs if found[sha].made <= commit.committed}
     present = {
         sha
-        for sha in earlier
-        if any(_has_part(candidate, found.sample(f)) for f in found.diffs[sha])
+        for sha, diffs in found.diffs.items()
+        if found[sha].made <= commit.committed
+        if any(_has_part(candidate, found.sample(diff), limits.SHARE_OF_A_TIP) for diff in diffs)
+        if candidate.can_follow(history, sha)
     }
-    present = {sha for sha in present if candidate.can_follow(history, sha)}
     # A copy of one commit holds nothing that came before that commit.
     left_behind = found.before(sha for sha in present if found[sha].identity == commit.identity)
     for tip in sorted(present - found.before(present)):
         own = found.leading_to([tip]) - left_behind
-        if not history.is_merged(tip) and (
-            match := _branch(candidate, tip, own)
-            or _branch(candidate, tip, own - _beneath(history, commit, own, onward))
-        ):
+        match = None if history.is_merged(tip) else _branch(candidate, tip, own)
+        # The lower branch of a stack may have landed before.
+        if not match and tip not in (beneath := _beneath(history, commit, own, known)) and beneath:
+            match = _branch(candidate, tip, own - beneath)
+        if match:
             present -= match.commits
             yield match
-    for sha in sorted(present):
-        sample = found.sample(found[sha])
-        overlap, witness = Overlap.of(sample, candidate.sample), Witnesses([found[sha]])(commit)
-        is_same = all(
-            file[:2] == candidate.sample.get(path, ())[:2] for path, file in sample.items()
-        )
-        # One commit of many is often a small fix that was made twice, so it takes more.
-        if (overlap.size and is_same) or (
-            _is_enough(overlap, witness, commit)
-            if witness == "subject"
-            else _is_enough(overlap, None, commit) and overlap.found >= limits.LINES_ALONE
-        ):
-            yield _Match({sha}, candidate.kind_for({sha}), overlap.percent, witness, {sha})
+    yield from filter(None, (_single(candidate, sha) for sha in sorted(present)))
 
 
-def _has_part(candidate: Candidate, own: Sample, share: float = limits.SHARE_OF_A_TIP) -> bool:
-    """True if it has over that share of the lines or the words. With neither, it has the files."""
-    if not own or candidate.sample.keys().isdisjoint(own):
+def _has_part(candidate: Candidate, own: Sample, share: float) -> bool:
+    """True if it has that share of the lines or words. Of a change with neither: the files."""
+    if candidate.sample.keys().isdisjoint(own):
         return False
     overlap = Overlap.of(own, candidate.sample, fewest_words=1)
-    return (
-        overlap.found > 0 and overlap.share >= share
-        if overlap.size
-        else own.keys() <= candidate.sample.keys()
-    )
+    if not overlap.size:
+        return own.keys() <= candidate.sample.keys()
+    return overlap.found > 0 and overlap.share >= share
 
 
-def _beneath(
-    history: History, commit: Commit, own: Set[str], onward: Mapping[str, Sequence[str]]
-) -> set[str]:
+def _beneath(history: History, commit: Commit, own: Set[str], known: LinkGraph) -> set[str]:
     """The commits of `own` whose work was in `commit`'s history before it."""
     # Off the default branch, that is only known of unmerged commits.
     past = ancestors(history.unmerged, [commit.sha])
     is_beneath = past.__contains__ if past else history.is_merged
-    became = {sha: closure([sha], lambda at: onward.get(at, ())) - {commit.sha} for sha in own}
-    return {sha for sha in own if any(map(is_beneath, became[sha]))}
+    return {sha for sha in own if any(map(is_beneath, known.onward(sha) - {commit.sha}))}
 
 
 def _branch(candidate: Candidate, tip: str, own: Set[str]) -> _Match | None:
@@ -135,6 +104,8 @@ def _branch(candidate: Candidate, tip: str, own: Set[str]) -> _Match | None:
     net = net_of(found.sample(diff) for sha, diff in reversed(chain.items()) if sha in own)
     overlap = Overlap.of(net, candidate.sample)
     witness = Witnesses([found[sha] for sha in own])(candidate.commit)
+    if not is_enough(overlap, witness, candidate.commit):
+        return None
 
     def is_left_out(sha: str) -> bool:
         """True if some of its lines lasted until the tip, and the candidate has none of them."""
@@ -145,20 +116,33 @@ def _branch(candidate: Candidate, tip: str, own: Set[str]) -> _Match | None:
         }
         return bool(lasting) and not _has_part(candidate, lasting, 0)
 
-    if not _is_enough(overlap, witness, candidate.commit):
-        return None
     commits = {sha for sha in own if not is_left_out(sha)}
     return _Match(commits, candidate.kind_for(commits), overlap.percent, witness, own)
 
 
-def _is_enough(overlap: Overlap, witness: str | None, commit: Commit) -> bool:
+def _single(candidate: Candidate, sha: str) -> _Match | None:
+    """One commit out of a branch. That may be a small fix that was made twice, so it takes more."""
+    commit, own = candidate.commit, candidate.range[sha]
+    sample = candidate.range.sample(own)
+    overlap, witness = Overlap.of(sample, candidate.sample), Witnesses([own])(commit)
+    if witness == "subject":
+        is_alike = is_enough(overlap, witness, commit)
+    else:
+        is_alike = is_enough(overlap, None, commit) and overlap.found >= limits.LINES_ALONE
+    has_same_blobs = all(f[:2] == candidate.sample.get(path, ())[:2] for path, f in sample.items())
+    if is_alike or (overlap.size and has_same_blobs):
+        return _Match({sha}, candidate.kind_for({sha}), overlap.percent, witness, {sha})
+    return None
+
+
+def is_enough(overlap: Overlap, witness: str | None, commit: Commit) -> bool:
+    """True if a commit with that much of some work, and that witness, is taken to hold it."""
     if witness and commit.is_applied:
-        is_telling = overlap.in_place or overlap.found >= limits.FEWEST_LINES
-        return bool(is_telling) and (
-            overlap.share > limits.HALF or (overlap.share, witness) == (limits.HALF, "subject")
-        )
+        is_telling = overlap.in_place > 0 or overlap.found >= limits.FEWEST_LINES
+        is_half = overlap.share == limits.HALF and witness == "subject"
+        return is_telling and (overlap.share > limits.HALF or is_half)
     # Who makes two attempts at one task is the author of both, and may give them one subject.
-    if overlap.share == 1 and overlap.in_place:
+    if overlap.is_everything:
         return True
     if overlap.found < (limits.FEWEST_LINES if witness else limits.LINES_ALONE):
         return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cache
 
 from branchmem.core import limits
 from branchmem.core.anchors import SUM_MODULUS, Fingerprint
@@ -136,8 +136,9 @@ class Range:
         every = [fingerprint for own in self.diffs.values() for fingerprint in own]
         self.paths = {path for fingerprint in every for path in fingerprint.paths}
         self.tips = commits - {fingerprint.parent for fingerprint in every}
-        self.latest = max(fingerprint.authored for fingerprint in every)
+        self.latest = max(fingerprint.made for fingerprint in every)
         self.witness = Witnesses(every)
+        self._totals = cache(self._total_up)
         self._samples: dict[tuple[str, str], Sample] = {}
 
     def __getitem__(self, sha: str) -> Fingerprint:
@@ -161,21 +162,9 @@ class Range:
             self._samples[key] = load_sample(fingerprint.paths, fingerprint.sample)
         return self._samples[key]
 
-    @cached_property
-    def hashes(self) -> set[int]:
-        """Every hash in the range's samples."""
-        files = (f for own in self.diffs.values() for d in own for f in self.sample(d).values())
-        return set().union(*(hashes for file in files for hashes in (*file.lines, *file.words)))
-
-    @cached_property
-    def is_sampled(self) -> bool:
-        """True if each of its commits that changes a file has a line in its sample."""
-        diffs = (diff for own in self.diffs.values() for diff in own if diff.paths)
-        return all(any(f.lines.substance for f in self.sample(diff).values()) for diff in diffs)
-
-    def adding_up_to(self, wanted: int, level: int) -> list[tuple[str, set[str]]]:
-        """The tip and the commits of each part of the range whose sum at `level` is `wanted`."""
-        totals, by_total = self._totals[level]
+    def adding_up_to(self, wanted: int, level: str) -> list[tuple[str, set[str]]]:
+        """The tip and the commits of each part of the range whose sum of that name is `wanted`."""
+        totals, by_total = self._totals(level)
         return [
             (tip, self.leading_to([tip]) - self.leading_to([base]))
             for tip in (self.diffs if totals else ())
@@ -183,19 +172,15 @@ class Range:
             if base in closure([tip], self.parents)
         ]
 
-    @cached_property
-    def _totals(self) -> list[tuple[dict[str, int], dict[int, list[str]]]]:
-        """For each level of sums, a running total at each commit, and the commits by total.
+    def _total_up(self, level: str) -> tuple[dict[str, int], dict[int, list[str]]]:
+        """A running total at each commit, and the commits by total. Empty where a sum is missing.
 
         Sums add up, so that the sum of a part is the difference of two totals.
         """
-        return [self._total_up(level) for level in range(3)]
-
-    def _total_up(self, level: int) -> tuple[dict[str, int], dict[int, list[str]]]:
         moves: dict[str, list[tuple[str, int]]] = {}
         for sha, own in self.diffs.items():
             for fingerprint in own:
-                if (amount := fingerprint.sums and fingerprint.sums[level]) is None:
+                if (amount := getattr(fingerprint.sums, level)) is None:
                     return {}, {}
                 moves.setdefault(fingerprint.parent, []).append((sha, amount))
                 moves.setdefault(sha, []).append((fingerprint.parent, -amount))
