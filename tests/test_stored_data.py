@@ -28,8 +28,9 @@ def shop(stored, home, tmp_path, request, monkeypatch):
     """A clone that has main and none of its branches, with what was stored in use."""
     home.mkdir()
     Repo(tmp_path).git("clone", "-q", stored.with_name("shop.bundle"), "shop")
-    if stored.suffix == ".db":
-        shutil.copy(stored, home)
+    if stored.name in ("branchmem.db", "spool"):
+        for database in stored.parent.glob("*.db"):
+            shutil.copy(database, home)
     elif stored.suffix == ".sql":
         postgres = request.getfixturevalue("postgres")
         postgres.execute(stored.read_text("utf-8"), name := postgres.create_database())
@@ -86,10 +87,13 @@ def test_nothing_that_the_release_exported_is_missing_or_imported_twice(stored, 
         assert is_within(json.loads(old), json.loads(new))
 
 
-@kept("branchmem.db")
+@kept("spool")
 def test_a_turn_that_waits_in_the_spool_is_stored(stored, shop, home):
     (home / "spool").mkdir()
-    for event in stored.with_name("spool").iterdir():
+    for event in stored.iterdir():
         moved = event.read_text("utf-8").replace("/home/dev/shop", json.dumps(str(shop.path))[1:-1])
         (home / "spool" / event.name).write_text(moved, "utf-8")
     assert sees(shop, session="third").startswith("The total is computed in cart.py")
+    if any(stored.glob("*.turn.json")):  # a turn that a drain had sealed
+        assert "three refunds" in sees(shop, session="fourth", all=True)
+    assert not any((home / "spool").iterdir())
