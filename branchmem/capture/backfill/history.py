@@ -30,7 +30,7 @@ _MOST_COMMITS = 60
 _LONGEST_WAIT = 120 * limits.DAY
 FEW_LINES = 3  # Fewer may be written anywhere, so their surroundings must agree too.
 _READ_AHEAD = 16  # commits
-_PATCHES_KEPT = 16 * limits.MB
+_PATCHES_KEPT = 6 * limits.MB
 _MERGED = re.compile(r"Merge (?:pull request #\d+ from [^/\s]+/(\S+)|branch '(\S+)')")
 _committed = attrgetter("committed")
 
