@@ -158,7 +158,7 @@ class Checkout:
     @property
     def checking(self) -> bool:
         """Whether a read gave up waiting for git, and showed only what was proven."""
-        return self._current.is_surveying
+        return self._current.gave_a_part
 
     def selection(self, filters: Filters, view: View) -> Selection:
         """What a query may return: the project's visible observations that pass `filters`."""

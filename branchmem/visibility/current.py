@@ -26,6 +26,8 @@ class CurrentView:
         self, database: Database, identify: Callable[[], ProjectRef], progress: Progress
     ) -> None:
         self.last: View | None = None
+        # The last read gave up on a survey that was slow, or that failed.
+        self.gave_a_part = False
         self._database = database
         self._identify = identify
         self._progress = progress
@@ -35,12 +37,14 @@ class CurrentView:
 
     def get(self, target: Target, project: ProjectRef, timeout: float | None) -> View:
         """The view or, if git needs over `timeout` seconds, the part of it that is proven."""
-        if view := self._saved(target, project):
-            return view
-        with self._database.sharing(False):
-            if timeout is None:
-                return self._refresh(target)
-            return self._refresh_within(timeout, target, project)
+        if not (view := self._saved(target, project)):
+            with self._database.sharing(False):
+                if timeout is None:
+                    view = self._refresh(target)
+                else:
+                    view = self._refresh_within(timeout, target, project)
+        self.gave_a_part = not view.complete
+        return view
 
     def _refresh_within(self, timeout: float, target: Target, project: ProjectRef) -> View:
         from branchmem.visibility.refresh import partial_view
@@ -51,16 +55,11 @@ class CurrentView:
             with suppress(BranchmemError):
                 views.append(self._refresh(target))
 
-        if not self.is_surveying:
+        if not (self._survey and self._survey.is_alive()):
             self._survey = threading.Thread(target=survey, daemon=True)
             self._survey.start()
             self._survey.join(timeout)
         return views[0] if views else partial_view(self._database, target, project)
-
-    @property
-    def is_surveying(self) -> bool:
-        """True while a survey goes on that a read gave up waiting for."""
-        return bool(self._survey and self._survey.is_alive())
 
     def _saved(self, target: Target, project: ProjectRef) -> View | None:
         """The last view of this process or, failing that, of any, if it still holds."""
