@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 # In seconds: from a call's end until its hook has run, and how long a turn's first call may be.
 _HOOK_DELAY = 2.0
 _FIRST_CALL = 60.0
-_MOST_FILES = 200  # of one command or commit
+MOST_FILES = 200  # of one command or commit
 # What programs leave lying about. Where git does not ignore it, it is still no one's work.
 _OUTPUT = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid", ".swp", "~")
 _CACHES = {"__pycache__", "node_modules", ".cache", ".venv"}
@@ -148,7 +148,7 @@ class Effects:
             if path in tree.changed or committed[path] > command.event["time"]
             if command.names(tree.relative(path)) or not self._is_anothers(path, session)
         }
-        _add_edits(tree, dict(list(writers.items())[:_MOST_FILES]), events)
+        _add_edits(tree, dict(list(writers.items())[:MOST_FILES]), events)
 
     def _is_anothers(self, path: str, session: str) -> bool:
         """True if a file was last written by another session's tool in the same worktree."""
@@ -199,7 +199,7 @@ def _add_commit(commit: Made, subject: str, files: list[str], commands: list[_Co
         if is_known and command.ran_at(commit.earliest, commit.latest):
             branch = event["branch"] if commit.left is None else commit.left or None
             found = {"sha": commit.sha, "branch": branch, "subject": redact(subject)}
-            event["commits"].append(found | {"files": files[:_MOST_FILES]})
+            event["commits"].append(found | {"files": files[:MOST_FILES]})
             event["edits"] = {
                 path: edit for path, edit in event["edits"].items() if path not in files
             }

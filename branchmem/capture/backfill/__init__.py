@@ -135,7 +135,7 @@ class _Backfill:
         for number, transcript in enumerate(found, 1):
             so_far = counted(self._report.observations, "observation")
             progress(f"Session {number:,} of {len(found):,}, {so_far}")
-            reader = TurnReader(folders, history, self._checkout.author)
+            reader = TurnReader(transcript, folders, history, self._checkout.author)
             try:
                 self._add_session(transcript, reader, anchors)
             except Exception as error:
@@ -150,7 +150,7 @@ class _Backfill:
         made: list[Commit] = []
         captured_of, is_read = cache(self._captured), False
         # Turns that are left out are read too, for the secrets that later ones may repeat.
-        for turn in reader.turns(transcript):
+        for turn in reader.turns():
             made += turn.commits
             if turn.is_ours and turn.events[-1]["time"] >= self._since:
                 is_read = True

@@ -49,7 +49,7 @@ class PastHistory:
         self._branch_logs = {name: logs[ref] for name, ref in branches.items()}
 
         tips = refs.tips() | {entry.commit for log in logs.values() for entry in log}
-        self.is_empty = not tips
+        self.is_empty, self.default_name = not tips, default.name
         window = f"--max-age={max(0, int(since) - limits.CLOCK_SLACK)}"
         self.commits = read_commits(repository, tips, (), window)
         lines = list_commits(repository, tips, (), window, "--format=%H %s", "--no-commit-header")

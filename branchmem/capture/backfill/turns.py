@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from math import inf
 from typing import TYPE_CHECKING
 
 from branchmem.capture import events, spool
 from branchmem.capture.backfill.folders import Folders
 from branchmem.capture.backfill.history import PastHistory
+from branchmem.capture.effects import MOST_FILES
 from branchmem.capture.turns import begins_turn, carried_into
 from branchmem.clients import FAILED, PROMPT, REJECTED, Event
 from branchmem.clients.transcripts import Transcript
@@ -38,7 +42,7 @@ class PastTurn:
     events: list[Spooled]
     commits: list[Commit] = field(default_factory=list)
     # When the next turn began.
-    until: float = float("inf")
+    until: float = inf
     # Whether it stood or looked in the project, and whether it edited another one.
     is_here: bool = False
     edits_elsewhere: bool = False
@@ -47,6 +51,12 @@ class PastTurn:
     def is_ours(self) -> bool:
         has_edits = any(event.get("edits") for event in self.events)
         return has_edits or (self.is_here and not self.edits_elsewhere)
+
+    def ended(self, until: float) -> PastTurn:
+        # A subagent's calls were read together, although it worked beside the others.
+        self.events.sort(key=lambda event: event["time"])
+        self.until = until
+        return self
 
 
 @dataclass
@@ -65,54 +75,66 @@ class _Head:
 class TurnReader:
     """Reads one transcript. Outside git there is no `history`."""
 
-    def __init__(self, folders: Folders, history: PastHistory | None, author: str | None) -> None:
-        self._folders, self._history, self._names = folders, history, names_of(author)
-        self._heads: dict[tuple[str | None, str], _Head] = {}
+    def __init__(
+        self,
+        transcript: Transcript,
+        folders: Folders,
+        history: PastHistory | None,
+        author: str | None,
+    ) -> None:
+        self._transcript, self._folders, self._history = transcript, folders, history
+        self._names = names_of(author)
+        is_above = folders.is_below(transcript.cwd)
+        self._start = None if is_above else folders.worktree_of(transcript.cwd)
+        self._heads: dict[tuple[str | None, str], _Head] = defaultdict(_Head)
         self._located: dict[tuple[str | None, ...], Spooled] = {}
+        self._place_of = cache(self._find_place)
 
-    def turns(self, transcript: Transcript) -> Iterator[PastTurn]:
+    def turns(self) -> Iterator[PastTurn]:
         turn: PastTurn | None = None
-        is_inside = not self._folders.is_below(transcript.cwd)
-        start = is_inside and self._folders.worktree_of(transcript.cwd)
-        for event in transcript.events():
+        for event in self._transcript.events():
             try:
-                # It may wander into a scratch folder, which is gone now like many a worktree.
-                is_near = self._folders.holds(event.cwd) or (start and event.cwd.startswith(start))
-                worktree = self._folders.worktree_of(event.cwd) if is_near else None
-                prepared = self._prepare(event, worktree, start or self._folders.top)
+                worktree, event.cwd = self._place_of(event.cwd)
+                prepared = self._prepare(event, worktree)
             except (InputError, ValueError):
-                transcript.damaged += 1
+                self._transcript.damaged += 1
                 continue
             for spooled in prepared:
-                if turn is None or begins_turn(turn.events, spooled):
+                before = turn.events if turn else []
+                if turn is None or begins_turn(before, spooled):
                     if turn:
-                        turn.until = spooled["time"]
-                        yield _in_order(turn)
+                        yield turn.ended(spooled["time"])
                     name = f"{spooled['time'] * 1e9:020.0f}-{spool.key(redact(event.text[:999]))}"
-                    turn = PastTurn(
-                        f"turn:{name}:", carried_into(spooled, turn.events if turn else [])
-                    )
-                turn.is_here |= worktree is not None
-                self._add(turn, event, spooled, worktree)
+                    turn = PastTurn(f"turn:{name}:", carried_into(spooled, before))
+                self._move_paths(turn, spooled, worktree)
+                if self._history and event.call and event.call.command:
+                    self._ask_git(self._history, turn, event, spooled)
+                turn.events.append(spooled)
         if turn:
-            yield _in_order(turn)
+            yield turn.ended(inf)
 
-    def _prepare(self, event: Event, worktree: str | None, start: str) -> list[Spooled]:
+    def _find_place(self, cwd: str) -> tuple[str | None, str]:
+        """The project's worktree that held a folder, if one did, and the same folder in ours."""
+        real = os.path.realpath(cwd)
+        # A session may wander into a scratch folder, which is gone now like many a worktree.
+        is_near = self._folders.holds(real) or (self._start and cwd.startswith(self._start))
+        worktree = self._folders.worktree_of(real) if is_near else None
+        return worktree, self._here(os.path.relpath(real, worktree)) if worktree else cwd
+
+    def _prepare(self, event: Event, worktree: str | None) -> list[Spooled]:
         top = self._folders.top
-        if worktree:  # so that the files that a command names are found
-            event.cwd = os.path.normpath(os.path.join(top, os.path.relpath(event.cwd, worktree)))
-            if event.call and event.call.folder == worktree:
-                event.call.folder = top
-        head = self._head_after(event, worktree or start)
+        made_in = worktree or self._start or top
+        if event.call and event.call.folder == worktree:
+            event.call.folder = top  # so that the files that a command names are found
+        head = self._head_after(event, made_in)
         event.head = {"branch": head.branch, "commit_sha": head.commit}
         key = event.session, event.agent_id, event.agent_type, event.cwd, head.branch
         if key not in self._located:
             self._located[key] = events.locate(event) | {"worktree": top, "project": None}
-        own = {"kind": event.kind, "time": event.time, "made_in": worktree or start}
+        own = {"kind": event.kind, "time": event.time, "made_in": made_in}
         return events.prepare(event, self._located[key] | event.head | own)
 
-    def _add(self, turn: PastTurn, event: Event, spooled: Spooled, worktree: str | None) -> None:
-        """Add an event to a turn, with its paths moved and its commits found."""
+    def _move_paths(self, turn: PastTurn, spooled: Spooled, worktree: str | None) -> None:
         edits, spooled["edits"] = spooled.get("edits", {}), {}
         for path, edit in edits.items():
             if moved := self._moved(path, worktree):
@@ -121,18 +143,39 @@ class TurnReader:
                 turn.edits_elsewhere |= find_top(os.path.dirname(path)) is not None
         read = {path: self._moved(path, worktree) for path in spooled.get("read", ())}
         spooled["read"] = [moved or path for path, moved in read.items()]
-        turn.is_here |= any(read.values())
-        if self._history and event.call and event.call.command:
-            began = turn.events[-1]["time"] if turn.events else spooled["time"]
-            began = spooled["time"] - event.call.seconds if event.call.seconds else began
-            made = self._commits(self._history, event, spooled, began)
-            turn.commits += made
-            if made:
-                head = self._heads[event.agent_id, spooled["made_in"]]
-                spooled["commit_sha"], head.commit, head.is_certain = *[made[-1].sha] * 2, True
-            elif event.call.status not in (FAILED, REJECTED):
-                spooled["edits"] = {path: [] for path in self._written(self._history, spooled)}
-        turn.events.append(spooled)
+        turn.is_here |= bool(worktree) or any(read.values())
+
+    def _ask_git(
+        self, history: PastHistory, turn: PastTurn, event: Event, spooled: Spooled
+    ) -> None:
+        """Add to a command's event the commits that it made, or else the files that it wrote."""
+        call, ended = event.call, spooled["time"]
+        assert call
+        began = ended - call.seconds if call.seconds else (turn.events or [spooled])[-1]["time"]
+        said, commits = f"{call.command}\n{call.output}", "commit" in spooled.get("git", ())
+        made = [
+            commit
+            for commit in (
+                history.made_between(began, ended + 1) if "commit" in call.command else ()
+            )
+            if (history.subjects.get(commit.sha) or commit.sha) in said
+            or (commits and commit.is_by(self._names))
+        ]
+        turn.commits += made
+        spooled["commits"] = [self._described(history, c.sha, spooled["branch"]) for c in made]
+        has_worked = call.status not in (FAILED, REJECTED)
+        if made or (commits and has_worked and spooled["branch"] != history.default_name):
+            # A commit that git has lost since has moved HEAD all the same.
+            head = self._heads[event.agent_id, spooled["made_in"]]
+            spooled["commit_sha"] = head.commit = made[-1].sha if made else None
+            head.is_certain = True
+        elif has_worked:
+            spooled["edits"] = {path: [] for path in self._written(history, spooled)}
+
+    def _described(self, history: PastHistory, sha: str, branch: str | None) -> Spooled:
+        files = [redact(self._here(path)) for path in history.files.get(sha, ())[:MOST_FILES]]
+        subject = redact(history.subjects.get(sha, ""))
+        return {"sha": sha, "branch": branch, "subject": subject, "files": files}
 
     def _moved(self, path: str, worktree: str | None) -> str | None:
         inside = self._folders.path_in(path, worktree)
@@ -144,7 +187,7 @@ class TurnReader:
     def _head_after(self, event: Event, worktree: str) -> _Head:
         """HEAD after an event, by the latest word of the transcript, the reflog or git's output."""
         history, time = self._history, event.time or 0
-        head = self._heads.setdefault((event.agent_id, worktree), _Head())
+        head = self._heads[event.agent_id, worktree]
         before, is_first = head.branch, not head.time
         if not history:
             return head
@@ -168,34 +211,6 @@ class TurnReader:
                 head.commit = None
         return head
 
-    def _commits(
-        self, history: PastHistory, event: Event, spooled: Spooled, began: float
-    ) -> list[Commit]:
-        """The commits that a command made, which are added to its event."""
-        assert event.call
-        if "commit" not in event.call.command:
-            return []
-        said, commits = (
-            f"{event.call.command}\n{event.call.output}",
-            "commit" in spooled.get("git", ()),
-        )
-        made = [
-            commit
-            for commit in history.made_between(began, spooled["time"] + 1)
-            if (history.subjects.get(commit.sha) or commit.sha) in said
-            or (commits and commit.is_by(self._names))
-        ]
-        spooled["commits"] = [
-            {
-                "sha": commit.sha,
-                "branch": spooled["branch"],
-                "subject": redact(history.subjects.get(commit.sha, "")),
-                "files": [redact(self._here(p)) for p in history.files.get(commit.sha, ())[:200]],
-            }
-            for commit in made
-        ]
-        return made
-
     def _written(self, history: PastHistory, spooled: Spooled) -> list[str]:
         """The files that a command names and may have written, if its branch next commits them."""
         if not re.search(_WRITES, line := spooled["command"]):
@@ -204,9 +219,3 @@ class TurnReader:
         commit = history.next_on(spooled["branch"], spooled["time"])
         paths = history.files.get(commit.sha, ()) if commit else ()
         return [self._here(path) for path in paths if os.path.basename(path) in words]
-
-
-def _in_order(turn: PastTurn) -> PastTurn:
-    """A subagent's calls were read together, although it worked beside the others."""
-    turn.events.sort(key=lambda event: event["time"])
-    return turn

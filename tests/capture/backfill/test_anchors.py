@@ -120,6 +120,14 @@ def test_an_edit_by_a_command_does_not_show_before_its_commit(past):
     assert (past.shown("HEAD^"), past.shown()) == ([], ["shop/cart.py"])
 
 
+def test_a_commands_work_on_a_branch_that_left_no_trace_stays_hidden(past):
+    session = past.session().asked("Drop the cart").runs("git switch -c spike")
+    session.runs("git rm -rq shop && git commit -m 'Drop the cart'").says("The cart is gone.")
+    past.sh("git switch -q main")
+    past.forget_branches("spike")
+    assert (past.backfill().branch_lost, past.shown()) == (1, [])
+
+
 def test_a_turn_that_wrote_only_ignored_files_shows_from_its_branchs_next_commit(past):
     session = past.session().builds("plan", "scratch/plan.py")
     past.sh("git commit -q --allow-empty -m Later")
