@@ -37,12 +37,13 @@ if TYPE_CHECKING:
 _PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "filePath", "path")
 _SUBJECT_FIELDS = ("pattern", "query", "url", "plan", "prompt", "description")
 _TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
-# Blocks that clients and the editors around them add to a prompt or to a tool's output.
+# Parts of the tags of blocks that clients and editors add to a prompt or to a tool's output.
 _ADDED = (
-    r"<(ide_\w{1,40}|system[-_]\w{1,40}|\w{1,40}[-_]notification|local-command-\w{1,40}"
-    r"|bash-(?:input|stdout|stderr)|hook_(?:context|prompt)|user-prompt-submit-hook"
-    r"|(?:environment|goal)_context|user_(?:instructions|shell_command|action)|turn_aborted"
-    r"|teammate-message|current_datetime|attached_files|additional_data)(?: [^<>\n]{0,500})?>"
+    *("<ide_", "<system-", "<system_", "<local-command-", "-notification", "_notification"),
+    *("<bash-input", "<bash-std", "<hook_context", "<hook_prompt", "<user-prompt-submit-hook"),
+    *("<environment_context", "<goal_context", "<user_instructions", "<user_shell_command"),
+    *("<user_action", "<turn_aborted", "<teammate-message", "<current_datetime"),
+    *("<attached_files", "<additional_data"),
 )
 
 
@@ -263,11 +264,12 @@ def command_line(fields: Payload) -> str:
 
 def without_added_blocks(text: str) -> str:
     """`text` without the tagged blocks that a client or an editor put in it."""
-    if "<" not in text:
+    marks = [*filter(text.__contains__, _ADDED)] if "<" in text else []
+    if not marks:
         return text
     kept, position, unclosed = [], 0, set()
-    for opening in re.finditer(_ADDED, text):
-        if opening.start() < position:
+    for opening in re.finditer(r"<([\w-]{1,60})(?: [^<>\n]{0,500})?>", text):
+        if opening.start() < position or not any(mark in f"<{opening[1]}>" for mark in marks):
             continue
         closing = f"</{opening[1]}>"
         end = -1 if closing in unclosed else text.find(closing, opening.end())
