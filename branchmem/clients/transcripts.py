@@ -176,7 +176,7 @@ class Transcript:
 def find(names: Iterable[str], folders: Collection[str]) -> tuple[list[Transcript], list[str]]:
     """The sessions of these clients in any folder, each read up to its start, with its subagents.
 
-    Also the files that could not be opened.
+    Also the files that could not be opened, or have no record that says whose they are.
     """
     found, unreadable = [], []
     for client in map(named, names):
@@ -188,6 +188,8 @@ def find(names: Iterable[str], folders: Collection[str]) -> tuple[list[Transcrip
                 with closing(client.read_transcript(transcript)) as events:
                     if any(each.time and each.session and each.cwd for each in events):
                         found.append(transcript)
+                    elif transcript.damaged:
+                        unreadable.append(path)
             except OSError:
                 unreadable.append(path)
     # A resumed session's file may begin with the records of the one before.

@@ -122,6 +122,12 @@ def test_no_value_in_any_field_stops_the_reading(client):
     assert prepared > 150
 
 
+def test_a_file_without_one_readable_record_is_reported():
+    path = lay_out("claude", SHOP)
+    path.write_text(json.dumps([claude("user", "Fix the total")], indent=2))
+    assert find(["claude"], []) == ([], [str(path)])
+
+
 def test_claude_keeps_only_what_the_person_typed_and_keeps_it_once():
     typed = {"type": "queued_command", "prompt": "And log it"}
     write(

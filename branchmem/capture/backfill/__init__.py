@@ -84,7 +84,9 @@ def backfill(
         progress("Looking for transcripts")
         known = {folder for folders in clones.values() for folder in folders.known}
         found, unreadable = find(dict.fromkeys(clients or WITH_TRANSCRIPTS), known)
-        report.failures += [f"{path}: it cannot be opened" for path in unreadable]
+        report.failures += [
+            f"{path}: it cannot be opened, or is not a transcript" for path in unreadable
+        ]
         # A resumed session begins with a copy of the one before, and must come after it.
         found = sorted((t for t in found if t.written >= start), key=lambda t: (t.time, t.written))
         for clone, folders in clones.items():
