@@ -9,13 +9,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from branchmem.core.anchors import Anchor, Origin, State
-from branchmem.core.edits import Edit
+from branchmem.core.edits import Edit, line_hashes
 from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID, Draft
 from branchmem.git import worktree
 from branchmem.git.commits import list_commits
 from branchmem.git.head import NOWHERE, BranchInfo, read_head
 from branchmem.git.jujutsu import read_jujutsu
+from branchmem.git.objects import read_blobs
 from branchmem.git.reflog import Entry, Kind, branch_logs
 from branchmem.git.refs import Refs, default_branch, read_refs
 from branchmem.git.repository import Repository
@@ -52,8 +53,34 @@ def anchor_captured(
         return draft
     paths = set(filter(is_inside, edits))
     edits = {path: edits[path] for path in paths - worktree.ignored(repository, paths)}
+    edits = _against_commit(edits, draft.commit_sha, repository)
     head = _head_at(repository, BranchInfo(draft.branch, draft.commit_sha))
     return replace(draft, anchor=_anchor(draft, head, edits, repository, clone))
+
+
+def _against_commit(
+    edits: Mapping[str, Edit], commit: str | None, repository: Repository
+) -> dict[str, Edit]:
+    """The edits as a commit will show them, to which taking back uncommitted lines is no change.
+
+    Such an edit has no lines to be known by. If it leaves its file as committed, it is none at all.
+    """
+    found = dict(edits)
+    blobs = read_blobs(repository, (f"{commit}:{path}" for path in edits if commit))
+    for path, edit in edits.items():
+        before = worktree.as_text(blobs.get(f"{commit}:{path}", b"\0"))
+        if before is None or not edit.substance or not repository.top:
+            continue
+        lines = line_hashes(before)
+        if not edit.added and edit.removed & lines:
+            found[path] = edit._replace(removed=edit.removed & lines)
+        elif edit.added <= lines and not edit.removed & lines:
+            after = worktree.read_text(repository.top / path)
+            if after is None or (change := Edit.to_search(before, after)) == Edit():
+                del found[path]
+            elif not edit.found_in(change):
+                found[path] = Edit()
+    return found
 
 
 def origin_now(repository: Repository, clone: str) -> Origin:

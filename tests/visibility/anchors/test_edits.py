@@ -23,6 +23,15 @@ def dropped(repo):
         return len(memory.checkout.view().dropped)
 
 
+def replace(agent, repo, old, new):
+    """The agent replaces one line of app.py, or with None takes it out."""
+    file, old, new = repo.path / "app.py", f"{old}\n", f"{new}\n" if new else ""
+    before = file.read_text()
+    file.write_text(before.replace(old, new))
+    change = {"file_path": str(file), "old_string": old, "new_string": new}
+    agent.uses("Edit", change, {"originalFile": before})
+
+
 def apply_as_patch(source, target, tmp_path):
     source.git("diff", "--output", tmp_path / "patch")
     target.git("apply", tmp_path / "patch")
@@ -64,19 +73,12 @@ def test_the_replacement_of_a_restored_edit_does_not_carry_it(repo, is_seen):
 
 @pytest.mark.parametrize(("restores", "expected"), [(True, 1), (False, 2)])
 def test_an_agents_next_edit_tells_whether_it_built_on_the_last(repo, restores, expected):
-    def replace(agent, old, new):
-        file = repo.path / "app.py"
-        before = file.read_text()
-        file.write_text(before.replace(f"{old}\n", f"{new}\n"))
-        change = {"file_path": str(file), "old_string": f"{old}\n", "new_string": f"{new}\n"}
-        agent.uses("Edit", change, {"originalFile": before})
-
     agent = Agent(repo.path).asked("Cache the totals")
-    replace(agent, "app.py line 5", "cache = Redis()")
+    replace(agent, repo, "app.py line 5", "cache = Redis()")
     agent.says("Cached totals in Redis.").asked("Without a server")
     for command in ["restore app.py"] if restores else ["stash", "stash pop"]:
         repo.git(*command.split())
-    replace(agent, "app.py line 5" if restores else "cache = Redis()", "cache = dict()")
+    replace(agent, repo, "app.py line 5" if restores else "cache = Redis()", "cache = dict()")
     repo.save()
     agent.says("Cached totals in memory.")
     with opened(repo) as memory:
@@ -208,6 +210,27 @@ def test_an_edit_that_is_committed_in_parts_goes_with_the_larger(repo, is_watche
         assert (sees(elsewhere), sees(repo)) == ("", "A")
     repo.save()
     assert (sees(elsewhere), sees(repo)) == ("", "A")
+
+
+def test_a_turn_that_tidies_uncommitted_work_goes_with_that_work(repo):
+    agent = Agent(repo.path).asked("Round the totals")
+    replace(agent, repo, "app.py line 5", "total = round(total)\nprint(total)")
+    agent.says("Rounded the totals.").asked("Tidy up")
+    replace(agent, repo, "print(total)", None)
+    agent.says("Removed the debug output.")
+    both = "Removed the debug output. Rounded the totals."
+    assert (sees(repo), sees(repo.worktree("other"))) == (both, "")
+    repo.save()
+    assert sees(repo) == both
+
+
+def test_a_turn_that_takes_back_an_attempt_stays_and_the_attempt_is_dropped(repo):
+    agent = Agent(repo.path).asked("Cache the totals")
+    replace(agent, repo, "app.py line 5", "cache = Redis()")
+    agent.says("Cached totals in Redis.").asked("We have no server")
+    replace(agent, repo, "cache = Redis()", "app.py line 5")
+    agent.says("Took Redis out, as production has none.")
+    assert (sees(repo), dropped(repo)) == ("Took Redis out, as production has none.", 1)
 
 
 def test_a_fix_outlives_the_scratch_file_that_came_with_it(repo):
