@@ -24,7 +24,7 @@ PATCHES_KEPT = 4 * MB  # during a survey, to save asking twice
 EDITED_FILES = 200  # that one observation records, and that are watched for others' edits
 FIRST_COMMITS = 50  # after an edit, among which it is still recognised when reworked
 STASHES = 20  # the newest, in which an edit is looked for
-REWORKED_EDIT = 1 / 5  # of its lines, which a rework that is not at the same place must have
+REWORKED_EDIT = 1 / 3  # of its lines, which a rework must keep, unless the edit is short
 COPIED_EDIT = 4 / 5  # of its lines, by which an edit is known away from where it was made
 DISTINCTIVE_EDIT = 5  # lines: a shorter edit could be anyone's, so its author must be the same
 

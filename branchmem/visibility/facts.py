@@ -9,7 +9,7 @@ from typing import NamedTuple
 from branchmem.core.anchors import ANCESTOR, CARRIED, Anchor, Link, State
 from branchmem.core.errors import GitError, InputError
 from branchmem.git.ancestry import history, resolve_commit
-from branchmem.git.commits import Graph, list_commits
+from branchmem.git.commits import Commit, Graph, list_commits
 from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.repository import Repository
 from branchmem.git.runner import QUICK
@@ -45,10 +45,10 @@ def surveyed_facts(
     repository, links, unmerged = target.repository, survey.evidence.links, survey.history.unmerged
     boundary = shallow.boundary(repository)
     inside: Set[str] = set()
-    if head.commit_sha:
-        inside = _reachable(
-            repository, head.commit_sha, {*survey.commits, *boundary}, unmerged, cache
-        )
+    change = None if target.revision else _working_copy(head, survey)
+    # Of a merge that jj is editing, HEAD is only the first parent.
+    if tip := change.sha if change and len(change.parents) > 1 else head.commit_sha:
+        inside = _reachable(repository, tip, {*survey.commits, *boundary}, unmerged, cache)
     below, is_whole = shallow.below(repository, boundary & inside, graph, survey.commits)
     ancestry = [link for link in links if link.kind == ANCESTOR]
     inside = {*inside, *below, *follow_links(ancestry, inside)}
@@ -64,7 +64,7 @@ def surveyed_facts(
         unstored=_provisional(survey, landed),
     )
     if not target.revision:
-        facts = replace(facts, in_files=_in_files(head, survey))
+        facts = replace(facts, in_files=_in_files(change, survey))
 
     branch = head.branch or (None if target.revision else repository.rebasing())
     findings = {
@@ -94,12 +94,18 @@ def proven_facts(target: Target, anchors: Sequence[Anchor], links: Sequence[Link
     return Facts(*here, inside, landed=follow_links(links, inside), pending_here=proven)
 
 
-def _in_files(head: BranchInfo, survey: Survey) -> set[str]:
+def _working_copy(head: BranchInfo, survey: Survey) -> Commit | None:
+    """The commit that jj is editing, unless git has moved HEAD away since."""
+    jujutsu = survey.history.reflogs.jujutsu
+    change = jujutsu.working_copy if jujutsu else None
+    return change if change and head.commit_sha in change.parents else None
+
+
+def _in_files(change: Commit | None, survey: Survey) -> set[str]:
     """The commits that a reset has undone here, or that jj is editing, and their earlier selves."""
     held = (anchor.origin for anchor in survey.anchors if anchor.id in survey.resolution.held)
     commits = {origin.undoes for origin in held if origin and origin.undoes}
-    jujutsu = survey.history.reflogs.jujutsu
-    if jujutsu and (change := jujutsu.working_copy).change_id and head.commit_sha in change.parents:
+    if change and change.change_id:
         known = survey.history.commits.values()
         commits |= {commit.sha for commit in known if commit.change_id == change.change_id}
     return commits and commits | follow_links(survey.evidence.links, commits).keys()

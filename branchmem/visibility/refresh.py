@@ -50,7 +50,7 @@ def refresh(
         facts = Facts(target.clone, target.worktree, *head)
         return View(project, facts, mask_of((), facts), digest), known
 
-    key = (database.name, project.id, target.clone, repository.history_depth())
+    key = target.key(database.name, project)
     cache = CacheFile("survey", *key)
     saved = cache.load() or {}
     survey = take_survey(repository, target.clone, known.anchors, known.evidence, saved, progress)
@@ -71,13 +71,14 @@ def refresh(
         facts = replace(facts, unstored=unstored | dict(facts.unstored))
     stamps = {} if target.revision else found.stamps
     may_change_unseen = not all(is_settled(written, started) for written, _ in stamps.values())
+    mask = mask_of(survey.anchors, facts)
     view = View(
         stored or project,
         facts,
-        mask_of(survey.anchors, facts),
+        mask,
         digest if is_steady and not may_change_unseen else None,
         dropped=dropped_anchors(survey.anchors, facts),
-        hidden_where=hidden_where(survey.anchors, facts),
+        hidden_where=hidden_where(survey.anchors, mask, facts),
         default_branch=survey.history.reflogs.default.name,
         stamps=stamps,
     )

@@ -127,13 +127,13 @@ def dropped_anchors(anchors: Iterable[Anchor], at: Facts) -> list[int]:
     ]
 
 
-def hidden_where(anchors: Iterable[Anchor], at: Facts) -> str:
+def hidden_where(anchors: Iterable[Anchor], mask: bytes, at: Facts) -> str:
     """Where the hidden work is, to follow "3 observations hidden, "."""
     states = {
         at.latest(anchor).state
         for anchor in anchors
-        if visibility(anchor, at) is Visibility.HIDDEN
         if not (anchor.origin and anchor.origin.undoes)
+        if mask[anchor.id - 1] == Visibility.HIDDEN
     }
     places = []
     if states - {State.PENDING, State.UNPLACED, State.THROWN_AWAY} or not states:

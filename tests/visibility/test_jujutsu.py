@@ -143,6 +143,16 @@ def test_observations_follow_a_rebase_through_a_conflict(repo, jj):
     assert sees(repo) == "A"
 
 
+def test_a_merge_that_is_being_edited_has_the_observations_of_both_parents(repo, jj):
+    for name in ("A", "B"):
+        repo.edit(f"{name}.py")
+        jj(f"commit -m {name}x")
+        store(repo, name)
+        jj("new main")
+    jj("new subject(Ax) subject(Bx)")
+    assert sees(repo) == "A B"
+
+
 @pytest.mark.parametrize("content", [b"", b"\xff" * 20, b"\x12\x7fshort"])
 def test_an_edit_shows_though_jujutsus_files_cannot_be_read(repo, jj, content):
     (repo.path / ".jj/working_copy/checkout").write_bytes(content)

@@ -56,9 +56,13 @@ def found_lines(edits: Edits, change: Edits, restored: Container[str] = ()) -> L
 
 
 def is_reworked(edit: Edit, other: Edit) -> bool:
-    """True if `other` is at the edit's place, or has more of its lines than chance would give."""
-    is_at_place = bool(edit.places & other.places or edit.removed & other.removed)
-    return is_at_place or len(edit.found_in(other)) >= limits.REWORKED_EDIT * len(edit.substance)
+    """True if `other` has a fair share of the edit's lines, or is at a short edit's place."""
+    size = len(edit.substance)
+    if size < limits.DISTINCTIVE_EDIT and (
+        edit.places & other.places or edit.removed & other.removed
+    ):
+        return True
+    return len(edit.found_in(other)) >= limits.REWORKED_EDIT * size
 
 
 def sequel(edit: Edit, steps: Iterable[Edit]) -> Edit | None:

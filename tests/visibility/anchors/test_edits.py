@@ -85,6 +85,15 @@ def test_an_agents_next_edit_tells_whether_it_built_on_the_last(repo, restores, 
         assert len(memory.list()) == expected
 
 
+def test_another_function_in_the_place_of_one_that_was_restored_unseen_does_not_carry_it(repo):
+    repo.define("app.py", "total")
+    note(repo, "A")
+    repo.git("restore", ".")
+    repo.define("app.py", "tax")
+    repo.save()
+    assert sees(repo) == ""
+
+
 def test_an_edit_that_was_mostly_restored_does_not_go_with_the_rest(repo):
     repo.edit("app.py")
     repo.define("lib.py", "total", 30)

@@ -43,11 +43,11 @@ def test_an_edit_without_known_lines_has_no_copy():
     assert not matching.is_copy({"logo.png": Edit()}, {"logo.png": Edit()})
 
 
-def test_one_common_line_elsewhere_in_the_file_is_no_rework():
-    edit = TEN["app.py"]
-    assert not matching.is_reworked(edit, Edit.between(BEFORE, text([0]) + BEFORE))
-    assert matching.is_reworked(edit, Edit.between(BEFORE, text([0, 1]) + BEFORE))
-    assert matching.is_reworked(edit, added([99]))
+def test_a_rework_keeps_a_third_of_a_long_edit_and_only_the_place_of_a_short_one():
+    assert matching.is_reworked(TEN["app.py"], added(range(4)))
+    assert not matching.is_reworked(TEN["app.py"], added(range(3)))
+    assert matching.is_reworked(added(range(4)), added([99]))
+    assert not matching.is_reworked(added(range(4)), Edit.between(BEFORE, text([0]) + BEFORE))
 
 
 @pytest.mark.parametrize(
