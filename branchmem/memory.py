@@ -12,7 +12,8 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar, cast
 
 from branchmem import writing
-from branchmem.checkout import Checkout, Checkouts
+from branchmem.checkout import Checkout
+from branchmem.checkouts import Checkouts
 from branchmem.core.errors import GitError, InputError, NotFoundError
 from branchmem.core.records import (
     Branch,

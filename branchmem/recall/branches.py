@@ -13,7 +13,8 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from branchmem.checkout import Checkout, Checkouts
+from branchmem.checkout import Checkout
+from branchmem.checkouts import Checkouts
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import COMMIT_ID, Branch, Filters
 from branchmem.git.ancestry import FirstParents, closure, read_first_parents, read_parents

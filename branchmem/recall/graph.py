@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from branchmem.checkout import Checkout, Checkouts
+from branchmem.checkout import Checkout
+from branchmem.checkouts import Checkouts
 from branchmem.git.ancestry import merge_base, read_parents
 from branchmem.git.refs import Refs, read_refs
 from branchmem.recall import listing

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from branchmem.checkout import Checkout, Checkouts
+from branchmem.checkout import Checkout
+from branchmem.checkouts import Checkouts
 from branchmem.core.errors import BranchmemError, GitError, InputError
 from branchmem.recall import listing
 from branchmem.store import read

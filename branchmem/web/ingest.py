@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
 from branchmem.capture import answers, events, sessions, spool, telling
-from branchmem.checkout import NO_FOLDER
+from branchmem.checkouts import NO_FOLDER
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.git.head import detect_current_branch, find_top
 from branchmem.memory import Memory
