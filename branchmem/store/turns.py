@@ -68,7 +68,8 @@ def save(connection: Connection, project_id: int, draft: Draft) -> int | None:
 def before(connection: Connection, project_id: int, draft: Draft) -> Sequence[Row[Any]]:
     """The latest observations of other turns in a draft's checkout, the newest first."""
     made = draft.created_at or datetime.now(timezone.utc)
-    query = select(observations).where(
+    rows = select(observations, sessions.c.name.label("session")).join(sessions)
+    query = rows.where(
         _c.project_id == project_id,
         _c.created_at.between(made - _RECENT, made),
         _c.checkout == draft.checkout,

@@ -105,10 +105,10 @@ def reword(connection: Connection, id: int, uid: str, wordings: Sequence[Draft])
     _copy(connection, row, copies)
 
 
-def add_facts(connection: Connection, id: int, facts: Sequence[str]) -> None:
-    """Give an observation those of these facts that it does not have."""
+def amend(connection: Connection, id: int, **changes: Any) -> None:
+    """Change an observation in the fields of a Draft, without marking it as a person's edit."""
     if row := _locked(connection, id):
-        _update(connection, row, {"facts": (*row.facts, *facts)})
+        _update(connection, row, changes)
 
 
 def is_stored(connection: Connection, id: int, uid: str) -> bool:

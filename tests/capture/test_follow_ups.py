@@ -48,3 +48,37 @@ def test_a_rule_that_is_given_twice_is_kept_once(shop, url):
     assert [(o.type, o.title) for o in recalled(shop)] == [
         ("rule", "From now on, never push to main.")
     ]
+
+
+def test_a_commits_subject_replaces_a_title_that_says_little(agent, shop):
+    agent.asked("yes").writes("tax.py", "RATE = 19").says("Done. All tests pass.")
+    agent.asked("commit").runs(COMMIT).says("Committed.")
+    assert [o.title for o in recalled(shop)] == ["Add a tax rate"]
+
+
+def test_a_follow_up_that_cannot_stand_alone_joins_the_finding_before_it(agent, shop, url):
+    agent.asked("Why is checkout slow?").says("`total()` loads each price twice.")
+    agent.asked("and the other way?").reads("README.md").says(
+        "That would hide stale prices as well."
+    )
+    [finding] = recalled(shop)
+    assert finding.narrative.endswith(
+        "Then asked: and the other way?\n\nThat would hide stale prices as well."
+    )
+    assert (finding.title, finding.files_read) == (
+        "`total()` loads each price twice.",
+        ("README.md",),
+    )
+
+
+def test_a_follow_up_joins_no_edit_that_may_be_thrown_away(agent, shop):
+    agent.asked("Try a cache").writes("cache.py", "a").says("Prices are cached.")
+    agent.asked("and the other way?").says("That would hide stale prices as well.")
+    sh(shop, "rm cache.py")
+    assert "That would hide stale prices as well." in [o.title for o in recalled(shop)]
+
+
+def test_a_question_on_another_topic_joins_nothing(agent, shop):
+    agent.asked("Why is checkout slow?").says("Prices are loaded twice.")
+    agent.asked("Are refunds taxed?").says("Yes.")
+    assert len(recalled(shop)) == 2

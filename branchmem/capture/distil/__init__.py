@@ -59,6 +59,8 @@ class Distilled:
     calls: list[Event] = field(default_factory=list)
     # Its facts go to the work that it finishes, and the draft is stored only if there is none.
     errand: Errand | None = None
+    # False if its title cannot be understood without the turns before it.
+    stands_alone: bool = True
     # The end of its uid, which stays the same when the turn goes on.
     key: str = ""
 
@@ -202,7 +204,9 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
         if was_interrupted or not calls:
             return None
         title = titles.any_line_of(talk.conclusion, request, subjects=0)
-    title = title or activity.summary(modified, read, parts.facts, calls)
+    title = title or titles.for_request(
+        activity.summary(modified, read, parts.facts, calls), request
+    )
     if request.lower() in title.lower() or request in parts.said:
         parts = replace(parts, goal="")
     narrative = [
@@ -224,7 +228,9 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     edits = {relative(path, *roots): edit for path, edit in edits.items()}
     prompt = "\n\n".join(filter(None, (plan, request)))
     errand = Errand(receipts, turn[0]["commit_sha"]) if is_errand and receipts else None
-    return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand)
+    is_chosen = bool(plan) or title == titles.of_commits(subjects) or not (request or talk.answers)
+    alone = is_chosen or titles.is_all_of(talk.conclusion, title) or titles.stands_alone(title)
+    return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand, alone)
 
 
 def _parts(talk: _Talk, calls: list[Event], runs: list[commands.Run], receipts: list[str]) -> Parts:
@@ -246,13 +252,15 @@ def _title(
 ) -> str:
     """The best line of what was said, or an empty text if it names no subject."""
     choice = titles.of_choices([pair for call in calls for pair in call.get("answers", ())])
-    asked = talk.request if talk.answers or files else ""
+    # Where nothing was changed, what was tried is the finding itself.
+    apart = [*parts.left, *(parts.tried if files else ())]
+    asked = talk.request if talk.answers else ""
     return (
         ("" if files else choice)
-        or titles.title_of(talk.request, talk.answers, commits=subjects, files=files)
+        or titles.title_of(talk.request, talk.answers, commits=subjects, files=files, apart=apart)
         or choice
         or titles.shortened("".join(parts.said[:1]))
-        or titles.any_line_of(asked, talk.conclusion, subjects=2)
+        or titles.any_line_of(talk.conclusion if not files else "", asked, subjects=2)
     )
 
 

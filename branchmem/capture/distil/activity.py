@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import TYPE_CHECKING
 
 from branchmem.capture.privacy import WITHHELD
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
 _WIDTH = 160
+_DEFINITION = re.compile(
+    r"(?m)^\s*(?:\w+ ){0,2}(?:def|class|fn|function|func(?: \(.*?\))?) (\w{3,60})"
+)
 
 
 def steps(calls: list[Event]) -> list[str]:
@@ -26,7 +30,10 @@ def summary(modified: list[str], read: list[str], facts: list[str], calls: list[
     if modified or (read and not facts):
         verb, paths = ("Changed", modified) if modified else ("Read", read)
         more = f" and {counted(len(paths) - 3, 'more file')}" if paths[3:] else ""
-        return f"{verb} {', '.join(paths[:3])}{more}"
+        written = "\n".join(call.get("subject") or "" for call in calls if call.get("edits"))
+        names = [f"`{name}`" for name in dict.fromkeys(_DEFINITION.findall(written))][:3]
+        what = f"{', '.join(names)} in " if names and modified else ""
+        return f"{verb} {what}{', '.join(paths[:3])}{more}"
     used = (f"Used {call['tool_name']}" for call in calls)
     return one_line([*facts, *steps(calls), *used, ""][0], _WIDTH)
 

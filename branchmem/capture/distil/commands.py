@@ -104,7 +104,8 @@ def pull_requests_in(events: Sequence[Event]) -> Iterator[str]:
         found = re.search(r"(?m)^https://\S+/(?:pull|merge_requests)/(\d+)$", output)
         if opens and found and event.get("status") != FAILED:
             title = re.search(r"""(?:--title|-t)[ =](["'])(.+?)(?<!\\)\1""", event["command"])
-            yield f"{OPENED} #{found[1]}" + (f": {title[2]}" if title else "")
+            subject = ": " + title[2].replace("\\", "") if title else ""
+            yield f"{OPENED} #{found[1]}{subject}"
 
 
 def _outcome(event: Event) -> tuple[bool | None, str]:

@@ -34,8 +34,10 @@ _INTERJECTION = re.compile(
 _PROGRESS = re.compile(
     r"(?i)^(?:\S+ ){0,5}(?:tests?|suites?|checks?|lint\w*|builds?|ci|vet|fmt|cases|everything|all)"
     r"\b[^.:;]{0,50}\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succeed\w*)\b"
-    r"|^(?:i(?:'ve| have)? )?(?:also )?(?:committed|pushed|amended|staged|(?:re-?)?ran|verif\w+)\b"
+    r"|^(?:i(?:'ve| have)? )?(?:also )?(?:committed|(?:\w+[ -])?pushed|amended|(?:re-?)?ran)\b"
     r"|\b(?:ahead of|up to date|working tree|ready (?:to|for)|no action|waiting (?:on|for))\b"
+    r"|^(?:verif|staged|(?:fixed|done|landed) in \W?[0-9a-f]{7})"
+    r"|\b(?:threads?|comments)\b.{0,30} (?:addressed|resolved)"
     r"|^(?:pr|pull request|branch|commit)\b|\bbackground (?:task|agent|command|search)\b"
 )
 _TALK = re.compile(
@@ -50,13 +52,26 @@ _LEANS_BACK = re.compile(
     r"|the (?:same|other|only|rest|first|second|last|latter)|and|but|or|so|then|plus|otherwise"
     r"|however|because|instead|which|if|option|step|(?:i|we) also|one (?:more|other))\b"
 )
-_PERSONAL = re.compile(r"(?i)\b(?:your?|i (?:was|am)|i'm|above|below|already|earlier)\b|#\d\b")
-# A name from the code, a proper noun or a number.
-_NAME = re.compile(r"`|(?<=\w )[A-Z]\w|\w[A-Z_/]\w|\w\.\w|\d")
+# Words that point at something which only the conversation explains.
+_REFERENCE = re.compile(
+    r"(?i:\b(?:these|those|this|both|the (?:two|three|rest)|above|below|already|earlier|still)\b"
+    r"|\b(?:your?|my|me|i (?:was|am|think|don't)|i'[dm])\b)"
+    r"|#\d{1,3}\b|\b(?:[Oo]ption [A-D1-4]|Q\d)\b|^\W?[0-9a-f]{7}|^(?:Two|Three|Four) "
+)
+# A name from the code, a file or an option.
+_NAME = re.compile(r"`|[a-z][A-Z_]\w|\w/\w+[/.]|\w\w\.[a-z]\w|(?<!\S)--\w")
 # An item such as "Uses the cache", whose subject is in the line above the list.
 _NO_SUBJECT = re.compile(r"Now |[A-Z][a-z]+[^s]s (?!are|now|were|have)")
+# A verb, as far as one can be known by its form.
+_CLAUSE = re.compile(
+    r"(?i)\b(?:is|are|was|were|has|have|does|do|can(?:not)?|will|would|should|must|now|only|never"
+    r"|\w+n't|\w{2,}ed)\b|[\w`] \w{2,}[^s\W]s (?:the |an? |it |to |on |with |from |no |`|\w+ly)"
+)
+# It announces what does not follow, or is the end of a sentence that a block of code broke.
+_DANGLING = re.compile(r"[^`]:$|^(?:for|to|in|with|which|and|or|so) ")
 # A word or two, or a label with its value.
 _FRAGMENT = re.compile(r"[!-~]+(?: [!-~]+)?|[^:]{1,25}: \S+(?: \S+)?")
+_CODE = re.compile(r"`[^`]*`")
 _CHANGE = re.compile(
     r"(?i)^(?:(?:the )?fix: |i(?:'ve| have)? (?:\w+ly )?)?(?:\w{2,}[^e\W]ed|made|(?:re)?wrote)\b"
     r"|(?<=\S )(?:now|no longer) \w|[:\u2014-] (?:add|remov|replac|renam|chang|mov)ed\b"
@@ -97,11 +112,17 @@ class _Turn(NamedTuple):
 
 
 def title_of(
-    request: str, answers: Sequence[str], *, commits: Sequence[str] = (), files: Sequence[str] = ()
+    request: str,
+    answers: Sequence[str],
+    *,
+    commits: Sequence[str] = (),
+    files: Sequence[str] = (),
+    apart: Sequence[str] = (),
 ) -> str:
     """The best line of a turn, or an empty text if none names a subject.
 
     `commits` are subjects. If the turn changed `files`, what it changed counts more than why.
+    The sentences in `apart` are told elsewhere.
     """
     changed = bool(files or commits)
     asked = _asked(request, changed)
@@ -109,15 +130,47 @@ def title_of(
     lines = [
         _Line(points + 0.1 * number, text)
         for number, answer in enumerate(answers)
-        for points, text in _statements(answer, turn)
+        for points, text in _statements(answer, turn, apart)
     ]
     best = max(lines, key=lambda line: line.points, default=_Line(0, ""))
     last = "".join(answers[-1:])
-    if best.points > 0 and len(last) <= min(WIDTH, len(best.text) + 30) and not _leans(best.text):
-        return best.text  # all of a short answer, which is the agent's own title for its work
+    if best.points > 0 and is_all_of(last, best.text):
+        return best.text
     if changed:
-        return _of_commits(commits) or _of_change(best, asked, files)
+        return of_commits(commits) or _of_change(best, asked, request, files)
     return _of_finding(best, asked, last)
+
+
+def is_all_of(answer: str, title: str) -> bool:
+    """True if a title is all of a short answer, and so the agent's own title for its work."""
+    is_short = 0 < len(answer) <= min(WIDTH, len(title) + 30)
+    is_its_own = bool(subjects_in(title)) and words_of(title) <= words_of(answer)
+    return is_short and is_its_own and not _leans(title)
+
+
+def stands_alone(title: str) -> bool:
+    """True if a title names a thing in the code, or several subjects, and points at no other."""
+    words = _CODE.sub("", title)
+    is_open = _leans(title) or _REFERENCE.search(words) or _PROGRESS.search(title)
+    least = 3 if _NAME.search(title) else 6
+    return not is_open and bool(_CLAUSE.search(title)) and len(subjects_in(title)) >= least
+
+
+def in_files(text: str, files: Sequence[str]) -> str:
+    """A line with the names of the files that it is about, unless it has one of them."""
+    names = list(dict.fromkeys(map(os.path.basename, files)))
+    if not (text and names) or any(name in text for name in names):
+        return text
+    return f"{text.rstrip('.')} (in {', '.join(names[:3])}{', …' if names[3:] else ''})"
+
+
+def for_request(activity: str, request: str) -> str:
+    """A plain request as it is, or else what was done and the words that it was done for."""
+    line = any_line_of(request, subjects=1)
+    is_plain = line[:1].isupper() and not (_POINTS_ELSEWHERE.search(line) or "?" in line)
+    if is_plain and len(subjects_in(line)) > 1:
+        return line
+    return shortened(f"{activity}, asked: {line}") if line else activity
 
 
 def of_choices(answers: Sequence[Sequence[str]]) -> str:
@@ -136,6 +189,7 @@ def any_line_of(*texts: str, subjects: int) -> str:
     """The first sentence in these texts that names so many subjects, for want of a better title."""
     lines = (each.text for text in texts for each in sentences_of(text.replace("```", "")))
     telling = (line for line in lines if len(subjects_in(line)) >= subjects and line[-1] != ":")
+    telling = (line for line in telling if not (subjects and _is_aside(line)))
     return shortened(next(telling, ""))
 
 
@@ -162,18 +216,18 @@ def shortened(text: str, width: int = WIDTH) -> str:
     return text[: ends[-1]] if ends else text[: width - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"
 
 
-def _of_change(best: _Line, asked: _Line, files: Sequence[str]) -> str:
-    """The order that was carried out, or the best statement. A vague one gets its files' names."""
-    if asked.points > max(best.points - 2, 0):
+def _of_change(best: _Line, asked: _Line, request: str, files: Sequence[str]) -> str:
+    """The order that was carried out, the best statement, or the fault that was reported."""
+    if asked.points > max(best.points / 2 - 0.5, 0):
         return asked.text
-    is_clear = "`" in best.text or len(subjects_in(best.text)) > 3
-    if is_clear and (_CHANGE.search(best.text) or _CAUSE.search(best.text)):
+    if stands_alone(best.text) and (_CHANGE.search(best.text) or _CAUSE.search(best.text)):
         return best.text
-    names = list(dict.fromkeys(map(os.path.basename, files)))
-    if not (best.text and names) or any(name in best.text for name in names):
-        return best.text
-    more = ", …" if names[3:] else ""
-    return f"{best.text.rstrip('.')} (in {', '.join(names[:3])}{more})"
+    for sentence in sentences_of(request)[:3]:
+        text = _bare(sentence.text)
+        is_prose = re.fullmatch(r"[\w`][^{}=?]*", text) and len(text.split()) > 2
+        if is_prose and stands_alone(text) and not re.search(r"\d:\d|://|->|:.*:", text):
+            return shortened(f"Addressed: {text.rstrip(':')}")
+    return in_files(best.text, files)
 
 
 def _of_finding(best: _Line, asked: _Line, answer: str) -> str:
@@ -193,17 +247,19 @@ def _of_finding(best: _Line, asked: _Line, answer: str) -> str:
     return shortened(f"{lead} {best.text}", WIDTH + _QUESTION // 2)
 
 
-def _statements(answer: str, turn: _Turn) -> Iterator[_Line]:
+def _statements(answer: str, turn: _Turn, apart: Sequence[str]) -> Iterator[_Line]:
     """Each sentence of an answer that states something, with what completes it."""
     sentences, passed = sentences_of(answer)[:_READ], 0
+    sentences = [each for each in sentences if not any(told[:60] in each.text for told in apart)]
     for at, sentence in enumerate(sentences):
         text = _bare(sentence.text)
         if not subjects_in(text) or _is_aside(text):
             continue
         whole = _completed(text, sentence, sentences[at + 1 :])
+        above = _bare(sentence.under).rstrip(":")
         is_partial = sentence.is_item and (_NO_SUBJECT.match(text) or len(whole) < _SHORT)
-        if is_partial and subjects_in(sentence.under) and not _is_aside(sentence.under):
-            whole = f"{_bare(sentence.under).rstrip(':')}: {whole}"
+        if is_partial and (subjects_in(above) or _CHANGE.match(above)) and not _is_aside(above):
+            text = whole = f"{above}: {whole}"
         points = _points(replace(sentence, text=text), whole, passed, turn)
         passed += points > 1 and not sentence.is_heading
         yield _Line(points, _capital(shortened(whole.rstrip(":"))))
@@ -216,7 +272,8 @@ def _points(sentence: Sentence, whole: str, passed: int, turn: _Turn) -> float:
     gains = (
         sum(min(len(subjects_in(each)), _FULL) for each in (text, whole)) / 2,
         min(len(turn.about & words_of(whole)), 3) / 2,
-        1 if _NAME.search(whole) else 0,
+        1 if _CLAUSE.search(text) or not text.isascii() else 0,
+        2 if stands_alone(whole) else 0,
         2 if names_cause else 0,
         3 if turn.changed and _CHANGE.search(text) else 0,
         # An answer leads with its point, while a list of changes may have it anywhere.
@@ -226,10 +283,10 @@ def _points(sentence: Sentence, whole: str, passed: int, turn: _Turn) -> float:
         min(passed, 6) * (0.8 if turn.changed else 1.2),
         # The first may lean on the question, which is then put before it.
         3 if _leans(text) and not (is_first and turn.has_question) else 0,
-        2 if _PERSONAL.search(text) else 0,
+        2 if _REFERENCE.search(_CODE.sub("", text)) else 0,
         (0.9 if turn.changed or is_first else 2.5) if sentence.is_item else 0,
         2 if sentence.is_heading or sentence.is_row else 0,
-        3 if whole.endswith(":") or _FRAGMENT.fullmatch(whole) else 0,
+        3 if _DANGLING.search(whole) or _FRAGMENT.fullmatch(whole) else 0,
     )
     return sum(gains) - sum(losses)
 
@@ -243,6 +300,7 @@ def _bare(text: str) -> str:
     while opening := _INTERJECTION.match(text):
         text = text[opening.end() :]
     text = re.sub(r"(?i)^here(?:'s| is| are) [^:]{0,40}: (?=\S)", "", text.replace("\u2019", "'"))
+    text = re.sub(r"(?i)^here's what (?:was|i) (?=(?!chang|updat)\w+ed:$)", "", text)
     return _FOLDERS.sub("", _LINE_NUMBERS.sub(r"\1", text))
 
 
@@ -263,7 +321,7 @@ def _completed(text: str, sentence: Sentence, later: list[Sentence]) -> str:
         if announces and each.is_item and not each.opens:
             continue
         is_prose = not (each.is_item or sentence.is_item)
-        is_continued = not each.opens or (is_prose and len(whole) < _SHORT)
+        is_continued = len(whole) < _SHORT and (is_prose or not each.opens)
         is_next = each.under == sentence.text or each.is_item if announces else is_continued
         if not is_next or each.is_heading or _is_aside(more) or is_pleasantry(more):
             break
@@ -276,7 +334,7 @@ def _completed(text: str, sentence: Sentence, later: list[Sentence]) -> str:
     return whole
 
 
-def _of_commits(subjects: Sequence[str]) -> str:
+def of_commits(subjects: Sequence[str]) -> str:
     """The subjects that say something, as many as fit."""
     title = ""
     for subject in dict.fromkeys(subjects):

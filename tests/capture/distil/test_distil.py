@@ -93,6 +93,22 @@ def test_an_interrupted_look_around_leaves_nothing(agent):
     assert drafts() == []
 
 
+def test_an_interrupted_edit_is_titled_by_what_it_wrote_and_why(agent):
+    agent.asked("i feel the rounding is off for VAT").writes("tax.py", "def vat():\n    pass")
+    assert [draft.title for draft in drafts()] == [
+        "Changed `vat` in tax.py, asked: i feel the rounding is off for VAT"
+    ]
+
+
+def test_what_is_left_to_do_stays_out_of_the_title(agent):
+    agent.writes("pay.py", "a").says("pay.py now takes gift cards.\n\nStill to do: card refunds.")
+    [draft] = drafts()
+    assert (draft.title, draft.facts) == (
+        "pay.py now takes gift cards.",
+        ["Left to do: card refunds."],
+    )
+
+
 def test_a_push_that_was_refused_is_kept(agent):
     agent.asked("push").uses("Bash", {"command": "git push"}, "Exit code 1", failed=True)
     agent.says("The host refuses unsigned commits.")

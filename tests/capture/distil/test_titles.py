@@ -75,3 +75,9 @@ def test_a_long_line_is_cut_between_clauses():
     clause = "The cart rounds each line " * 5
     assert shortened(f"{clause.strip()}, so {clause}") == clause.strip()
     assert len(shortened("x" * 999)) <= WIDTH
+
+
+def test_a_reported_fault_is_the_title_of_a_fix_that_only_points_at_it():
+    report = "`all_dirs()` holds the registry lock while it calls factories."
+    answer = "Fixed in both places. This is now consistent with the rest.\n\n" + "Tests pass. " * 20
+    assert title_of(report, [answer], files=["a.py"]) == f"Addressed: {report}"
