@@ -5,6 +5,9 @@ import subprocess
 from pathlib import Path
 from uuid import uuid4
 
+LATER = {"GIT_AUTHOR_DATE": "2099-01-01T00:00Z", "GIT_COMMITTER_DATE": "2099-01-01T00:00Z"}
+OTHER = {"GIT_AUTHOR_NAME": "Other", "GIT_AUTHOR_EMAIL": "other@example.com"}
+
 
 class Repo:
     def __init__(self, path):
@@ -51,6 +54,7 @@ class Repo:
         file.write_text("\n".join(lines) + "\n", "utf-8")
 
     def append(self, name, *lines):
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         with (self.path / name).open("a", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)
 

@@ -40,14 +40,11 @@ def find_copies(
         for commit, change in _changes(history, history.read(undiffed).values())
         if change
     }
-    typed = (
-        {e.commit for e in history.reflogs.entries() if e.kind is Kind.COMMIT} if by_copy else ()
-    )
     return [
         link
         for commit, change in _changes(history, by_copy)
         for old in by_copy[commit]
-        if (link := _link(diffed.get(old.commit, old), commit, change, commit.sha in typed))
+        if (link := _link(diffed.get(old.commit, old), commit, change))
     ]
 
 
@@ -63,8 +60,11 @@ def _pairs(
         # A backport from the default branch may have kept no more. A range has its own finders.
         if history.is_merged(old.commit):
             by_subject.setdefault(old.subject_hash, []).append(old)
+    typed = {entry.commit for entry in history.reflogs.entries() if entry.kind is Kind.COMMIT}
     for commit in map(history.commits.__getitem__, sorted(commits)):
-        keys = (*commit.sources, commit.change_id, commit.authored)
+        # A script makes many commits in one second, and those are no copies of each other.
+        is_original = commit.sha in typed and commit.committed == commit.authored
+        keys = (*commit.sources, commit.change_id, None if is_original else commit.authored)
         olds = {
             old.commit: old
             for key in keys
@@ -88,8 +88,8 @@ def _changes(history: History, commits: Iterable[Commit]) -> Iterator[tuple[Comm
         yield history.commits[sha], change
 
 
-def _link(old: Fingerprint, commit: Commit, change: Change | None, is_typed: bool) -> Link | None:
-    """The link, if it is a copy. `is_typed` is true if a plain `git commit` made it here."""
+def _link(old: Fingerprint, commit: Commit, change: Change | None) -> Link | None:
+    """The link, if the commit is a copy."""
     # A message keeps its ids when a file is left out of the commit, so they must share one too.
     # It is enough that its name is the same, since a filter can move folders.
     names = {basename(file.path) for file in change.files} if change else set()
@@ -101,16 +101,17 @@ def _link(old: Fingerprint, commit: Commit, change: Change | None, is_typed: boo
     own = load_sample(old.paths, old.sample)
     overlap = Overlap.of(own, sample_of(change)) if change and own else Overlap()
 
-    # A script makes many commits in one second, so there the date alone proves no copy.
-    is_later = commit.committed > commit.authored
     if old.change_id and old.change_id == commit.change_id:
         witness, is_copy = "change id", True
     elif old.identity == commit.identity and not (old.change_id and commit.change_id):
-        witness, is_copy = "author date", is_later or not is_typed
+        witness, is_copy = "author date", True
     elif old.authored != commit.authored:
         witness, is_copy = "subject", is_enough(overlap, "subject", commit)
-    elif is_later:
+    elif old.sample is None:  # no lines to compare, but a filter keeps both dates
+        is_filtered = old.committed == commit.committed and bool(old.parent) == bool(commit.parents)
+        witness, is_copy = "author date", is_filtered
+    elif commit.committed > commit.authored:
         witness, is_copy = "author date", overlap.share > limits.HALF
     else:
-        witness, is_copy = "author date", not is_typed and overlap.is_everything
+        witness, is_copy = "author date", overlap.is_everything
     return Link(*ends, "copy", overlap.percent or None, witness) if is_copy else None

@@ -2,11 +2,10 @@
 
 import pytest
 
-from tests.support.stories import sees, store
+from tests.support.repos import LATER, OTHER
 
 LICENCE = [f"# Clause {word} of the licence applies to this file." for word in "abcdefghijkl"]
 IMPORTS = [f"import {name}" for name in ("os", "re", "sys", "json", "time", "typing", "pathlib")]
-LATER = {"GIT_AUTHOR_DATE": "2099-01-01T00:00Z", "GIT_COMMITTER_DATE": "2099-01-01T00:00Z"}
 
 
 @pytest.fixture
@@ -16,59 +15,59 @@ def feat(repo):
 
 
 @pytest.mark.parametrize("land", ["save", "save_as_host"])
-def test_a_rival_fix_of_the_same_lines_is_other_work(feat, land):
+def test_a_rival_fix_of_the_same_lines_is_other_work(feat, work, land):
     for line in range(5, 11):
         feat.edit("app.py", line)
     feat.save("Fix the totals")
-    store(feat, "Mine")
+    work.mark(feat, "Mine")
     feat.switch("main")
     for line in range(5, 11):
         feat.edit("app.py", line)
     getattr(feat, land)("Fix the totals")
-    assert sees(feat) == ""
+    assert work.seen(feat) == ""
 
 
-def test_a_second_attempt_by_the_same_author_is_other_work(feat):
+def test_a_second_attempt_by_the_same_author_is_other_work(feat, work):
     feat.define("cart.py", "total")
     feat.save("Add totals")
-    store(feat, "First")
+    work.mark(feat, "First")
     feat.switch("main")
     feat.define("cart.py", "total")
     feat.tweak("cart.py", "total", 1, 2, 3)
     feat.save("Add totals", **LATER)
-    assert sees(feat) == ""
+    assert work.seen(feat) == ""
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
-def test_of_two_attempts_only_the_one_that_was_merged_lands(repo, is_edited):
+def test_of_two_attempts_only_the_one_that_was_merged_lands(repo, work, is_edited):
     for name, lines in {"lost": (1, 2, 3), "won": ()}.items():
         repo.branch(name, "main")
         repo.define("cart.py", "total")
         repo.tweak("cart.py", "total", *lines)
         repo.save()
-        store(repo, name)
+        work.mark(repo, name)
     repo.switch("main")
     repo.git("merge", "--squash", "won")
     repo.tweak("cart.py", "total", *[9] * is_edited)
     repo.save_as_host()
-    assert sees(repo) == "won"
+    assert work.seen(repo) == "won"
 
 
 @pytest.mark.parametrize("path", ["cart.py", "other.py"])
 @pytest.mark.parametrize("shared", [LICENCE, IMPORTS], ids=["licence", "imports"])
-def test_shared_boilerplate_is_no_likeness(feat, shared, path):
+def test_shared_boilerplate_is_no_likeness(feat, work, shared, path):
     feat.append("cart.py", *shared)
     feat.define("cart.py", "total", 2)
     feat.save()
-    store(feat, "Mine")
+    work.mark(feat, "Mine")
     feat.switch("main")
     feat.append(path, *shared)
     feat.define(path, "discount", 2)
     feat.save_as_host()
-    assert sees(feat) == ""
+    assert work.seen(feat) == ""
 
 
-def test_the_same_version_bump_is_no_likeness(repo):
+def test_the_same_version_bump_is_no_likeness(repo, work):
     def release(version):
         for name in ("setup.cfg", "package.json", "Chart.yaml", "VERSION", "docs.conf"):
             repo.edit(name, 3, f"version = {version}")
@@ -78,36 +77,38 @@ def test_the_same_version_bump_is_no_likeness(repo):
     repo.branch("feat")
     release("1.5.0")
     repo.commit("app.py", 5)
-    store(repo, "Mine")
+    work.mark(repo, "Mine")
     repo.switch("main")
     release("1.5.0")
     repo.edit("app.py", 30)
     repo.save_as_host()
-    assert sees(repo) == ""
+    assert work.seen(repo) == ""
 
 
 @pytest.mark.parametrize("path", ["cart.py", "other.py"])
 @pytest.mark.parametrize(("picked", "left"), [(2, 30), (30, 2)], ids=["small", "large"])
 @pytest.mark.parametrize("order", [1, -1], ids=["first", "last"])
-def test_one_commit_that_is_picked_and_edited_leaves_the_others(repo, order, picked, left, path):
+def test_one_commit_that_is_picked_and_edited_leaves_the_others(
+    repo, work, order, picked, left, path
+):
     repo.commit("cart.py")
     repo.branch("feat")
     for name, file, size in [("Picked", "cart.py", picked), ("Left", path, left)][::order]:
         repo.define(file, name, size)
         repo.save(name)
-        store(repo, name)
+        work.mark(repo, name)
     repo.switch("main")
     repo.define("cart.py", "Picked", picked)
     repo.edit("cart.py", 20)
     repo.save_as_host("Picked")
-    assert "Left" not in sees(repo)
+    assert "Left" not in work.seen(repo)
 
 
 @pytest.mark.parametrize("how", [[], ["--amend"]], ids=["commit", "amend"])
-def test_work_that_is_added_after_an_edited_squash_did_not_land(feat, how):
+def test_work_that_is_added_after_an_edited_squash_did_not_land(feat, work, how):
     feat.define("cart.py", "total", 30)
     feat.save("Add totals\n\nChange-Id: I8473b95934b5732ac55d26311a706c9c2bde9940")
-    store(feat, "Landed")
+    work.mark(feat, "Landed")
     feat.switch("main")
     feat.git("merge", "--squash", "feat")
     feat.tweak("cart.py", "total", 1)
@@ -115,44 +116,82 @@ def test_work_that_is_added_after_an_edited_squash_did_not_land(feat, how):
     feat.switch("feat")
     feat.define("cart.py", "tax", 2)
     feat.git("commit", "-a", *how, *(["--no-edit"] if how else ["-m", "Add tax"]), **LATER)
-    store(feat, "Later")
+    work.mark(feat, "Later")
     feat.switch("main")
-    assert sees(feat) == "Landed"
+    assert work.seen(feat) == "Landed"
 
 
-def test_work_that_was_never_pushed_did_not_land_with_the_rest(feat):
+def test_work_that_was_never_pushed_did_not_land_with_the_rest(feat, work):
     feat.define("cart.py", "total", 30)
     feat.save()
-    store(feat, "Pushed")
+    work.mark(feat, "Pushed")
     feat.define("cart.py", "tax", 2)
     feat.save()
-    store(feat, "Unpushed")
+    work.mark(feat, "Unpushed")
     feat.switch("main")
     feat.git("merge", "--squash", "feat~1")
     feat.tweak("cart.py", "total", 1)
     feat.save_as_host()
-    assert sees(feat) == "Pushed"
+    assert work.seen(feat) == "Pushed"
 
 
-def test_half_of_a_branch_from_someone_else_is_no_landing(feat):
+def test_half_of_a_branch_from_someone_else_is_no_landing(feat, work):
     feat.define("cart.py", "total", 12)
     feat.define("cart.py", "tax", 8)
     feat.save()
-    store(feat, "Mine")
+    work.mark(feat, "Mine")
     feat.switch("main")
     feat.define("cart.py", "total", 12)
-    feat.save_as_host(GIT_AUTHOR_NAME="Other", GIT_AUTHOR_EMAIL="other@example.com")
-    assert sees(feat) == ""
+    feat.save_as_host(**OTHER)
+    assert work.seen(feat) == ""
 
 
-def test_a_revert_of_the_work_is_no_landing(repo):
+def test_a_revert_of_the_work_is_no_landing(repo, work):
     repo.git("branch", "release")
     repo.define("cart.py", "total")
     repo.save()
     repo.branch("feat")
     repo.git("revert", "--no-edit", "HEAD")
-    store(repo, "Removal")
+    work.mark(repo, "Removal")
     repo.switch("release")
     repo.define("cart.py", "total")
     repo.save_as_host()
-    assert sees(repo) == ""
+    assert work.seen(repo) == ""
+
+
+def test_a_commit_that_is_typed_in_the_same_second_is_no_copy(repo, work):
+    for name in ("mine", "theirs"):
+        repo.branch(name, "main")
+        repo.edit("new.py")
+        repo.save("Fix the tests", **LATER)
+        work.mark(repo, name)
+    assert work.seen(repo) == "theirs"
+
+
+def test_a_second_attempt_after_a_hard_reset_is_other_work(feat, work):
+    feat.commit("new.py")
+    work.mark(feat, "First")
+    feat.git("reset", "--hard", "HEAD~1")
+    feat.commit("new.py")
+    assert work.seen(feat) == ""
+
+
+def test_the_same_new_file_in_another_folder_is_other_work(feat, work):
+    feat.define("orders/main.py", "serve")
+    feat.save()
+    work.mark(feat, "Orders")
+    feat.switch("main")
+    feat.define("billing/main.py", "serve")
+    feat.save_as_host()
+    assert work.seen(feat) == ""
+
+
+def test_a_later_commit_with_the_same_subject_is_no_backport(repo, work):
+    repo.git("branch", "release")
+    repo.define("app.py", "total")
+    repo.save("Update the app")
+    work.mark(repo, "Mine")
+    repo.switch("release")
+    repo.define("app.py", "discount")
+    repo.save_as_host("Update the app", **LATER)
+    assert work.seen(repo) == ""
