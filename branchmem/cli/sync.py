@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -46,9 +45,8 @@ def sync(
     """
     memory = open_memory(project)
     keep_collecting()
-    prompts = bool(sys.stdin and sys.stdin.isatty())
     synced = memory.sync(
-        remote, consent=yes or _ask, receive_only=receive_only, auto=auto, prompts=prompts
+        remote, consent=yes or _ask, receive_only=receive_only, auto=auto, prompts=True
     )
     if as_json:
         render.print_json(synced)

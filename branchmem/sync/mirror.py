@@ -257,7 +257,7 @@ class Mirror:
         except subprocess.TimeoutExpired:
             raise GitError(
                 f"git {arguments[0]} took over {_UNATTENDED_TIMEOUT // 60} minutes; run "
-                "`branchmem sync` in a terminal, where it may take longer"
+                "`branchmem sync` yourself, which may take longer"
             ) from None
 
     def _environment(self, config: Sequence[tuple[str, str]]) -> Mapping[str, str]:

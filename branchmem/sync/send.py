@@ -87,9 +87,7 @@ class Outgoing:
         """`tips` are those of the branches that count as pushed."""
         self._connection, self._project_id, self._repository = connection, project_id, repository
         anchors = {anchor.id: anchor for anchor in evidence.of_project(connection, project_id)}
-        links = [
-            each for each in evidence.links_of(connection, project_id) if each.kind != ANCESTOR
-        ]
+        links = evidence.links_of(connection, project_id)
         fingerprints = evidence.fingerprints_of(connection, project_id)
 
         # A commit stays pushed when its branch is deleted, or is not in this clone.
@@ -125,7 +123,7 @@ class Outgoing:
         starts.update(each.promotion.commit for each in self.chosen if each.promotion)
         self._evidence = _evidence_for(
             {*filter(None, starts)},
-            [link for link in links if link.new in landed],
+            [link for link in links if link.new in landed and link.kind != ANCESTOR],
             [each for each in fingerprints if each.commit in pushed],
         )
 
