@@ -467,7 +467,7 @@ class Memory:
         if project:
             return self.at(project=project).checkout
         if not self._has_adopted:
-            from branchmem.transfer.imported import adopt_waiting
+            from branchmem.transfer.claude_mem.waiting import adopt_waiting
 
             adopt_waiting(self.checkout)
             self._has_adopted = True

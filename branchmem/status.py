@@ -17,7 +17,7 @@ from branchmem.git.head import detect_current_branch
 from branchmem.recall import listing
 from branchmem.store.schema import head_revision
 from branchmem.sync import state as sync_state
-from branchmem.transfer.imported import hints
+from branchmem.transfer.claude_mem.waiting import hints
 
 
 @dataclass(frozen=True)

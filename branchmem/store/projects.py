@@ -264,22 +264,26 @@ def _in_both(table: Table, key: Iterable[str], source: int, target: int) -> Colu
 
 
 # A range of letters, because collations disagree about punctuation.
-_MARKED = select(project_keys).where(project_keys.c.key > "waiting", project_keys.c.key < "waitinh")
+_WAITING_KEYS = select(project_keys).where(
+    project_keys.c.key > "waiting", project_keys.c.key < "waitinh"
+)
 
 
 class Waiting(NamedTuple):
+    """An imported project that is known only by the name of its folder."""
+
     folder: str
     project: ProjectRef
 
     @property
-    def mark(self) -> str:
+    def key(self) -> str:
         return WAITING + self.folder
 
 
-def marked(connection: Connection) -> list[Waiting]:
+def waiting(connection: Connection) -> list[Waiting]:
     return sorted(
         Waiting(key.removeprefix(WAITING), project)
-        for key, project_id in connection.execute(_MARKED).all()
+        for key, project_id in connection.execute(_WAITING_KEYS).all()
         if (project := with_id(connection, project_id))
     )
 

@@ -16,8 +16,8 @@ from sqlalchemy import Connection
 from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError, GitError, InputError
 from branchmem.store import projects
-from branchmem.transfer import imported
 from branchmem.transfer.batches import Batches
+from branchmem.transfer.claude_mem import waiting
 from branchmem.transfer.claude_mem.convert import ClaudeMemImport
 from branchmem.transfer.claude_mem.source import (
     SQLITE_HEADER,
@@ -93,19 +93,21 @@ def _move_in(checkout: Checkout, source: Source) -> ImportReport:
         work = ClaudeMemImport(connection, source)
         work.run()
         report = _report(connection, "claude-mem", work.batches, work.left_out)
-    imported.adopt_waiting(checkout)
+    waiting.adopt_waiting(checkout)
 
     gains: Counter[str] = Counter()
     with checkout.database.reading() as connection:
         ids = set(work.project_ids.values())
-        waits = sorted({c.project.name for c in projects.marked(connection) if c.project.id in ids})
+        waits = sorted(
+            {c.project.name for c in projects.waiting(connection) if c.project.id in ids}
+        )
         now = {id_: projects.with_id(connection, id_) for id_ in sorted(ids)}
     for id_, project in now.items():
         # Those that are gone have just been merged into this checkout's.
         gains[(project or checkout.project()).name] += work.batches.added[id_]
     hints: list[str] = []
     with suppress(GitError):
-        hints = imported.hints(checkout)
+        hints = waiting.hints(checkout)
         if checkout.repository and checkout.project().name in +gains:
             _learn(checkout)
     return replace(report, projects=dict(+gains), waiting=tuple(waits), hints=tuple(hints))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from branchmem import Memory
-from branchmem.transfer.imported import hints
+from branchmem.transfer.claude_mem.waiting import hints
 from tests.support.repos import Repo
 
 

@@ -22,8 +22,8 @@ from branchmem.core.text import one_line
 from branchmem.store import projects, transfer
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.source import SESSION_COLUMNS, Source
+from branchmem.transfer.claude_mem.waiting import free_name, still_waits
 from branchmem.transfer.format import Entry, Extras, Fields, SessionStart, timestamp
-from branchmem.transfer.imported import free_name, still_waits
 
 _UID_PREFIX = "claude-mem:"
 _AGENT = "claude"  # before it recorded the agent, it knew no other
@@ -196,11 +196,11 @@ class ClaudeMemImport:
 
     def _waiting_project(self, folder: str) -> int:
         connection = self._connection
-        for candidate in projects.marked(connection):
+        for candidate in projects.waiting(connection):
             if candidate.folder == folder:
                 if still_waits(connection, candidate):
                     return candidate.project.id
-                projects.release_key(connection, candidate.mark)
+                projects.release_key(connection, candidate.key)
         project = projects.create(connection, free_name(connection, folder))
         projects.claim_key(connection, projects.WAITING + folder, project.id)
         return project.id

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol
+from typing import Any
 
 from branchmem.core.errors import InputError
 
@@ -93,14 +93,6 @@ _LISTS = {
 }
 
 
-class Source(Protocol):
-    """Gives rows by the names of the database's tables, oldest first."""
-
-    def rows(self, table: str) -> Iterator[dict[str, Any]]: ...
-
-    def count(self, table: str) -> int: ...
-
-
 def is_export(value: object) -> bool:
     if not isinstance(value, dict) or value.get("title") or value.get("narrative"):
         return False
@@ -124,3 +116,7 @@ class JsonExport:
 
     def count(self, table: str) -> int:
         return len(self._tables.get(table, ()))
+
+
+# Either gives rows by the names of the database's tables, oldest first.
+Source = ClaudeMemDatabase | JsonExport
