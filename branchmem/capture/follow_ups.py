@@ -7,10 +7,10 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from branchmem.capture.distil import titles
-from branchmem.capture.distil.words import GENERAL, words_of
 from branchmem.core.parts import COMMITTED, DECISION, RULE, Parts
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.settings import setting
+from branchmem.core.words import GENERAL, words_of
 from branchmem.store import turns, write
 
 if TYPE_CHECKING:

@@ -5,15 +5,12 @@ It reads no clock, disk or git, so an old turn gives what it would have given at
 
 from __future__ import annotations
 
-import os
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture.distil import activity, commands, filler, prose, remarks, titles
+from branchmem.capture.distil import activity, commands, filler, remarks, shares, titles
 from branchmem.capture.distil.pieces import Piece, net_edits, split
-from branchmem.capture.distil.words import is_pleasantry, words_of
 from branchmem.capture.events import top_of
 from branchmem.capture.rules import rules_in
 from branchmem.capture.spool import CALLS, PROMPT, STOP
@@ -23,6 +20,7 @@ from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, Parts
 from branchmem.core.paths import relative
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import one_line
+from branchmem.core.words import is_pleasantry
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
@@ -30,11 +28,6 @@ if TYPE_CHECKING:
 _GOAL = 200  # characters of a request in the subtitle
 _ANSWERS = 4  # of a turn that stopped several times: its first, and its last ones
 _MOST_FACTS = 12  # commits, and subagents' reports
-# Words of branch names, paths and commit subjects that any sentence might use.
-_COMMON = words_of(
-    "a add an and as at by feat feature fix for from in is it md new of on py js ts src test "
-    "the to txt update use with"
-)
 
 
 class Errand(NamedTuple):
@@ -126,8 +119,8 @@ def _pieces(calls: list[Event], stops: list[Event], talk: _Talk) -> list[tuple[P
     others = [piece for piece in pieces if piece not in subjects and piece.did_something]
     if has_words:
         others = _kept_apart(others, subjects[0])
-    shares = zip(subjects, _share_out(subjects, talk), strict=True)
-    return [*shares, *((piece, _Talk([], [])) for piece in others)]
+    told = zip(subjects, _share_out(subjects, talk), strict=True)
+    return [*told, *((piece, _Talk([], [])) for piece in others)]
 
 
 def _kept_apart(others: list[Piece], subject: Piece) -> list[Piece]:
@@ -146,27 +139,17 @@ def _kept_apart(others: list[Piece], subject: Piece) -> list[Piece]:
 
 
 def _share_out(pieces: list[Piece], talk: _Talk) -> list[_Talk]:
-    """What was said of each piece. Words on one branch's work must not be recalled on another."""
+    """What was said of each piece."""
     if len(pieces) == 1:
         return [talk]
-    words = [words_of(" ".join(_labels(piece))) - _COMMON for piece in pieces]
-    uses = Counter(word for own in words for word in own)
-    names = [{word for word in own if uses[word] == 1} for own in words]
+    names = shares.names_of(pieces)
     everyone = range(len(pieces))
-    requests = prose.share_out(talk.request, names, everyone)
-    conclusions = prose.share_out(talk.conclusion, names, everyone[-1:])
-    plans = prose.share_out(talk.plan, names, everyone)
+    requests = shares.share_out(talk.request, names, everyone)
+    conclusions = shares.share_out(talk.conclusion, names, everyone[-1:])
+    plans = shares.share_out(talk.plan, names, everyone)
     return [
         _Talk([request] if request else [], [conclusion] if conclusion else [], plan)
         for request, conclusion, plan in zip(requests, conclusions, plans, strict=True)
-    ]
-
-
-def _labels(piece: Piece) -> list[str]:
-    return [
-        piece.events[-1]["branch"] or "",
-        *(os.path.basename(path) for path in piece.modified),
-        *(commit.subject for commit in piece.commits),
     ]
 
 

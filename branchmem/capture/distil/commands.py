@@ -116,8 +116,9 @@ def _outcome(event: Event) -> tuple[bool | None, str]:
     is_own = not re.search(r"[|;\n]|(?<![&>])&(?![&>])", unquoted)
     tallies = commands.tallies(output)
     is_bad = any(map(commands.counts_failures, tallies))
-    # One of several tallies would pass for the whole run's.
-    tally = one_line(tallies[-1], 100) if tallies and not tallies[-1].startswith("ok") else ""
+    # Go's "ok" is one package's and not the run's, and "0 fail" stands beside the real count.
+    counts = [each for each in tallies if not each.startswith(("ok", "0 fail"))]
+    tally = one_line("".join(counts[-1:]), 100)
     if is_own and status == SUCCEEDED:
         return True, "" if is_bad else tally
     error = commands.error_line(output)

@@ -6,8 +6,8 @@ import re
 from typing import TYPE_CHECKING
 
 from branchmem.capture.distil.pieces import net_edits
-from branchmem.capture.distil.words import subjects_in
 from branchmem.clients import FAILED
+from branchmem.core.words import subjects_in
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from branchmem.capture.distil.prose import Sentence, sentences_of, split
 from branchmem.capture.distil.titles import shortened
-from branchmem.capture.distil.words import subjects_in
+from branchmem.core.prose import Sentence, sentences_of, split
+from branchmem.core.words import subjects_in
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from branchmem.capture.distil.prose import Sentence, sentences_of, split
-from branchmem.capture.distil.words import GENERAL, is_pleasantry, subjects_in, words_of
+from branchmem.core.prose import Sentence, sentences_of, split
 from branchmem.core.text import one_line
+from branchmem.core.words import GENERAL, is_pleasantry, subjects_in, words_of
 
 WIDTH = 180
 _FULL = 5  # subjects, beyond which a line tells no more

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from branchmem.capture.distil.words import words_of
-
 _SENTENCE_END = re.compile(
-    r"(?:(?<=[.!?])|(?<=[.!?][\")]))(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\.\.\.)(?<!^\d\.) +"
-    r"|(?<=[。\uff01\uff1f])"
+    r"(?:(?<=[.!?])|(?<=[.!?][\")]))(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\.\.\.)"
+    r"(?<!^\d\.) +|(?<=[。\uff01\uff1f])"
 )
 _CODE = re.compile(r"`[^`]*`")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] )?")
@@ -67,32 +65,6 @@ def split(line: str) -> list[str]:
     ends = [end.end() for end in _SENTENCE_END.finditer(blanked)]
     pieces = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
     return list(filter(None, pieces))
-
-
-def share_out(text: str, names: Sequence[set[str]], fallback: Sequence[int]) -> list[str]:
-    """Give each of several listeners the sentences that use its `names`, and no other's.
-
-    A sentence that names none goes where the one before it went, or at first to those in
-    `fallback`. One that names several goes to none.
-    """
-    shares = [""] * len(names)
-    listeners = list(fallback)
-    for line in text.split("\n"):
-        for sentence in split(line):
-            named = _named(sentence, names)
-            clauses = re.split(r"(?<=;) |, (?:and |then )+", sentence) if named[1:] else [sentence]
-            for clause in clauses:
-                if named := _named(clause, names):
-                    listeners = named if len(named) == 1 else []
-                for listener in listeners:
-                    shares[listener] += f"{clause} "
-        shares = [f"{share.rstrip()}\n" for share in shares]
-    return [share.strip() for share in shares]
-
-
-def _named(text: str, names: Sequence[set[str]]) -> list[int]:
-    words = words_of(text)
-    return [at for at, own in enumerate(names) if own & words]
 
 
 def _lines(block: str) -> Iterator[tuple[str, bool, bool]]:
