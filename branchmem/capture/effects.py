@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
 # In seconds: from a call's end until its hook has run, and how long a turn's first call may be.
-_HOOK_DELAY = 2.0
+HOOK_DELAY = 2.0
 _FIRST_CALL = 60.0
 MOST_FILES = 200  # of one command or commit
 # What programs leave lying about. Where git does not ignore it, it is still no one's work.
@@ -154,7 +154,7 @@ class Effects:
         """True if a file was last written by another session's tool in the same worktree."""
         written = _written_at(path) or 0
         edits = self._edits_by_path.get(path, ())
-        return any(name != session and 0 <= at - written < _HOOK_DELAY for name, at in edits)
+        return any(name != session and 0 <= at - written < HOOK_DELAY for name, at in edits)
 
     @cached_property
     def _edits_by_path(self) -> dict[str, list[tuple[str, float]]]:
@@ -179,7 +179,7 @@ def _commands_in(events: list[Event]) -> dict[int, list[_Command]]:
         since = last.get(event.get("agentId"), last.get(None))
         if event.get("seconds") is not None:
             began = event["time"] - event["seconds"]
-            since = max(began - _HOOK_DELAY, since if since and since < began else 0)
+            since = max(began - HOOK_DELAY, since if since and since < began else 0)
         last[event.get("agentId")] = event["time"]
         if is_unexamined(event):
             event.setdefault("edits", {})

@@ -32,18 +32,18 @@ from branchmem.capture.spool import (
     SpoolFile,
 )
 from branchmem.core.errors import StoreError
+from branchmem.core.limits import DAY
 from branchmem.core.settings import private_folder
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
-_DAY = 24 * 60 * 60
 # A folder of the home, the ending of files in it, and the seconds for which those are kept.
 _KEPT = (
     (SPOOL, ".tmp", 600),
-    (LAST_TURNS, "", _DAY),
-    (BRIEFINGS, "", _DAY),
-    (SESSIONS, "", 30 * _DAY),
+    (LAST_TURNS, "", DAY),
+    (BRIEFINGS, "", DAY),
+    (SESSIONS, "", 30 * DAY),
 )
 _ERASE_WAIT = 60.0  # seconds
 # Edits of an overlong turn that its next part is anchored with too.

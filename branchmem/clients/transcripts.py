@@ -20,13 +20,13 @@ from typing import TYPE_CHECKING, TextIO
 
 from branchmem.clients import MESSAGE, PROMPT, START, STOP, TOOL, Call, Event, named
 from branchmem.clients.client import Client, objects_in, text_in
+from branchmem.core.limits import DAY
 
 if TYPE_CHECKING:
     from branchmem.clients.client import Payload
 
 _LONGEST_RECORD = 64 << 20  # characters. A longer one counts as damaged.
 _DEEPEST = 100  # levels of JSON in a tool call
-_DAY = 24 * 60 * 60
 
 
 class Transcript:
@@ -70,7 +70,7 @@ class Transcript:
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(written)
             seconds = moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
-            self.time = seconds if 0 < seconds < now() + _DAY else self.time
+            self.time = seconds if 0 < seconds < now() + DAY else self.time
 
     def event(self, kind: str, text: str = "") -> Event:
         """An event at the place and time of the last record."""

@@ -16,6 +16,7 @@ from branchmem.capture.backfill.folders import Folders, without_strangers
 from branchmem.capture.backfill.history import PastHistory
 from branchmem.capture.backfill.turns import PastTurn, TurnReader
 from branchmem.capture.distil import Distilled, distil
+from branchmem.capture.effects import HOOK_DELAY
 from branchmem.checkout import Checkout
 from branchmem.clients import WITH_TRANSCRIPTS
 from branchmem.clients.transcripts import Transcript, find
@@ -27,8 +28,6 @@ from branchmem.core.text import counted
 from branchmem.git.commits import Commit
 from branchmem.git.repository import Repository
 from branchmem.store.turns import Captured, captured, is_outage, known_among
-
-_HOOK_DELAY = 2.0  # seconds, between a record in a transcript and its hook
 
 
 @dataclass
@@ -172,8 +171,8 @@ class _Backfill:
         session = spool.key(first["contentSessionId"])
         # What lies between the first and the last that is known of a session was dealt with.
         times = [*known.times, *self._waiting.get(session, ())]
-        end = max(last["time"] + _HOOK_DELAY, turn.until - _HOOK_DELAY)
-        is_within = times and min(times) <= end and first["time"] - _HOOK_DELAY <= max(times)
+        end = max(last["time"] + HOOK_DELAY, turn.until - HOOK_DELAY)
+        is_within = times and min(times) <= end and first["time"] - HOOK_DELAY <= max(times)
         is_recent = turn.until > self._began and last["time"] > self._began - spool.ABANDONED
         is_copy = turn.uid in self._seen
         self._seen.add(turn.uid)
