@@ -41,11 +41,9 @@ _TAG = (
 
 def printable(text: str) -> str:
     """`text` without invisible characters, and with those that steer a terminal replaced."""
-    if text.isascii() and text.isprintable():
-        return text
-    if not text.isascii():
+    if not text.isascii() and re.search(_INVISIBLE, text):
         text = re.sub(f"({_SHAPING})(?:{_INVISIBLE})?|{_INVISIBLE}", r"\1", text)
-    return re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n"))
+    return text if text.isprintable() else re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n"))
 
 
 def inert(text: str) -> str:

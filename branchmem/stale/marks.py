@@ -24,9 +24,9 @@ _PER_FILE = 4_096  # observations, whose results share a cache file
 _VERSIONS = 3  # results for one observation, since worktrees may differ in its files
 _BATCH = 2_000  # observations
 
-# Each loss is under the digest of its grounds, and an observation's few are under its id.
+# By the digest of their grounds.
 _Losses = dict[str, Loss | None]
-_Results = dict[int, _Losses]
+_decode = msgspec.json.Decoder(_Losses).decode
 
 
 class Marks:
@@ -35,7 +35,8 @@ class Marks:
     def __init__(self, repository: Repository, revision: str | None) -> None:
         self.repository, self._revision = repository, revision
         self._tops = (str(repository.folder), repository.clone_folder.name)
-        self._results: dict[int, _Results] = {}
+        # By a file's number, each observation's _Losses as JSON: a read decodes only its own.
+        self._results: dict[int, list[str]] = {}
         self._last: tuple[Facts, Snapshot] | None = None
 
     def of(self, judged: Iterable[tuple[Stored, Verdict]], facts: Facts) -> dict[int, str]:
@@ -51,8 +52,8 @@ class Marks:
 
         losses = self._remembered(works)
         for number in _file_numbers(_without(works, losses)):  # another process may know more
-            saved = self._cache(number).load(_Results) or {}
-            self._results[number] = self._results.get(number, {}) | saved
+            saved = self._cache(number).load(list[str])
+            self._results[number] = saved or self._results.get(number) or [""] * _PER_FILE
         losses |= self._remembered(_without(works, losses))
         if new := _without(works, losses):
             losses |= self._judge(new, facts, snapshot)
@@ -92,7 +93,9 @@ class Marks:
         return {grounds: results[grounds] for grounds, results in known if grounds in results}
 
     def _results_of(self, work: Work) -> _Losses:
-        return self._results.get(work.observation.id // _PER_FILE, {}).get(work.observation.id, {})
+        number, place = divmod(work.observation.id, _PER_FILE)
+        known = number in self._results and self._results[number][place]
+        return _decode(known) if known else {}
 
     def _judge(self, works: Mapping[str, Work], facts: Facts, snapshot: Snapshot) -> _Losses:
         """The losses as git shows them, which are also saved."""
@@ -103,7 +106,8 @@ class Marks:
         losses = losses_of(dated, subjects_of(self.repository, dated), facts, snapshot)
         for (grounds, work), loss in zip(works.items(), losses, strict=True):
             newest = [*self._results_of(work).items(), (grounds, loss)][-_VERSIONS:]
-            self._results[work.observation.id // _PER_FILE][work.observation.id] = dict(newest)
+            number, place = divmod(work.observation.id, _PER_FILE)
+            self._results[number][place] = msgspec.json.encode(dict(newest)).decode()
         for number in _file_numbers(works):
             self._cache(number).save(self._results[number])
         return dict(zip(works, losses, strict=True))

@@ -34,11 +34,11 @@ def snippet(observation: Observation, weights: Weights) -> str:
 def _start(text: str, weights: Weights) -> int | None:
     """Where in `text` the best passage starts. None if no word of the query is there."""
     # Stemming a whole text takes longer than the search, and one word mostly shows by its stem.
-    if len(weights) == 1 and text.isascii():
-        stem = next(iter(next(iter(weights)).phrases())).terms[0]
-        if (at := text.lower().find(stem[: max(len(stem) - 1, 3)])) >= 0:
+    if len(weights) == 1:
+        terms = next(next(iter(weights)).phrases()).terms
+        if (at := text.lower().find(terms[0][: max(len(terms[0]) - 1, 3)])) >= 0:
             at = max(text.rfind(" ", 0, at), text.rfind("\n", 0, at)) + 1
-            if _best(text[at : at + _LEAD], weights) == 0:
+            if _best(" ".join(text[at : at + WIDTH].split()[: len(terms)]), weights) == 0:
                 return at
     return _best(text, weights)
 
