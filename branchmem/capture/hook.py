@@ -36,7 +36,7 @@ def _handle(event: Event, ask: telling.Ask) -> tuple[str, str]:
         _complete(event, session)
         place, prepared = events.locate(event), []
         try:
-            prepared = [] if event.kind in _UNSPOOLED else events.prepare(event)
+            prepared = [] if event.kind in _UNSPOOLED else events.prepare(event, place)
             notices = _capture(event, session, place, prepared)
         except (BranchmemError, OSError) as error:
             from branchmem.capture import log

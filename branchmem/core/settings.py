@@ -101,6 +101,8 @@ def home() -> str:
 def private_folder(*names: str) -> str:
     """The home, or a folder in it, made if need be and closed to other users."""
     folder = home()
+    if os.path.isdir(whole := os.path.join(folder, *names)):
+        return whole
     try:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         for name in names:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 from asyncio import wrap_future
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
@@ -23,8 +23,9 @@ from branchmem.web.places import Served
 
 router = APIRouter(prefix="/api/sessions", tags=["capture"])
 
-# Their own, so that slow reads hold no sender up, and few, so that the drain keeps pace.
-_WRITERS = ThreadPoolExecutor(3, "spool")
+# Their own, so that slow reads hold no sender up. Few write at once, so that the drain keeps pace.
+_THREADS = ThreadPoolExecutor(32, "ingest")
+_WRITING = threading.Semaphore(3)
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -101,21 +102,21 @@ async def post_stop(stop: Stop, memory: Served) -> Receipt:
 
 async def _receive(memory: Memory, body: Event, kind: str) -> Receipt:
     event = events.from_body(_body_of(body), kind)
+    return await wrap_future(_THREADS.submit(_capture_and_tell, memory, event))
 
-    def capture() -> tuple[list[spool.Event], list[spool.Event]]:
-        prepared = [] if kind == clients.START else events.prepare(event)
-        return prepared, events.add(prepared)
 
+def _capture_and_tell(memory: Memory, event: clients.Event) -> Receipt:
     def ask(question: telling.Question) -> telling.Answer | None:
         return answers.in_time(lambda: _answer(memory, event, question), answers.timeout())
 
-    def tell() -> str:
-        with sessions.Record(event.session, event.agent_id) as session:
-            telling.note_task(session, captured)
-            return telling.tell(event, session, events.locate(event), prepared, ask)[0]
-
-    prepared, captured = await wrap_future(_WRITERS.submit(capture))
-    return Receipt(captured=bool(captured), context=await run_in_threadpool(tell) or None)
+    with _WRITING:
+        place = events.locate(event)
+        prepared = [] if event.kind == clients.START else events.prepare(event, place)
+        captured = events.add(prepared)
+    with sessions.Record(event.session, event.agent_id) as session:
+        telling.note_task(session, captured)
+        context, _notice = telling.tell(event, session, place, prepared, ask)
+    return Receipt(captured=bool(captured), context=context or None)
 
 
 def _answer(
