@@ -67,8 +67,12 @@ def _find(connection: Connection, condition: ColumnElement[bool]) -> ProjectRef 
     return ProjectRef._make(row) if row else None
 
 
+_NAMED = select(projects).where(projects.c.name == bindparam("name"))
+
+
 def named(connection: Connection, name: str) -> ProjectRef | None:
-    return _find(connection, projects.c.name == clean_name("project", name))
+    row = connection.execute(_NAMED, {"name": clean_name("project", name)}).first()
+    return ProjectRef._make(row) if row else None
 
 
 def with_id(connection: Connection, project_id: int) -> ProjectRef | None:
