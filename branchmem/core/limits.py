@@ -39,6 +39,7 @@ STORED_ANCESTRY = 20_000  # commits that one survey stores for shallow clones
 # Fingerprints
 
 LONGEST_RANGE = 500  # commits before, and after, one with an observation; or in one rebase
+AROUND_A_COPY = 25  # commits before, and after, one that such a commit became
 NEAR_MERGES = 2  # merges of other branches, beyond which a merge is not diffed with each parent
 LARGEST_MERGE = 400  # files: with more, its diff is a view of another branch
 SAMPLE_OF_A_FILE = 64  # lines
@@ -52,6 +53,7 @@ DISTINCTIVE_CHANGE = 120
 PATHS_READ = 8_000  # whose paths are read in one search
 CANDIDATES = 4  # whose lines are read for a range: so many by paths, and as many by a witness
 CANDIDATES_IN_ALL = 20  # or its part of these, where that is more
+SWEEPING = 1 / 10  # a commit with a smaller share of its paths in the range is rarely its landing
 
 # Likeness, as shares of the lines that a branch wrote
 

@@ -13,7 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from branchmem.core import limits
-from branchmem.core.anchors import Fingerprint
+from branchmem.core.anchors import CARRIED, PROMOTION, Fingerprint
 from branchmem.visibility.history import History
 from branchmem.visibility.links.candidates import Candidate, find_candidates, with_contents
 from branchmem.visibility.links.copies import find_copies
@@ -46,17 +46,18 @@ def find_links(
     Where work lands on another branch, that branch is followed in turn.
     """
     graph, fingerprints = LinkGraph(known.links), _by_commit(known.fingerprints)
+    anchored = anchored | {link.new for link in known.links if link.kind in (CARRIED, PROMOTION)}
     first_found = len(graph.links)
     taken: dict[str, Sequence[Fingerprint]] = {}
     rewritten, compared, tried = map(set, searched)
     new: Set[str] = history.new
     followed: Set[str] | None = None
-    while followed != (followed := anchored | graph.ends):
+    while followed != (followed := graph.onward(*anchored)):
         diffed = _worth_a_diff(history, anchored, followed)
         rewrites = rewrites_of(history, followed | diffed.keys(), rewritten)
         rewritten.update(rewrite.key for rewrite in rewrites)
         graph.add(find_rewritten(history, rewrites))
-        if not graph.ends <= followed:
+        if graph.onward(*anchored) != followed:
             continue
 
         due = {sha for sha in diffed.keys() - tried if not _has_lines(fingerprints.get(sha, ()))}
@@ -119,7 +120,8 @@ def _worth_a_diff(history: History, anchored: Set[str], followed: Set[str]) -> M
     """
     unmerged = history.unmerged
     # A rewritten history holds a copy of every commit, and is no branch that will be squashed.
-    found = relatives(unmerged, anchored | near_a_tip(unmerged, followed - anchored))
+    found = relatives(unmerged, near_a_tip(unmerged, followed - anchored), limits.AROUND_A_COPY)
+    found |= relatives(unmerged, anchored, limits.LONGEST_RANGE)
     return found | {
         c.sha: True for c in history.recent if c.sha in followed and len(c.parents) == 1
     }

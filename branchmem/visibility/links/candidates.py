@@ -187,7 +187,12 @@ def _likeliest(
     ranked: dict[str | None, list[tuple[float, int, Commit]]] = {witness: [] for witness in room}
     for commit, of_commit, of_range in sharing:
         witness = found.witness(commit)
+        # A sweeping change holds many a small one by chance.
+        if of_commit < limits.SWEEPING and (witness is None or len(sharing) > most):
+            continue
         if of_commit == 1 or of_range >= least[witness] or len(sharing) <= most:
-            delay = 0 if commit.authored in dates else abs(commit.committed - found.latest)
+            # A landing mostly follows the last commit, but work can go on after one.
+            delay = commit.committed - found.latest
+            delay = 0 if commit.authored in dates else max(delay, -10 * delay)
             ranked[witness].append((-of_commit - of_range, delay, commit))
     return [c for witness, some in ranked.items() for *_, c in nsmallest(room[witness], some)]

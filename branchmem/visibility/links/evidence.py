@@ -48,17 +48,12 @@ class LinkGraph:
                 self._into.setdefault(link.new, {})[link.old] = link
                 self._out_of.setdefault(link.old, []).append(link.new)
 
-    @property
-    def ends(self) -> set[str]:
-        """The commits that a link leads to."""
-        return set(self._into)
-
     def into(self, sha: str) -> list[Link]:
         return list(self._into.get(sha, {}).values())
 
-    def onward(self, sha: str) -> set[str]:
-        """A commit, and all that it became."""
-        return closure([sha], lambda old: self._out_of.get(old, ()))
+    def onward(self, *shas: str) -> set[str]:
+        """These commits, and all that they became."""
+        return closure(shas, lambda old: self._out_of.get(old, ()))
 
     def is_exact(self, sha: str) -> bool:
         """True if a commit is known to be some other commits' work, and nothing else."""

@@ -16,11 +16,8 @@ from branchmem.visibility.history import History
 ByCommit = Mapping[str, Sequence[Fingerprint]]
 
 
-def relatives(unmerged: Graph, commits: Iterable[str]) -> dict[str, bool]:
-    """The unmerged commits before and after `commits`, each with whether few merges part them.
-
-    An integration branch is thousands of merges long, so the walk is bounded.
-    """
+def relatives(unmerged: Graph, commits: Iterable[str], most: int) -> dict[str, bool]:
+    """The unmerged commits within `most` steps of `commits`, and whether few merges part them."""
     starts = list(unmerged.keys() & commits)
     children = children_in(unmerged) if starts else {}
 
@@ -36,7 +33,7 @@ def relatives(unmerged: Graph, commits: Iterable[str]) -> dict[str, bool]:
     def spread(onward: Callable[[str, int], Iterable[str]]) -> dict[str, int]:
         merges = {sha: int(joins(sha)) for sha in starts}
         frontier = starts
-        for _ in range(limits.LONGEST_RANGE):
+        for _ in range(most):
             reached = {to: merges[sha] for sha in frontier for to in onward(sha, merges[sha])}
             if not (frontier := [sha for sha in reached if sha not in merges]):
                 break
