@@ -1,4 +1,7 @@
-"""Times `sync` between two homes, and counts the bytes that it sends and receives."""
+"""Times `sync` between two homes, and counts the bytes that it sends and receives.
+
+Times are processor time, with that of git at both ends.
+"""
 
 import argparse
 import os
@@ -41,7 +44,9 @@ def main() -> None:
 
     def run(who: str, *command: object, expect: str = "") -> Sample:
         env = os.environ | {"BRANCHMEM_HOME": str(folder / f"{who}-home")}
-        return process(BRANCHMEM, *command, cwd=folder / who, env=env, expect=expect)
+        before = sum(os.times()[2:4])
+        taken = process(BRANCHMEM, *command, cwd=folder / who, env=env, expect=expect)
+        return taken._replace(ms=(sum(os.times()[2:4]) - before) * 1000)
 
     def sync(what: str, expect: str, expect_reader: str) -> None:
         for who, expected in (("writer", expect), ("reader", expect_reader)):

@@ -104,6 +104,14 @@ def sync(
                     state.failure = str(error)
                 state.save()
             raise
+        problems = state.problems
+        if not receive_only:
+            if state.sent_to not in (None, remote.address):
+                problems += (
+                    f"what you sent to {state.sent_to} stays there, even if you forget it; "
+                    f"`git push REMOTE :refs/branchmem/{state.writer}` removes it",
+                )
+            state.sent_to = remote.address
         state.remote, state.shown = remembered
         state.synced_at, state.failure = datetime.now(timezone.utc), None
         state.save()
@@ -113,7 +121,7 @@ def sync(
         kept=0 if receive_only else state.kept,
         other_projects=state.other_projects,
         auto=state.auto,
-        problems=state.problems,
+        problems=problems,
     )
 
 
@@ -147,9 +155,9 @@ def erase_copies(checkout: Checkout, project: ProjectRef) -> str | None:
     except StoreError:
         return "A sync is running, and its copy stays until you run `branchmem sync` once more."
     return (
-        f"What you shared stays on {state.shown} until your next `branchmem sync`. The host may "
+        f"What you shared stays on {state.sent_to} until your next `branchmem sync`. The host may "
         "keep it, out of any ref, until it collects its garbage, and in its backups."
-        if state.consents
+        if state.sent_to
         else None
     )
 

@@ -16,7 +16,7 @@ from branchmem.git.origins import address_of
 from branchmem.store import projects, sharing
 from branchmem.store.projects import ProjectRef
 from branchmem.store.sharing import SharedFile, SharedFiles
-from branchmem.sync.format import REFS, VERSION, Manifest, NewerFormatError
+from branchmem.sync.format import REFS, THIS, VERSION, Manifest, NewerFormatError
 from branchmem.sync.mirror import Mirror, OtherHashError, RemoteError, remove
 from branchmem.sync.remote import Remote, has_the_code, tracked_tips, tracks_all_branches
 from branchmem.sync.state import State
@@ -130,8 +130,9 @@ class Exchange:
     def _manifest(self) -> Manifest:
         with self._checkout.database.reading() as connection:
             clones = projects.clones_by_project(connection).get(self._project.id, [])
+        # The last two parts of an address are the same under any host alias or mount point.
         hosts = {
-            name: self._host_of(remote)
+            name: digest(address_of(remote.url).split("/")[-2:])
             for name, remote in self._remotes.items()
             if self._has_code or name != self._remote.name
         }
@@ -141,15 +142,9 @@ class Exchange:
             self._checkout.author,
             named=self._state.named is not None,
             root=min((clone.root for clone in clones if clone.root), default=None),
-            origin=hosts.get("origin"),
-            remotes=tuple(sorted(set(hosts.values()))),
+            origin=THIS if self._remote.name == "origin" else hosts.get("origin"),
+            remotes=tuple(sorted({*hosts.values(), *[THIS] * self._has_code})),
         )
-
-    def _host_of(self, remote: Remote) -> str:
-        """The same for all who use a repository, under whichever host alias or mount point."""
-        if remote.name == self._remote.name:
-            return "this"
-        return digest(address_of(remote.url).split("/")[-2:])
 
     def _here(self) -> str | None:
         """A digest of the store and the clone, or None while their refs may be moving."""
@@ -163,41 +158,39 @@ class Exchange:
 
     def _receive(self, tips: dict[str, str]) -> list[str]:
         """Why each ref that could not be taken was skipped."""
-        from branchmem.sync.receive import manifest_of, receive
-
-        database, project_id, key = self._checkout.database, self._project.id, self._remote.key
-        skipped, others = {}, set()
+        skipped: dict[str, str | None] = {}
         # An erasure can outdate another writer's files, which are then read again.
         for _ in range(2):
-            with database.reading() as connection:
-                taken = SharedFiles(connection, project_id, key).tips()
+            with self._checkout.database.reading() as connection:
+                taken = SharedFiles(connection, self._project.id, self._remote.key).tips()
             for writer, commit in tips.items():
-                if taken.get(writer) == commit or writer in skipped or writer in others:
-                    continue
-                name = f"{REFS}{writer:.{_LONGEST_NAME}}"
-                try:
-                    if len(writer) > _LONGEST_NAME:
-                        raise InputError("its name is too long")
-                    files = self._mirror.files(commit)
-                    manifest = manifest_of(self._mirror, files)
-                    name += f" of {manifest.author}" if manifest.author else ""
-                    if writer != self._state.writer and not self._manifest.is_same_project(
-                        manifest
-                    ):
-                        others.add(writer)
-                        continue
-                    source = (self._mirror, writer, manifest.author, commit, files)
-                    self._counts += receive(database, project_id, key, *source)
-                except NewerFormatError as error:
-                    skipped[writer] = f"{name} was skipped: it {error}"
-                except InputError as error:
-                    skipped[writer] = (
-                        f"{name} was skipped, as it is damaged ({error}); its writer's next sync "
-                        "replaces it"
-                    )
-        self._state.other_projects = len(others)
+                if taken.get(writer) != commit and writer not in skipped:
+                    skipped |= self._take(writer, commit)
+        self._state.other_projects = list(skipped.values()).count(None)
         # This home's own is replaced when it next sends.
-        return [why for writer, why in skipped.items() if writer != self._state.writer]
+        return [why for writer, why in skipped.items() if why and writer != self._state.writer]
+
+    def _take(self, writer: str, commit: str) -> dict[str, str | None]:
+        """Nothing, or the writer with why it was skipped: None if it is another project's."""
+        from branchmem.sync.receive import manifest_of, receive
+
+        mirror, name = self._mirror, f"{REFS}{writer:.{_LONGEST_NAME}}"
+        try:
+            if len(writer) > _LONGEST_NAME:
+                raise InputError("its name is too long")
+            files = mirror.files(commit)
+            manifest = manifest_of(mirror, files)
+            name += f" of {manifest.author}" if manifest.author else ""
+            if writer != self._state.writer and not self._manifest.is_same_project(manifest):
+                return {writer: None}
+            place = (self._checkout.database, self._project.id, self._remote.key)
+            self._counts += receive(*place, mirror, writer, manifest.author, commit, files)
+        except NewerFormatError as error:
+            return {writer: f"{name} was skipped: it {error}"}
+        except InputError as error:
+            cure = "its writer's next sync replaces it"
+            return {writer: f"{name} was skipped, as it is damaged ({error}); {cure}"}
+        return {}
 
     def _link_ancestors(self) -> None:
         from branchmem.sync.shallow import link_ancestors
@@ -215,6 +208,7 @@ class Exchange:
             if not (outgoing.chosen or replaced):
                 return {}
             sources = shared.sources(writer)
+            # Files are used again only from a commit that this home has made or taken in.
             is_ours = replaced and shared.tips().get(writer) == replaced
             before = mirror.files(replaced) if replaced and is_ours else []
             unchanged: dict[str | None, list[tuple[str, str]]] = {}
@@ -235,7 +229,8 @@ class Exchange:
             commit = mirror.commit(writer, self._checkout.author, contents())
             after = {file.path: file.object_id for file in mirror.files(commit)}
             new = [file._replace(object_id=after[path]) for path, file in written.items()]
-            old = shared.load(writer, sources.keys() - {after[p] for p in after.keys() - written})
+            used_again = {after[path] for path in after.keys() - written}
+            old = shared.load(writer, sources.keys() - used_again)
 
         mirror.push(self._remote, writer, replaced)
         with self._checkout.database.writing() as connection:

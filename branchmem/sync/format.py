@@ -15,6 +15,8 @@ REFS = "refs/branchmem/"
 MANIFEST = "manifest.json"
 OBSERVATIONS = "observations/"
 EVIDENCE = "evidence/"
+# In a manifest, the remote that holds the ref.
+THIS = "this"
 
 # In bytes. A file is cut after a quarter of its limit, which leaves room for the longest line.
 LARGEST_FILE = 32 << 20

@@ -32,6 +32,8 @@ class State(msgspec.Struct):
     shown: str = ""
     # Digests of each store and destination that the person has agreed to.
     consents: set[str] = set()
+    # The address that it last sent to.
+    sent_to: str | None = None
     auto: bool = False
     auto_sends: bool = False
     synced_at: datetime | None = None

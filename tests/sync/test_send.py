@@ -81,7 +81,8 @@ def test_work_on_a_fork_goes_to_a_private_repository_and_not_upstream(dev, origi
     assert dev.syncs().sent == 0 and not refs_of(origin)
     private = Repo.init(tmp_path / "memory.git", "main", "--bare")
     dev.repo.git("remote", "add", "memory", private.path)
-    assert dev.syncs("memory").sent == 1
+    synced = dev.syncs("memory")
+    assert synced.sent == 1 and "origin stays there" in synced.problems[0]
 
 
 def test_a_branch_that_a_single_branch_clone_pushed_counts_as_pushed(join, dev):
