@@ -46,7 +46,8 @@ def _handle(event: Event, ask: telling.Ask) -> tuple[str, str]:
             lost = f"branchmem cannot keep this turn: {log.describe(error)}"
             notices = [lost] if event.kind == clients.PROMPT else []
         # With no record, every event would seem to be the first.
-        event.takes_context &= record.lasts or event.kind == clients.START
+        is_sure = event.kind == clients.START and not record.is_busy
+        event.takes_context &= record.lasts or is_sure
         context, notice = telling.tell(event, session, place, prepared, ask)
     return context, "\n".join(filter(None, [notice, *notices]))
 
@@ -55,7 +56,10 @@ def _complete(event: Event, session: Session) -> None:
     """Add to an event, or to its session, what only the other can tell."""
     if not session.place and event.kind == clients.PROMPT:
         # Its start went unheard, as when the hooks were approved later.
-        session.briefing_due = session.briefing_late = True
+        session.briefing_due = session.briefing_late = session.awaits_start = True
+    elif event.kind in (clients.START, clients.STOP):
+        event.keeps_context |= event.may_be_overtaken and session.awaits_start
+        session.awaits_start = False
     session.parent = event.parent or session.parent
     if session.parent:
         event.session, event.agent_id = session.parent, event.session

@@ -53,6 +53,8 @@ class Session:
     asked: Sequence[str] = ()
     briefing_due = False
     briefing_late = False
+    # Its first turn has begun, and its start has not been heard.
+    awaits_start = False
     # Its context was cut, and may no longer hold its own turns.
     compacted = False
     # Until this time, tool calls wait for no store, as it was slow or out of reach.
@@ -88,17 +90,19 @@ class Record:
         self._name = "-".join(spool.key(name) for name in (session, agent) if name)
         self._file: int | None = None
         self._is_in_home = True
+        # Another hook still has it. Then it can be read, but not saved.
+        self.is_busy = False
 
     @property
     def lasts(self) -> bool:
-        """False if there is nowhere to save it."""
-        return self._file is not None
+        """True if it will be saved."""
+        return self._file is not None and not self.is_busy
 
     def __enter__(self) -> Session:
         data = b""
         try:
             self._file = self._open()
-            _lock(self._file)
+            self.is_busy = not _lock(self._file)
             data = os.read(self._file, os.fstat(self._file).st_size)
         except OSError:
             pass
@@ -111,9 +115,10 @@ class Record:
         if not self._is_in_home:
             self._session.drop_words()  # `forget` would not find them
         try:
-            # In place, as the lock is on this file. The spaces cover a longer record's end.
-            os.lseek(self._file, 0, os.SEEK_SET)
-            os.write(self._file, self._session.to_json().ljust(self._size))
+            if not self.is_busy:
+                # In place, as the lock is on this file. The spaces cover a longer record's end.
+                os.lseek(self._file, 0, os.SEEK_SET)
+                os.write(self._file, self._session.to_json().ljust(self._size))
         except OSError:
             pass  # on a full disk, a line may be told twice
         finally:
@@ -150,8 +155,10 @@ def erase_words(session: str) -> None:
     """Erase the prompts and messages of a session, and the records of its subagents."""
     for name in spool.names(SESSIONS):
         if name == spool.key(session):
-            with Record(session) as own:
+            with (record := Record(session)) as own:
                 own.drop_words()
+            if record.is_busy:
+                spool.remove(name, SESSIONS)
         elif _parse(_read(name)).get("contentSessionId") == session:
             spool.remove(name, SESSIONS)
 
@@ -199,20 +206,24 @@ def _parse(data: bytes) -> dict[str, Any]:
     return record if isinstance(record, dict) else {}
 
 
-def _lock(file: int) -> None:
-    """Lock a file until it is closed. A hook that hangs holds the others up for a while only."""
-    if sys.platform != "win32":
-        import fcntl
+def _lock(file: int) -> bool:
+    """Lock a file until it is closed, where there are locks. False if another hook keeps it."""
+    if sys.platform == "win32":
+        return True
 
-        deadline = time.monotonic() + _LOCK_WAIT
-        while time.monotonic() < deadline:
-            try:
-                return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                time.sleep(0.002)
-            except OSError:
-                break  # this file system has no locks
-    return None
+    import fcntl
+
+    deadline = time.monotonic() + _LOCK_WAIT
+    while time.monotonic() < deadline:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.002)
+            continue
+        except OSError:
+            pass  # this file system has none
+        return True
+    return False
 
 
 def _temporary_folder() -> str:

@@ -113,6 +113,8 @@ class Event:
     # At a start: the earlier context is still there and, if so, the briefing in it too.
     keeps_context: bool = False
     keeps_briefing: bool = True
+    # At a start: the client does not wait for this hook, so the first prompt's may come first.
+    may_be_overtaken: bool = False
     # Whether context in the hook's reply would reach the model.
     takes_context: bool = True
     call: Call | None = None

@@ -121,7 +121,8 @@ class Copilot(Client):
             fields["tool_response"] = payload["tool_result"]
         events = super().read_hook(fields)
         for event in events:
-            event.keeps_briefing = False  # on resuming, it drops what it got at the start
+            event.may_be_overtaken = payload.get("source") == "new"
+            event.keeps_briefing = payload.get("source") != "resume"
             if event.kind == STOP:
                 event.text = event.text or _last_answer(_transcript_until(payload))
         return events

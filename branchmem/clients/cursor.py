@@ -97,7 +97,7 @@ class Cursor(Client):
         session = required(payload, "conversation_id", "session_id")
         event = Event(_EVENTS[name], self.name, session, folder)
         event.takes_context = name in _TAKING_CONTEXT
-        event.keeps_context = name == "sessionStart"  # which the first prompt may overtake
+        event.may_be_overtaken = name == "sessionStart"
         event.continued = name == "preCompact" or bool(payload.get("loop_count"))
         if event.kind == PROMPT:
             self.read_prompt(event, text_in(payload, "prompt"))

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from branchmem import Memory
+from branchmem.capture import sessions
 from tests.capture.agents import (
     UNHURRIED,
     Agent,
@@ -15,6 +16,7 @@ from tests.capture.agents import (
     payload,
     sh,
     spool_bytes,
+    spooled,
 )
 from tests.support.commands import run, sandboxed
 
@@ -152,6 +154,21 @@ def test_a_compaction_that_takes_no_context_brings_the_briefing_afterwards(sessi
 def test_a_session_whose_start_went_unheard_is_briefed_at_its_first_prompt(session, memory, shop):
     assert NOTE in Session(shop, "other").asked()
     assert memory.status().last_session.late
+
+
+def test_a_start_that_the_first_prompt_overtook_briefs_no_second_time(session, memory, shop):
+    other = Session(shop, "other", "copilot")
+    assert NOTE in other.asked()
+    assert other.starts("new") == ""
+    assert not memory.status().last_session.late
+
+
+@pytest.mark.slow
+def test_a_hook_that_waits_in_vain_for_another_captures_and_tells_nothing(session):
+    with sessions.Record("s1"):
+        assert session.reads() == ""
+    assert len(spooled()) == 1
+    assert NOTE in session.reads()
 
 
 def test_a_subagent_is_told_what_its_parent_was(session, shop):
