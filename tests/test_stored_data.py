@@ -10,9 +10,20 @@ import pytest
 from branchmem.store.migrate import upgrade_store
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees
+from tests.sync.people import write_ref
 
 STORED = Path(__file__).with_name("stored")
 STORES = ("branchmem.db", "postgresql.sql", "export.jsonl")
+VERDICTS = {
+    "Prices are floats": False,  # superseded
+    "Prices are whole cents": True,
+    "Ask before deploying": True,
+    "Tokens expire after 15 minutes": True,  # carried, then squashed
+    "Refresh tokens rotate": True,  # squashed
+    "GraphQL is slower here": False,
+    "The staging server is shared": True,  # promoted
+    "A spike without a commit": False,
+}
 
 
 def kept(*names, beside="shop.bundle"):
@@ -54,16 +65,7 @@ def is_within(old, new):
 @kept(*STORES)
 def test_every_observation_keeps_its_verdict(shop):
     with opened(shop) as memory:
-        assert {o.title: o.visible for o in memory.list(all=True)} == {
-            "Prices are floats": False,  # superseded
-            "Prices are whole cents": True,
-            "Ask before deploying": True,
-            "Tokens expire after 15 minutes": True,  # carried, then squashed
-            "Refresh tokens rotate": True,  # squashed
-            "GraphQL is slower here": False,
-            "The staging server is shared": True,  # promoted
-            "A spike without a commit": False,
-        }
+        assert {o.title: o.visible for o in memory.list(all=True)} == VERDICTS
 
 
 @kept(*STORES)
@@ -85,6 +87,18 @@ def test_nothing_that_the_release_exported_is_missing_or_imported_twice(stored, 
     then, now = (text.splitlines() for text in (export.read_text(), output.getvalue()))
     for old, new in zip(then, now, strict=True):
         assert is_within(json.loads(old), json.loads(new))
+
+
+@kept("sync")
+def test_a_ref_that_the_release_sent_is_received(stored, shop):
+    origin = shop.clone("origin.git", "--bare")
+    shop.git("remote", "set-url", "origin", origin.path)
+    files = {path.relative_to(stored).as_posix(): path for path in stored.rglob("*.json*")}
+    write_ref(origin, "dev", {name: path.read_bytes() for name, path in files.items()})
+    with opened(shop) as memory:
+        assert memory.sync("origin", receive_only=True).problems == ()
+        sent = {title: is_visible for title, is_visible in VERDICTS.items() if "spike" not in title}
+        assert {o.title: o.visible for o in memory.list(all=True)} == sent
 
 
 @kept("spool")
