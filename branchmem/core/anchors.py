@@ -53,6 +53,8 @@ class Origin:
     name: str | None = None
     # When the clone was created, which a copy of it can tell as well.
     created: int | None = None
+    # The state of the refs, since a position comes again once a reflog has expired.
+    refs: str | None = None
     # Jujutsu's id of the change that was being worked on.
     change_id: str | None = None
     # The commit whose change this is, if a reset turned that back into edits.

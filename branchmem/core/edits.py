@@ -119,7 +119,6 @@ class Likeness(NamedTuple):
     touched: int
     found: int
     shares_a_file: bool
-    overlaps: bool
 
     @classmethod
     def of(cls, edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> Likeness:
@@ -129,13 +128,7 @@ class Likeness(NamedTuple):
             touched=sum(len(edit.substance) for edit, _ in shared),
             found=sum(len(edit.found_in(other)) for edit, other in shared),
             shares_a_file=bool(shared),
-            overlaps=any(not any(edit) or edit.overlaps(other) for edit, other in shared),
         )
-
-    @property
-    def is_exact(self) -> bool:
-        """In those of the files that the commit changes."""
-        return self.shares_a_file and self.found == self.touched
 
     @property
     def has_half(self) -> bool:

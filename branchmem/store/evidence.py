@@ -29,7 +29,7 @@ _KEYS = select(anchors.c.key, anchors.c.id).where(anchors.c.project_id == bindpa
 _BY_KEY = _KEYS.where(anchors.c.key == bindparam("key"))
 _NEWEST_TIPS = 100
 _NEVER = 2**62
-_SINCE_0_3 = ("name", "created", "change_id", "undoes")
+_SINCE_0_3 = ("name", "created", "refs", "change_id", "undoes")
 
 
 def intern(
@@ -120,7 +120,7 @@ def _key(anchor: Anchor) -> str:
     origin = anchor.origin
     if origin is None:
         return anchor.commit or anchor.state.value
-    # While HEAD has not moved, findings share their fate. An edit may be restored and made again.
+    # While no ref has moved, findings share their fate. An edit may be restored and made again.
     is_timeless = origin.position and not (origin.edits and origin.created)
     identity = replace(origin, time=0, millisecond=0) if is_timeless else origin
     return digest(dump_origin(identity))

@@ -275,6 +275,17 @@ def test_without_reflogs_the_graph_still_tells_which_commit_came_first(tmp_path)
     assert sees(repo) == "A"
 
 
+def test_a_new_branch_with_an_old_name_stays_apart_after_the_reflogs_expire(repo):
+    for title in ("Old", "New"):
+        repo.git("branch", "-D", "fix", check=False)
+        assert sees(repo) == ("Old" if title == "New" else "")
+        repo.git("reflog", "expire", "--expire=now", "--all")
+        repo.branch("fix")
+        store(repo, title)
+        repo.switch("main")
+    assert sees(repo) == "Old"
+
+
 def test_a_sibling_that_is_merged_and_deleted_does_not_take_a_finding_along(repo):
     repo.branch("feat")
     store(repo, "A")

@@ -120,6 +120,7 @@ def _origin(head: _Head, time: datetime, repository: Repository, clone: str) -> 
         millisecond=time.microsecond // 1000,
         position=head.position,
         created=repository.created,
+        refs=repository.signature().digest[:12] if head.position else None,
         change_id=change.change_id if change and head.at.commit_sha in change.parents else None,
     )
 
