@@ -21,9 +21,10 @@ from branchmem.visibility.rule import Facts, follow_links
 from branchmem.visibility.survey import Survey
 from branchmem.visibility.view import Target
 
-# In commits. A whole walk is exact, where a difference trusts dates, so a short history gets one.
+# In commits. A whole walk costs less than a difference where the history is short.
 _SHORT_HISTORY = 2_000
 _MANY_NEW = 500
+_MOST_FORKS = 20
 
 
 def head_of(target: Target) -> BranchInfo:
@@ -156,17 +157,34 @@ def _reachable(
 def _by_difference(
     repository: Repository, last: _Walk, head: str, new: Set[str], graph: Graph
 ) -> set[str] | None:
-    """The ancestors of `head`, from those of the last one. None if that has been collected."""
+    """The ancestors of `head`, from those of the last one. None if it takes a whole walk."""
     inside, below = {*last.inside, last.head}, head
     while below != last.head and below in graph and len(graph[below].parents) == 1:
         inside.add(below)
         below = graph[below].parents[0]
+    outside: dict[str, list[str]] = {}  # each with its parents
     if below != last.head:  # it is not merely that commits were made
         try:
-            moves = repository.git("rev-list", "--left-right", f"{last.head}...{head}", "--")
+            both = f"{last.head}...{head}"
+            moves = repository.git("rev-list", "--left-right", "--parents", both, "--")
         except GitError:
-            return None
-        for line in moves.split():
-            (inside.add if line[0] == ">" else inside.discard)(line[1:])
+            return None  # the last HEAD was collected
+        for commit, *parents in map(str.split, moves.splitlines()):
+            if commit[0] == ">":
+                inside.add(commit[1:])
+            else:
+                outside[commit[1:]] = parents
     unknown = set(list_commits(repository, new - inside, (), "--no-walk"))
-    return inside | (unknown - set(list_commits(repository, unknown, [head])))
+    lines = list_commits(repository, unknown, [head], "--parents")
+    outside |= {commit: parents for commit, *parents in map(str.split, lines)}
+    if outside.keys() & {*last.inside, *new} and not _is_outside(repository, head, outside):
+        return None
+    return (inside | unknown) - outside.keys()
+
+
+def _is_outside(repository: Repository, head: str, commits: Mapping[str, Sequence[str]]) -> bool:
+    """True if `head` has none of `commits`. Wrong dates mislead rev-list, but not this."""
+    oldest = {sha for sha, parents in commits.items() if commits.keys().isdisjoint(parents)}
+    if len(oldest) > _MOST_FORKS:
+        return False
+    return oldest <= set(repository.git("merge-base", "--independent", head, *oldest).split())

@@ -164,3 +164,15 @@ def test_a_long_history_is_followed_by_its_differences(repo, monkeypatch):
     assert sees(repo) == "A B C D"
     repo.switch("--detach", f"{first}~1")
     assert sees(repo) == "C"
+
+
+def test_wrong_dates_do_not_mislead_the_differences(repo, monkeypatch):
+    monkeypatch.setattr("branchmem.visibility.facts._SHORT_HISTORY", 0)
+    store(repo, "Base", commit="HEAD~")
+    older = repo.commit("app.py")
+    for line in range(1, 11):
+        repo.edit("lib.py", line)
+        repo.save(GIT_COMMITTER_DATE="2001-01-01T00:00:00Z")
+    assert sees(repo) == "Base"
+    store(repo, "A", commit=older)
+    assert sees(repo) == "A Base"

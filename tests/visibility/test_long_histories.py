@@ -113,7 +113,7 @@ def test_a_note_deep_in_a_rewritten_history_is_followed_like_any_other(repo):
     assert sees(repo) == "A B"
 
 
-def test_a_commit_costs_five_git_processes_and_a_switch_three(tmp_path, git_calls, monkeypatch):
+def test_a_commit_costs_five_git_processes_and_a_switch_four(tmp_path, git_calls, monkeypatch):
     monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")  # a reftable takes one more
     monkeypatch.setattr("branchmem.visibility.facts._SHORT_HISTORY", 0)
     repo = Repo.started(tmp_path / "origin").clone("clone")
@@ -131,4 +131,4 @@ def test_a_commit_costs_five_git_processes_and_a_switch_three(tmp_path, git_call
 
         memory.store("A")
         assert processes_after(lambda: repo.commit("feat.py", 20)) == 5
-        assert processes_after(lambda: repo.switch("main")) == 3
+        assert processes_after(lambda: repo.switch("main")) == 4
