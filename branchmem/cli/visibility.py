@@ -46,7 +46,7 @@ def promote(
     """Make observations visible where git cannot prove it.
 
     \b
-    Example, after a squash whose conflicts were resolved by hand:
+    Example, after a review that rewrote most of a branch:
       branchmem promote --branch feature/oauth --commit main
     """
     if not ids and branch is None:

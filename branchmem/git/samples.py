@@ -39,12 +39,12 @@ class FileSample(NamedTuple):
     words: Edit = Edit()
 
     @classmethod
-    def of(cls, change: Change, file: FileChange, most: int | None = None) -> FileSample:
+    def of(cls, change: Change, file: FileChange, most: int) -> FileSample:
         """The hashes of the lines that tell this change from others, with at most so many a kind.
 
         The lowest are kept, so that a line is in the samples of all the commits that touch it.
         """
-        if (patch := change.patch_of(file)) is None:
+        if not most or (patch := change.patch_of(file)) is None:
             return cls._of_blobs(file)
         written = [*dropwhile(_COMMENT.match, patch.added)] if file.is_new else patch.added
         added, removed, places = (
@@ -56,12 +56,12 @@ class FileSample(NamedTuple):
             for lines, own, limit in (
                 (added, added.keys() - removed.keys(), most),
                 (removed, removed.keys() - added.keys(), most),
-                (places, places.keys(), most and most // 4),
+                (places, places.keys(), most // 4),
             )
         ]
         # A short hash would give a weak secret away.
         text = decode(b"\n".join(line for lines in kept for line in lines.values()))
-        if most and (redacted := redact(text)) != text:
+        if (redacted := redact(text)) != text:
             safe = set(redacted.split("\n"))
             kept = [{h: line for h, line in some.items() if decode(line) in safe} for some in kept]
         new, old = (
@@ -121,8 +121,14 @@ def _word_pairs(lines: Iterable[bytes]) -> frozenset[int]:
 
 
 def sample_of(change: Change) -> Sample:
-    """Every hash of a change."""
-    return {file.path: FileSample.of(change, file) for file in change.files}
+    """The sample by which a change is looked for."""
+    most = min(limits.SAMPLE_OF_A_FILE, limits.SAMPLE_OF_A_COMMIT // (len(change.files) or 1))
+    return {file.path: FileSample.of(change, file, most) for file in change.files}
+
+
+def hashes_of(change: Change) -> Sample:
+    """Every hash of a change, in which to look for a sample."""
+    return {f.path: FileSample.to_search(change, f, with_words=True) for f in change.files}
 
 
 def net_of(samples: Iterable[Sample]) -> Sample:
@@ -136,15 +142,14 @@ def net_of(samples: Iterable[Sample]) -> Sample:
 
 def dump_sample(change: Change) -> str:
     """The sample as it is stored: for each file, its blobs and five lists of hashes."""
-    most = min(limits.SAMPLE_OF_A_FILE, limits.SAMPLE_OF_A_COMMIT // (len(change.files) or 1))
-    read = change if most else Change(change.files, None)
 
     def dump(file: FileSample) -> str:
         lists = (sorted(hashes) for hashes in (*file.lines, *file.words[:2]))
         packed = (b64encode(struct.pack(f">{len(some)}I", *some)).decode() for some in lists)
         return ",".join((file.old_blob, file.new_blob, *packed))
 
-    return " ".join(dump(FileSample.of(read, file, most)) for file in change.files)
+    sample = sample_of(change)
+    return " ".join(dump(sample[file.path]) for file in change.files)
 
 
 def load_sample(paths: Sequence[str], text: str | None) -> Sample:

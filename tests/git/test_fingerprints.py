@@ -26,7 +26,7 @@ trees = st.dictionaries(st.sampled_from(["a", "b c", ":é", 'q"\t']), contents, 
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(st.lists(trees, min_size=3, max_size=4))
 @example([{"a": b"text\n"}, {"a": b""}, {}])
-def test_the_fingerprint_of_a_stretch_is_the_sum_of_its_steps(history):
+def test_the_sums_of_a_range_are_the_totals_of_its_commits(history):
     with tempfile.TemporaryDirectory() as scratch:
         repo, commits = Repo.init(scratch), []
         for tree in history:
@@ -35,12 +35,12 @@ def test_the_fingerprint_of_a_stretch_is_the_sum_of_its_steps(history):
             for name, content in tree.items():
                 (repo.path / name).write_bytes(content)
             repo.git("add", "-A")
-            repo.git("commit", "--allow-empty", "-m", "step")
+            repo.git("commit", "--allow-empty", "-m", "change")
             commits.append(repo.head)
-        steps = [(commit, parent) for parent, commit in pairwise(commits)]
+        pairs = [(commit, parent) for parent, commit in pairwise(commits)]
         whole = (commits[-1], commits[0])
-        changes = Diffs(Repository.locate(scratch)).changes([*steps, whole])
+        changes = Diffs(Repository.locate(scratch)).changes([*pairs, whole])
 
-    sums = zip(*(changes[step].sums for step in steps), strict=True)
+    sums = zip(*(changes[pair].sums for pair in pairs), strict=True)
     assert tuple(sum(parts) % SUM_MODULUS for parts in sums) == changes[whole].sums
     assert bool(changes[whole].sums.blobs) == (history[0] != history[-1])

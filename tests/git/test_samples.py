@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from branchmem.core import limits
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.git.samples import Overlap, dump_sample, load_sample, sample_of
+from branchmem.git.samples import Overlap, dump_sample, hashes_of, load_sample
 
 
 def change_of(repo, name, *lines):
@@ -31,7 +31,7 @@ def test_a_large_change_is_stored_in_a_bounded_sample_and_found_whole(repo):
     sample = stored(change)
     assert len(sample["app.py"].lines.added) == limits.SAMPLE_OF_A_FILE
     assert len(dump_sample(change)) < 1_000
-    assert Overlap.of(sample, sample_of(change)).share == 1
+    assert Overlap.of(sample, hashes_of(change)).share == 1
 
 
 def test_no_hash_of_a_line_with_a_secret_is_stored(repo):

@@ -80,6 +80,22 @@ def test_a_hosted_squash_reaches_a_clone_that_never_had_the_branch(url, repo):
     assert sees(teammate) == "A B"
 
 
+def test_an_edited_squash_reaches_a_clone_that_never_had_the_branch(url, repo):
+    repo.branch("feat")
+    repo.define("cart.py", "total")
+    tip = repo.save()
+    note = store(repo, "A")
+    repo.switch("main")
+    teammate = repo.clone("teammate", "--single-branch")
+    teammate.define("cart.py", "total")
+    teammate.tweak("cart.py", "total", 1)
+    landed = teammate.save_as_host()
+    assert sees(teammate) == "A"
+    assert why(teammate, note) == (
+        f"visible: {tip[:7]} on feat landed as {landed[:7]} (squash, 92% of the lines, same author)"
+    )
+
+
 def test_a_branch_that_merged_main_lands(feat):
     feat.switch("main")
     feat.commit("lib.py")

@@ -15,6 +15,7 @@ from itertools import chain
 from math import inf
 
 from branchmem.core import limits
+from branchmem.core.anchors import Fingerprint
 from branchmem.git.ancestry import closure
 from branchmem.git.commits import Commit, newest_first
 from branchmem.git.diffs import EarlierNames
@@ -101,7 +102,8 @@ def find_candidates(
     searched = {sha for sha, c in history.unmerged.items() if c.committed >= first} | new
     if unmerged_starts := [start for found, start in starts.items() if not is_merged(found)]:
         searched |= set(filter(history.is_on_default, history.since(min(unmerged_starts))))
-    index = _Index(history, _within_limit([history.commits[sha] for sha in searched], starts))
+    sought = fingerprints.keys() if new else set().union(*(found.diffs for found in starts))
+    index = _Index(history, _within_limit(history, searched, [fingerprints[s][0] for s in sought]))
 
     touched = {name for sha in new for name in index.names_in(sha)}
     concerned = {
@@ -131,13 +133,12 @@ def with_contents(history: History, candidates: Iterable[Candidate]) -> Iterator
         yield [replace(each, change=change) for each in by_commit[history.commits[sha]]]
 
 
-def _within_limit(commits: list[Commit], ranges: Collection[Range]) -> list[Commit]:
-    """The commits but merges. Of too many: those with a witness, then the soonest after a range."""
-    commits = [commit for commit in commits if len(commit.parents) == 1]
-    if len(commits) <= limits.PATHS_READ or not ranges:
+def _within_limit(history: History, shas: Set[str], sought: Sequence[Fingerprint]) -> list[Commit]:
+    """The commits but merges. Of too many: those with a witness, and the soonest after the work."""
+    commits = [commit for sha in shas if len((commit := history.commits[sha]).parents) == 1]
+    if len(commits) <= limits.PATHS_READ:
         return commits
-    witness = Witnesses([found[sha] for found in ranges for sha in found.diffs])
-    ends = [-inf, *sorted(found.latest for found in ranges)]
+    witness, ends = Witnesses(sought), [-inf, *sorted(each.made for each in sought)]
 
     def rank(commit: Commit) -> tuple[float, str]:
         delay = commit.committed - ends[bisect(ends, commit.committed) - 1]
@@ -182,7 +183,9 @@ def _likeliest(
 ) -> list[Commit]:
     """The `most` commits nearest by paths for each kind of witness, or none. The best is first."""
     dates = {found[sha].authored for sha in found.diffs}
-    room = {"subject": most + len(found.diffs), "author": most, None: most}
+    # Paths tell little where there are few, and an author comes back to the same file.
+    by_author = most * max(1, 4 - len(found.paths))
+    room = {"subject": most + len(found.diffs), "author": by_author, None: most}
     least = {"subject": 0, "author": limits.SHARE_OF_A_TIP, None: limits.MOST}
     ranked: dict[str | None, list[tuple[float, int, Commit]]] = {witness: [] for witness in room}
     for commit, of_commit, of_range in sharing:

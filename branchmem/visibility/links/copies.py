@@ -13,7 +13,7 @@ from branchmem.core.anchors import Fingerprint, Link
 from branchmem.git.commits import Commit, newest_first
 from branchmem.git.fingerprints import Change
 from branchmem.git.reflog import Kind
-from branchmem.git.samples import Overlap, load_sample, sample_of
+from branchmem.git.samples import Overlap, hashes_of, load_sample
 from branchmem.visibility.history import History
 from branchmem.visibility.links.evidence import LinkGraph
 from branchmem.visibility.links.likeness import is_enough
@@ -99,7 +99,7 @@ def _link(old: Fingerprint, commit: Commit, change: Change | None) -> Link | Non
     if old.commit in commit.sources:
         return Link(*ends, "squash" if len(commit.sources) > 1 else "cherry-pick")
     own = load_sample(old.paths, old.sample)
-    overlap = Overlap.of(own, sample_of(change)) if change and own else Overlap()
+    overlap = Overlap.of(own, hashes_of(change)) if change and own else Overlap()
 
     if old.change_id and old.change_id == commit.change_id:
         witness, is_copy = "change id", True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -10,8 +10,9 @@ from branchmem.core import limits
 from branchmem.core.anchors import Link
 from branchmem.git.ancestry import ancestors
 from branchmem.git.commits import Commit
+from branchmem.git.fingerprints import Change
 from branchmem.git.reflog import Entry, Kind
-from branchmem.git.samples import Overlap, Sample, net_of, sample_of
+from branchmem.git.samples import Overlap, Sample, hashes_of, net_of, sample_of
 from branchmem.visibility.history import History
 
 
@@ -105,11 +106,16 @@ def find_rewritten(history: History, rewrites: Sequence[Rewrite]) -> list[Link]:
         # Where entries have expired, the one before an amend may be another commit's.
         elif before.parents == after.parents:
             links.append(Link(before.sha, after.sha, "amend"))
-    pairs = (c.pair for _, olds, news in replays for c in (*olds, *news) if len(c.parents) == 1)
-    samples = {sha: sample_of(change) for (sha, _), change in history.diffs.each_change(pairs)}
+    samples = {c: sample_of(change) for c, change in _changes(history, (r[1] for r in replays))}
+    files = (file for sample in samples.values() for file in sample.values())
+    wanted = {hashed for file in files for some in (*file.lines, *file.words) for hashed in some}
+    hashes = {
+        commit: {path: file.within(wanted) for path, file in hashes_of(change).items()}
+        for commit, change in _changes(history, (r[2] for r in replays))
+    }
     for rewrite, olds, news in replays:
-        own = {commit: samples[commit.sha] for commit in olds if commit.sha in samples}
-        made = {commit: samples[commit.sha] for commit in news if commit.sha in samples}
+        own = {commit: samples[commit] for commit in olds if commit in samples}
+        made = {commit: hashes[commit] for commit in news if commit in hashes}
         became = _by_lines(rewrite.kind, own, made)
         if rewrite.kind == "rebase":
             # If none was dropped, the rest were folded into others.
@@ -119,6 +125,12 @@ def find_rewritten(history: History, rewrites: Sequence[Rewrite]) -> list[Link]:
         became |= {merge.sha: rewrite.after for merge in merges}  # a rebase flattens them
         links += [Link(old, new, rewrite.kind) for old, new in became.items()]
     return links
+
+
+def _changes(history: History, lists: Iterable[list[Commit]]) -> Iterator[tuple[Commit, Change]]:
+    """The change of each commit in these lists, but for merges."""
+    pairs = (commit.pair for commits in lists for commit in commits if len(commit.parents) == 1)
+    return ((history.commits[sha], change) for (sha, _), change in history.diffs.each_change(pairs))
 
 
 _Samples = Mapping[Commit, Sample]
