@@ -22,7 +22,7 @@ library stands its running worker, over HTTP. It filters by no branch and marks 
 
 def describe_machine(work: Path, claude_mem: Path | None) -> None:
     facts = [
-        f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores",
+        f"{platform.system()} with {os.cpu_count()} {platform.machine()} cores",
         f"Python {platform.python_version()}",
         f"SQLite {sqlite3.sqlite_version}",
         git(work, "version").replace(" version", "").strip(),
