@@ -137,6 +137,8 @@ class Claude(Client):
         return events
 
     def read_transcript(self, transcript: Transcript) -> Generator[Event]:
+        about = b"".join(last_lines(transcript.path.removesuffix(".jsonl") + ".meta.json"))
+        transcript.agent_type = text_in(parse_object(about), "agentType")
         reader = _TranscriptReader(transcript)
         for record in transcript.records():
             yield from reader.read(record)

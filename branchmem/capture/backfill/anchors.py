@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from branchmem.capture.backfill.history import PastHistory
@@ -17,7 +18,6 @@ from branchmem.core.records import Draft
 from branchmem.git import worktree
 from branchmem.git.commits import Commit
 from branchmem.git.head import head_at
-from branchmem.git.repository import Repository
 
 # Stands for the clone and the worktree of past work that no commit holds. Nothing saw it being
 # thrown away, so no briefing may tell it as a dropped attempt.
@@ -31,6 +31,7 @@ class Anchors:
         self._checkout, self._history = checkout, history
         # For a branch that git has lost, the commit that holds the nearest edits made on it.
         self._holders: dict[str, str] = {}
+        self._worktree_at = cache(self._open)
 
     def drafts(self, pieces: Sequence[Distilled], made: Sequence[Commit]) -> list[Draft]:
         """The anchored draft of each piece of a session, which `made` some commits itself."""
@@ -56,8 +57,7 @@ class Anchors:
         holder = holder or (None if piece.edits else self._holders.get(draft.branch or ""))
         if holder:
             return replace(draft, anchor=Anchor(State.COMMITTED, holder))
-        if _is_uncommitted(piece.edits, top, draft.branch):
-            there = Checkout(self._checkout.database, top, self._checkout.project_name)
+        if there := self._checkout_with(piece.edits, top, draft.branch):
             draft = replace(draft, commit_sha=draft.commit_sha or head_at(top).commit_sha)
             return there.anchor_captured(draft, piece.edits, git_failed=False)
         samples = {path: edit.sample() for path, edit in piece.edits.items()}
@@ -65,6 +65,21 @@ class Anchors:
         origin = Origin(_ELSEWHERE, _ELSEWHERE, draft.branch, base, time, edits=samples)
         state = State.THROWN_AWAY if piece.edits else State.IN_DOUBT
         return replace(draft, anchor=Anchor(state, base, origin))
+
+    def _checkout_with(
+        self, edits: dict[str, Edit], top: str, branch: str | None
+    ) -> Checkout | None:
+        """The checkout at `top`, if it is still on the branch and has an edit uncommitted."""
+        there, changed = self._worktree_at(top)
+        for path in changed.intersection(edits):
+            if edits[path].is_applied_to(worktree.read_text(Path(top, path)) or ""):
+                return there if head_at(top).branch == branch else None
+        return None
+
+    def _open(self, top: str) -> tuple[Checkout, set[str]]:
+        there = Checkout(self._checkout.database, top, self._checkout.project_name)
+        repository = there.repository if Path(top, ".git").exists() else None
+        return there, set(worktree.changed_paths(repository) if repository else ())
 
     def _note(self, piece: Distilled, holder: str | None) -> None:
         if holder and piece.draft.files_modified and piece.draft.branch:
@@ -87,13 +102,3 @@ def _holder(piece: Distilled, made: Sequence[Commit], history: PastHistory) -> s
         return head and history.landed(head)
     following = history.next_on(piece.place["branch"], time)
     return history.holder(piece.edits, time, [*made, *filter(None, [following])])
-
-
-def _is_uncommitted(edits: dict[str, Edit], top: str, branch: str | None) -> bool:
-    """True if the worktree is still on the branch, and its files still have one of the edits."""
-    texts = ((path, edit, worktree.read_text(Path(top, path))) for path, edit in edits.items())
-    held = [path for path, edit, text in texts if text and edit.is_applied_to(text)]
-    repository = Repository.locate(top) if held else None
-    if not repository or head_at(top).branch != branch:
-        return False
-    return bool(worktree.changed_paths(repository, held))

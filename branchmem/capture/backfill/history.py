@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import islice, takewhile
-from operator import attrgetter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, islice, takewhile
+from operator import attrgetter, neg
 
 from branchmem.core import limits
 from branchmem.core.edits import Edit, Likeness
@@ -32,7 +32,7 @@ FEW_LINES = 3  # Fewer may be written anywhere, so their surroundings must agree
 _READ_AHEAD = 16  # commits
 _PATCHES_KEPT = 6 * limits.MB
 _MERGED = re.compile(r"Merge (?:pull request #\d+ from [^/\s]+/(\S+)|branch '(\S+)')")
-_committed = attrgetter("committed")
+_committed, _time = attrgetter("committed"), attrgetter("time")
 
 
 class PastHistory:
@@ -46,7 +46,12 @@ class PastHistory:
         branches = {name: f"refs/heads/{name}" for name in refs.local}
         logs = read_reflogs(repository, [*heads.values(), *branches.values()])
         self._head_logs = {top: logs[ref] for top, ref in heads.items()}
-        self._branch_logs = {name: logs[ref] for name, ref in branches.items()}
+        self._branch_logs = {name: sorted(logs[ref], key=_time) for name, ref in branches.items()}
+        self._moves = {
+            top: sorted((entry for entry in log if entry.kind is Kind.CHECKOUT), key=_time)
+            for top, log in self._head_logs.items()
+        }
+        self._logged_on, self._line_of = cache(self._split_log), lru_cache(16)(self._read_line)
 
         tips = refs.tips() | {entry.commit for log in logs.values() for entry in log}
         self.is_empty, self.default_name = not tips, default.name
@@ -82,37 +87,34 @@ class PastHistory:
 
     def branch_entered(self, top: str, after: float, until: float) -> str | None:
         """The branch that a worktree last moved to between two times. "" is a detached HEAD."""
-        moves = [e for e in self._head_logs.get(top, ()) if e.kind is Kind.CHECKOUT]
-        if within := [entry for entry in moves if after < entry.time <= until]:
-            return _branch(within[-1].target, within[-1].commit)
-        if after or top not in self._head_logs:
+        moves = self._moves.get(top, [])
+        last = bisect_right(moves, until, key=_time) - 1
+        if last >= 0 and moves[last].time > after:
+            return _branch(moves[last].target, moves[last].commit)
+        if after or top not in self._moves:
             return None
         return _branch(moves[0].source) if moves else head_at(top).branch or ""
 
     def stood_at(self, top: str, branch: str | None, time: float) -> str | None:
         """The commit at which a branch, or else a worktree's detached HEAD, stood at a time."""
-        logs = self._branch_logs.get(branch or "", ()), self._logged_on(top, branch or "")
-        for log in logs:
-            if earlier := [entry.commit for entry in log if entry.time <= time]:
-                return earlier[-1]
-        line = self._line_of(branch)
-        # A rebase makes a branch's commits anew, but leaves the time that they were written.
-        when = _committed if branch == self._default.name else attrgetter("authored")
-        for sha in line:
-            commit = self.commits.get(sha)
-            if not commit or when(commit) <= time or not commit.parents:
-                return sha
-        return None
+        for log in (
+            self._branch_logs.get(branch or "", []),
+            self._logged_on(top).get(branch or "", []),
+        ):
+            if earlier := bisect_right(log, time, key=_time):
+                return log[earlier - 1].commit
+        line, depth = self._line_of(branch)[0], self._depth_at(branch, time)
+        return line[min(depth, len(line) - 1)] if line else None
 
     def next_on(self, branch: str | None, time: float) -> Commit | None:
         """The first commit that was written on a branch after a time, if within a day."""
-        line = (self.commits.get(sha) for sha in self._line_of(branch))
-        later = [c for c in line if c and int(time) <= c.authored < time + limits.DAY]
-        return later[-1] if later else None
+        line, depth = self._line_of(branch)[0], self._depth_at(branch, int(time) - 1)
+        commit = self.commits.get(line[depth - 1]) if depth else None
+        return commit if commit and int(time) <= commit.authored < time + limits.DAY else None
 
     def first_after(self, head: str, branch: str | None, time: float) -> str:
         """The first commit from `time` on that follows `head` on its branch, or else `head`."""
-        line = [*takewhile(head.__ne__, self._line_of(branch))]
+        line = [*takewhile(head.__ne__, self._line_of(branch)[0])]
         if head in self._on_default and self._default.tip:
             first_parents = read_first_parents(self._repository, self._default.tip)
             line = first_parents.chain[: first_parents.arrival.get(head, -1) + 1]
@@ -201,23 +203,34 @@ class PastHistory:
         read = self._diffs.changes(commit.pair for commit in commits)
         self._changes |= {commit.sha: read.get(commit.pair) for commit in commits}
 
-    def _logged_on(self, top: str, branch: str) -> Iterator[Entry]:
-        """The entries of a worktree's log that were made on a branch, which may be deleted now."""
-        current = self.branch_entered(top, 0, 0)
+    def _split_log(self, top: str) -> dict[str, list[Entry]]:
+        """A worktree's log by the branch that each entry was made on, which may be deleted now."""
+        by_branch = defaultdict(list)
+        current = self.branch_entered(top, 0, 0) or ""
         for entry in self._head_logs.get(top, ()):
             if entry.kind is Kind.CHECKOUT:
                 current = _branch(entry.target, entry.commit)
-            if current == branch:
-                yield entry
+            by_branch[current].append(entry)
+        return {branch: sorted(log, key=_time) for branch, log in by_branch.items()}
 
-    def _line_of(self, branch: str | None) -> Iterator[str]:
-        """A branch's first parents, from its tip. A deleted one is found by the merge of it."""
+    def _read_line(self, branch: str | None) -> tuple[list[str], list[int]]:
+        """A branch's first parents from its tip, and at each the earliest time so far.
+
+        A deleted branch is found by the merge of it.
+        """
         refs, name = self._refs, branch or ""
         tips = (refs.local.get(name), *map(refs.remote.get, refs.namesakes(name)))
-        sha = next(filter(None, tips), None) or self._merged.get(name)
-        while sha:
-            yield sha
-            sha = next(iter(self.commits[sha].parents), None) if sha in self.commits else None
+        line = [*filter(None, [next(filter(None, tips), None) or self._merged.get(name)])]
+        while line and (commit := self.commits.get(line[-1])) and commit.parents:
+            line.append(commit.parents[0])
+        # A rebase makes a branch's commits anew, but leaves the time that they were written.
+        when = _committed if branch == self._default.name else attrgetter("authored")
+        times = (when(self.commits[sha]) if sha in self.commits else 0 for sha in line)
+        return line, list(accumulate(times, min))
+
+    def _depth_at(self, branch: str | None, time: float) -> int:
+        """How many of a branch's first parents came after a time."""
+        return bisect_left(self._line_of(branch)[1], -time, key=neg)
 
     @cached_property
     def _merged(self) -> dict[str, str]:
