@@ -208,6 +208,7 @@ def host(origin):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_over_http_it_uses_the_persons_credentials_and_moves_only_what_is_new(
     dev, kim, host, tmp_path, monkeypatch
 ):
