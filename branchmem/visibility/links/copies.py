@@ -13,11 +13,11 @@ from branchmem.core.anchors import Fingerprint, Link
 from branchmem.git.commits import Commit, newest_first
 from branchmem.git.fingerprints import Change
 from branchmem.git.reflog import Kind
-from branchmem.git.samples import Overlap, hashes_of, load_sample
+from branchmem.git.samples import Overlap, dump_sample, hashes_of, load_sample
 from branchmem.visibility.history import History
 from branchmem.visibility.links.evidence import LinkGraph
 from branchmem.visibility.links.likeness import is_enough
-from branchmem.visibility.links.ranges import ByCommit, fingerprint_of
+from branchmem.visibility.links.ranges import ByCommit
 
 
 def find_copies(
@@ -36,7 +36,9 @@ def find_copies(
     # Most of the default branch is fingerprinted without its changes.
     undiffed = (old.commit for olds in by_copy.values() for old in olds if old.sample is None)
     diffed = {
-        commit.sha: fingerprint_of(commit, commit.parents[0], change)
+        commit.sha: fingerprints[commit.sha][0]._replace(
+            paths=tuple(file.path for file in change.files), sample=dump_sample(change)
+        )
         for commit, change in _changes(history, history.read(undiffed).values())
         if change
     }

@@ -53,10 +53,12 @@ def find_likenesses(
 def _matches(history: History, candidate: Candidate, known: LinkGraph) -> Iterator[_Match]:
     """The parts of the range that the candidate is like: a branch up to a tip, or one commit."""
     commit, found = candidate.commit, candidate.range
+    touched = set().union(*candidate.names.values())
     present = {
         sha
         for sha, diffs in found.diffs.items()
         if found[sha].made <= commit.committed
+        if any(not touched.isdisjoint(diff.paths) for diff in diffs)
         if any(_has_part(candidate, found.sample(diff), limits.SHARE_OF_A_TIP) for diff in diffs)
         if candidate.can_follow(history, sha)
     }
@@ -76,11 +78,9 @@ def _matches(history: History, candidate: Candidate, known: LinkGraph) -> Iterat
 
 def _has_part(candidate: Candidate, own: Sample, share: float) -> bool:
     """True if it has that share of the lines or words. Of a change with neither: the files."""
-    if candidate.sample.keys().isdisjoint(own):
-        return False
     overlap = Overlap.of(own, candidate.sample, fewest_words=1)
     if not overlap.size:
-        return own.keys() <= candidate.sample.keys()
+        return bool(own) and own.keys() <= candidate.sample.keys()
     return overlap.found > 0 and overlap.share >= share
 
 

@@ -77,17 +77,17 @@ def take_fingerprints(
         if len(its) <= limits.LARGEST_MERGE or len(chosen[pair[0]].parents) == 1
     )
     found = {
-        (sha, parent): fingerprint_of(chosen[sha], parent, change)
+        (sha, parent): _fingerprint(chosen[sha], parent, change)
         for (sha, parent), change in history.diffs.each_change(readable)
     }
     return [
-        found.get((sha, parent)) or fingerprint_of(commit, parent, None)
+        found.get((sha, parent)) or _fingerprint(commit, parent, None)
         for sha, commit in chosen.items()
         for parent in (commit.parents if sha in diffed else commit.parents[:1]) or [""]
     ]
 
 
-def fingerprint_of(commit: Commit, parent: str, change: Change | None) -> Fingerprint:
+def _fingerprint(commit: Commit, parent: str, change: Change | None) -> Fingerprint:
     return Fingerprint(
         commit.sha,
         parent,
