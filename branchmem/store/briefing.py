@@ -29,6 +29,8 @@ HORIZON = 1_000
 _START = 200  # characters
 
 _c = observations.c
+# Whether it was captured from a turn, and not stored on purpose.
+IS_TURN = func.substr(_c.uid, 1, len("turn:")) == "turn:"
 _LIMIT = bindparam("limit", type_=Integer)
 _IDS = bindparam("ids", type_=Integer, expanding=True)
 
@@ -41,6 +43,7 @@ class Candidate(NamedTuple):
     # The title or, where there is none, the start of the narrative.
     opening: str | None
     subtitle: str | None
+    is_turn: bool
     files_modified: list[str]
     lines_written: int | None
     branch: str | None
@@ -53,6 +56,7 @@ _CANDIDATES: Select[Any] = select(
     _c.type,
     func.substr(func.coalesce(_c.title, _c.narrative), 1, _START),
     func.substr(_c.subtitle, 1, _START),
+    IS_TURN,
     _c.files_modified,
     _c.lines_written,
     _c.branch,

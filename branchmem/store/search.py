@@ -33,6 +33,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import UserDefinedType
 
+from branchmem.store.briefing import IS_TURN
 from branchmem.store.database import Database
 from branchmem.store.dialect import built_once, count_up_to, is_sqlite
 from branchmem.store.models import observations
@@ -73,7 +74,7 @@ class Match(NamedTuple):
     title: str
     body: str
     type: str
-    subtitle: str | None
+    is_turn: bool
     files_modified: list[str]
     lines_written: int | None
 
@@ -84,7 +85,7 @@ _MATCH: Select[Any] = select(
     search_index.c.title,
     func.substr(search_index.c.body, 1, _LONGEST_BODY),
     _c.type,
-    _c.subtitle,
+    IS_TURN,
     _c.files_modified,
     _c.lines_written,
 )

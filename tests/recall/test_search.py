@@ -192,6 +192,29 @@ def test_words_that_stand_together_rank_higher(memory):
     assert titles(memory, "timeout lock") == ["near", "far"]
 
 
+def test_a_sentence_finds_the_parts_of_its_paths_and_does_not_insist_on_its_quotes(memory):
+    fill(memory, [("parts", "The merged reftable iterator"), ("quoted", "It is generic")])
+
+    assert titles(memory, "reftable/merged: stop doing lookups") == ["parts"]
+    assert titles(memory, 'merged "generic"') == ["quoted"]
+    assert titles(memory, 'The merged reftable iterator stops using "generic" tables')[0] == "parts"
+
+
+def test_a_task_finds_the_large_change_and_a_question_its_answer(memory):
+    files = [f"cart{n}.py" for n in range(12)]
+    drafts = [
+        Draft(title="Refund webhook is retried on a timeout"),
+        Draft(title="Refund page rewritten", files_modified=files, lines_written=900),
+        Draft(title="Refund page typo mended", files_modified=files[:1], lines_written=1),
+        *(Draft(title=word) for word in ["customers", "see", "status", "history", "dates"]),
+    ]
+    memory.checkout.record(drafts)
+
+    task = "Let customers see the status, history and dates on the refund page"
+    assert titles(memory, task)[0] == drafts[1].title
+    assert titles(memory, "When is it that the refund webhook is retried?")[0] == drafts[0].title
+
+
 def test_old_good_matches_are_found_behind_many_newer_ones(memory, narrow_window):
     narrow_window(20)
     fill(memory, [("cache", "design"), ("both", "queue cache"), ("rare", "zeppelin")])

@@ -166,15 +166,15 @@ def _is_routine(candidate: Candidate, seen: set[str]) -> bool:
     marks = {re.sub(r"\d+", "", opening)} | ({goal} if not candidate.files_modified else set())
     is_repeat = not seen.isdisjoint(marks - {""})
     seen |= marks
-    only_commits = goal and candidate.type == CHANGE and not candidate.files_modified
+    only_commits = candidate.is_turn and candidate.type == CHANGE and not candidate.files_modified
     return bool(is_repeat or only_commits or _MERE_ACTIVITY.match(opening))
 
 
 def _last_turn_first(ranked: list[Choice], newest_first: list[Candidate]) -> list[Choice]:
     """A hand-over must have the last edit, however small, and what was said after it."""
     last_edit = next((c.id for c in newest_first if c.files_modified), 0)
-    last = {last_edit, *(c.id for c in newest_first[:1])}
-    return sorted(ranked, key=lambda choice: choice.id not in last or choice.weight <= _ROUTINE)
+    last = {last_edit, *(c.id for c in newest_first[:1] if not _is_routine(c, set()))} - {0}
+    return [*map(Choice, sorted(last, reverse=True)), *(c for c in ranked if c.id not in last)]
 
 
 def _shared_out(ranked: Shortlist, size: int) -> Shortlist:

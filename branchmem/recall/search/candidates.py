@@ -20,7 +20,7 @@ from branchmem.store.selection import Selection
 
 WINDOW = 100  # matches that one pass over the index brings
 TASK_WORDS = 24
-_PART_WEIGHT = 0.5
+_PART_WEIGHT, _WHOLE_WEIGHT = 0.7, 0.3  # of an identifier or a path
 _MOST_PARTS = 48
 _IN_A_TITLE = 12  # words
 _COMBINED = 6  # common words, of which a match should have as many as can be
@@ -41,11 +41,17 @@ def plan_for_query(query: Query, found: Occurrences) -> Plan | None:
     """Each word weighed by its rarity. None if the project holds none of them."""
     parts = [part for word in query.words for part in word.parts][:_MOST_PARTS]
     found.load([*(word.forms[0] for word in query.words), *parts])
-    meaning = meaning_of(query, found.__getitem__)
-    if meaning is None:
-        return None
+    meaning = meaning_of(query, found.__getitem__) or Meaning([], [])
     shares: dict[Pattern, float] = dict.fromkeys(parts, _PART_WEIGHT)
     shares |= dict.fromkeys(meaning.required + meaning.optional, 1.0)
+    if query.is_sentence:
+        # There a path or a name is mostly its parts, which a note may have in any spelling.
+        wholes = {form for word in query.words if word.parts for form in word.forms}
+        shares |= dict.fromkeys(wholes.intersection(meaning.optional), _WHOLE_WEIGHT)
+        optional = dict.fromkeys([*meaning.optional, *(part for part in parts if found[part])])
+        meaning = meaning._replace(optional=list(optional))
+    if not any(meaning):
+        return None
     weights = _weighed(shares, found) if len(shares) > 1 else shares
     pairs: Weights = {
         pair: sum(weights.get(Phrase((term,)), 0.0) for term in pair.terms) for pair in query.pairs

@@ -17,6 +17,7 @@ MAX_QUERY = 100_000  # characters
 MAX_WORDS = 48
 _MAX_PHRASE = 64
 _SHORTEST_PREFIX = 4
+_SENTENCE, _REPORT = 3, 5  # words outside quotes: of a sentence, and of one that merely quotes
 _LONGEST_ENDING = 3  # characters
 
 _QUOTED_OR_BARE = re.compile(r'["\u201c\u201e]([^"\u201c\u201d\u201e]*)["\u201c\u201d]|([^\s"]+)')
@@ -45,6 +46,11 @@ class Query(NamedTuple):
     words: list[Word]
     # Neighbours in the query, which count for more where they are neighbours in a note too.
     pairs: list[Phrase]
+
+    @property
+    def is_sentence(self) -> bool:
+        """True if it says more than a look-up does, so that no one word must be found whole."""
+        return sum(not word.quoted for word in self.words) >= _SENTENCE
 
 
 def parse(text: str) -> Query:
@@ -160,7 +166,8 @@ class Meaning(NamedTuple):
 def meaning_of(query: Query, occurs: Callable[[Pattern], object]) -> Meaning | None:
     """None if the project holds nothing that the query asks for."""
     quoted = [word.forms[0] for word in query.words if word.quoted]
-    required = quoted if quoted and occurs(all_of(quoted)) else []
+    insists = quoted and len(query.words) - len(quoted) < _REPORT
+    required = quoted if insists and occurs(all_of(quoted)) else []
     # A pasted error message quotes values that no note has, and its other words still count.
     if not required and len(quoted) == len(query.words):
         return None

@@ -9,7 +9,7 @@ import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from branchmem.core.parts import DECISION, RULE, goal_in
+from branchmem.core.parts import DECISION, RULE
 from branchmem.recall.search.task import Task
 from branchmem.store.briefing import Candidate
 from branchmem.store.search import Match
@@ -17,12 +17,12 @@ from branchmem.store.search_patterns import Pattern
 
 Weights = Mapping[Pattern, float]
 
-_SATURATION = 1.5  # BM25's k1
+_SATURATION = 1.2  # BM25's k1
 _LENGTH_BIAS = 0.85  # and its b
 _TITLE_WEIGHT = 3
 _PASSAGE = 120  # characters of terms
-_PASSAGE_WEIGHT = 0.5
-_PAIR_WEIGHT = 0.3
+_PASSAGE_WEIGHT = 0.4
+_PAIR_WEIGHT = 0.2
 _MAX_PLACES = 200  # of one phrase in one observation
 _SHORTLIST = 30
 
@@ -31,11 +31,13 @@ _USUAL_LINES = 20
 _ANSWER = 0.5  # a turn that changed none
 _FINDING = 1.2  # what was stored on purpose
 _DECISION = 1.6
-_PER_FILES = 0.6  # for each e-fold in the number of files changed
+_PER_FILES = 0.9  # for each e-fold in the number of files changed
 _MOST_FILES, _MOST_LINES = 20, 1_000  # beyond which a change is mechanical
 _PER_FILE_IN_TASK = 0.5
-_RECENCY = 0.7  # what the very last change gains
-_RECENT = 30  # observations, after which half of that is left
+_RECENCY = 0.9  # what the very last change gains
+_RECENT = 20  # observations, after which half of that is left
+# Worth counts fully up to this share of a query's weight in the best match, and then ever less.
+_VAGUE, _YIELDING, _LEAST_STRENGTH = 0.35, 3, 0.15
 
 
 def rarity(frequency: float, size: int) -> float:
@@ -68,7 +70,7 @@ def worth(found: Match | Candidate) -> float:
         lines = min(found.lines_written or files * _USUAL_LINES, _MOST_LINES)
         value = (1 + _PER_FILES * math.log(files)) * math.log(3 + lines / 2, 3 + _USUAL_LINES / 2)
     else:
-        value = _ANSWER if goal_in(found.subtitle) else _FINDING
+        value = _ANSWER if found.is_turn else _FINDING
     return max(value, _DECISION) if found.type in (DECISION, RULE) else value
 
 
@@ -88,7 +90,11 @@ def rank(
     matches: Sequence[Match], worths: Sequence[float], weights: Weights, pairs: Weights, limit: int
 ) -> dict[int, float]:
     """The scores of at least the best `limit`, by id, best first. The newer wins a tie."""
-    scored = zip(relevance(matches, weights), worths, matches, strict=True)
+    scores = relevance(matches, weights)
+    # The more of the query that one match answers, the less it matters what is usually needed.
+    answered = max(scores, default=0) / sum(weights.values())
+    strength = max(_LEAST_STRENGTH, min(1, 1 - _YIELDING * (answered - _VAGUE)))
+    scored = zip(scores, (value**strength for value in worths), matches, strict=True)
     best = heapq.nlargest(max(limit, _SHORTLIST), scored, key=lambda s: (s[0] * s[1], s[2].id))
     rescored = [
         ((score + _closeness(match.title + match.body, weights, pairs)) * factor, match.id)

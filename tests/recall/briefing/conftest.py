@@ -19,6 +19,7 @@ def turn(memory):
             files_modified=files,
             lines_written=lines,
             session=session,
+            uid=f"turn:{title}",
         )
         return memory.checkout.record([memory.checkout.anchor_here(draft)])[0]
 
