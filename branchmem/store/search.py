@@ -219,7 +219,7 @@ class Occurrences(dict[Pattern, list[int]]):
         if self.is_rare(pattern):
             return len(ids)
         # Not up to the last: PostgreSQL puts a few later entries in the gaps among early ones.
-        first, *between, later = sorted(ids)[: len(ids) * 3 // 4]
+        first, *between, later = sorted(ids)[: len(ids) - len(ids) // 4]
         estimate = (len(between) + 1) * (self.last_id - first) // (later - first)
         return max(len(ids), min(estimate, self.size))
 

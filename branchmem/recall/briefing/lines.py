@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import accumulate
 
 from branchmem.core.parts import RULE, Parts
+from branchmem.core.prose import sentences_of, split
 from branchmem.core.records import Observation, local
 from branchmem.core.text import inert, one_line
+from branchmem.core.words import subjects_in, words_of
 
 _READ = 4_000  # characters of a narrative
 _LEAST_ROOM, _SENTENCE = 60, 110  # characters: for any part to say something, and to say it well
 _ROOMY = 250  # characters, from which a line also gives its branch and whole paths
 _CUT = "…"
 
-_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.S)
-_MARKUP = re.compile(r"^ *(?:[|].*|[-*_=]{3,} *$|(?:[-*>•]|\d+\.|#{1,6}) +)|\*\*", re.M)
-_HEADING = re.compile(r"^ *(?:#{1,6} +(.+?)|\*\*([^*\n]+?)\*\*):? *$", re.M)
-_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.) |(?<=[。\uff01\uff1f])")
 _OFFER = re.compile(r"(?:Want|Would you|Do you want|Shall I|Should I|Let me know|If you want)\b")
 
 
@@ -62,17 +59,18 @@ class Line:
         return inert(one_line(f"{label}: {text}{stale}"))
 
     def _words(self, width: int) -> str:
-        headline = shortened(self._headline, width + width // 3)
+        headline = _shortened(self._headline, width + width // 3)
         room = width - len(headline)
         if room < _LEAST_ROOM:
             return f"{headline} {_CUT}" if self._has_more and headline[-1:] != _CUT else headline
         # The most valuable parts, for as long as each can have a sentence or all that it needs.
-        needs = accumulate(min(len(text), _SENTENCE) for _, text in self._parts)
-        parts = self._parts[: max(1, sum(need <= room for need in needs))]
+        every = self._parts(room)
+        needs = accumulate(min(len(text), _SENTENCE) for _, text in every)
+        parts = every[: max(1, sum(need <= room for need in needs))]
         kept = zip(parts, _shared_out([text for _, text in parts], room), strict=True)
         told = [text for _, text in sorted(kept, key=lambda each: each[0][0])]
         text = f"{headline} | {' '.join(told)}" if told else headline
-        return f"{text} {_CUT}" if len(parts) < len(self._parts) and text[-1] != _CUT else text
+        return f"{text} {_CUT}" if len(parts) < len(every) and text[-1] != _CUT else text
 
     @property
     def _has_more(self) -> bool:
@@ -82,22 +80,28 @@ class Line:
     @cached_property
     def _headline(self) -> str:
         o = self.observation
-        return one_line((o.title or o.subtitle or "")[:_READ]) or " ".join(self._sentences[:1])
+        return one_line((o.title or o.subtitle or "")[:_READ]) or next(
+            iter(self._sentences), o.headline
+        )
 
     @cached_property
     def _sentences(self) -> list[str]:
-        """The narrative's prose, without its markup."""
-        text = _CODE_BLOCK.sub("", (self.observation.narrative or "")[:_READ])
-        text = _LINK.sub(r"\1", _MARKUP.sub("", _HEADING.sub(r"\1\2:", text)))
-        lines = (one_line(line) for line in text.split("\n"))
-        return [each for line in lines for each in _SENTENCE_END.split(line) if each.strip()]
+        """The narrative's sentences, without markup and long blocks of code."""
+        texts = []
+        for sentence in sentences_of((self.observation.narrative or "")[:_READ]):
+            text = f"{sentence.text.rstrip(':')}:" if sentence.is_heading else sentence.text
+            is_short = 0 < len(sentence.code) <= _SENTENCE
+            texts.append(f"{text} `{sentence.code}`" if is_short else text)
+        return texts
 
-    @cached_property
-    def _parts(self) -> list[tuple[int, str]]:
+    def _parts(self, room: int) -> list[tuple[int, str]]:
         """What it adds to its headline, the most valuable first, each with its place."""
         o = self.observation
         parts = Parts.read(o.subtitle, o.facts)
-        gist = self._gist([*parts.tried, *parts.left])
+        gist = ""
+        for sentence in self._gist(parts):
+            if len(gist := f"{gist} {_closed(sentence)}") > room:
+                break
         subtitle = "" if parts.goal or o.subtitle == self._headline else o.subtitle
         # A turn's plain facts are receipts, and mostly say again what its answer does.
         facts = [] if gist and parts.goal else parts.other[:5]
@@ -121,30 +125,35 @@ class Line:
         left = Parts(left=parts.left).facts
         return [*(f"{failure} and was left failing" for failure in failing), *left]
 
-    def _gist(self, told_apart: Sequence[str]) -> str:
-        """The sentences of the narrative that are told nowhere else in the line."""
-        headline, sentences = self._headline.rstrip(".:" + _CUT), self._sentences
-        # A turn may take its title from its answer, after a preamble.
-        start = next((at for at, each in enumerate(sentences[:4]) if headline in each), 0)
-        known = " ".join([self._headline, *told_apart])
-        sentences = [
-            each
-            for each in sentences[start:]
-            if each.rstrip(".:") not in known and not _OFFER.match(each)
-        ]
+    def _gist(self, parts: Parts) -> Iterator[str]:
+        """The sentences of the narrative that add something, from where it is most to the point."""
+        sentences = self._sentences
         hits = [sum(word in each.lower() for word in self.focus) for each in sentences]
         start = hits.index(max(hits)) if hits else 0
-        is_short = sum(map(len, sentences[:start])) < _SENTENCE
-        return " ".join(map(_closed, sentences if is_short else [_CUT, *sentences[start:]]))
+        if sum(map(len, sentences[:start])) > _SENTENCE:
+            sentences = sentences[start:]
+            yield _CUT
+        said = " ".join([self._headline, *parts.tried, *parts.left])
+        known = words_of(said)
+        for sentence in sentences:
+            if not (parts.goal or self.observation.agent):
+                is_new = sentence.rstrip(".") not in said
+            else:
+                # An agent's answer also greets, reports progress, and says its title again.
+                names = (name.rpartition("/")[2] for name in subjects_in(sentence))
+                news = {word for word in words_of(" ".join(names)) - known if not word.isdigit()}
+                is_new = bool(news) and not _OFFER.match(sentence)
+            if is_new:
+                yield sentence
 
 
-def shortened(text: str, width: int) -> str:
+def _shortened(text: str, width: int) -> str:
     """`text` cut after a sentence, where those fill half the width, or else after a word."""
     if len(text) <= width:
         return text
-    ends = [found.start() for found in _SENTENCE_END.finditer(text, width // 2, width - 1)]
-    if ends:
-        return f"{text[: ends[-1]]} {_CUT}"
+    whole = " ".join(split(text[:width])[:-1])
+    if width // 2 <= len(whole) <= width - 2:
+        return f"{whole} {_CUT}"
     space = text.rfind(" ", width // 2, width)
     return text[: space if space > 0 else width - 1].rstrip(",;:") + _CUT
 
@@ -153,7 +162,7 @@ def _shared_out(texts: Sequence[str], room: int) -> list[str]:
     """The texts in `room` characters: the short ones whole, and the others cut to equal shares."""
     kept = list(texts)
     for done, at in enumerate(sorted(range(len(kept)), key=lambda at: len(kept[at]))):
-        kept[at] = shortened(kept[at], room // (len(kept) - done))
+        kept[at] = _shortened(kept[at], room // (len(kept) - done))
         room -= len(kept[at])
     return kept
 

@@ -94,7 +94,7 @@ def shortlist(
         sections[_section_of(candidate, view)].append(candidate)
     sections[Section.DROPPED] = _distinct(_dropped(pool, view), without)
     chosen = {section: _by_worth(each, gains, size) for section, each in sections.items()}
-    chosen[Section.OWN] = _last_turn_first(chosen[Section.OWN], sections[Section.OWN])
+    chosen[Section.OWN] = _ends_first(chosen[Section.OWN], sections[Section.OWN])
     chosen[Section.TRAPS] = [Choice(t.id, text=str(t)) for t in traps if t.id not in without]
     rules = _distinct(pool.newest(_RULES, RULE), without)
     return _shared_out(chosen, size) | {Section.RULES: [Choice(rule.id) for rule in rules]}
@@ -170,11 +170,12 @@ def _is_routine(candidate: Candidate, seen: set[str]) -> bool:
     return bool(is_repeat or only_commits or _MERE_ACTIVITY.match(opening))
 
 
-def _last_turn_first(ranked: list[Choice], newest_first: list[Candidate]) -> list[Choice]:
-    """A hand-over must have the last edit, however small, and what was said after it."""
-    last_edit = next((c.id for c in newest_first if c.files_modified), 0)
-    last = {last_edit, *(c.id for c in newest_first[:1] if not _is_routine(c, set()))} - {0}
-    return [*map(Choice, sorted(last, reverse=True)), *(c for c in ranked if c.id not in last)]
+def _ends_first(ranked: list[Choice], newest_first: list[Candidate]) -> list[Choice]:
+    """A hand-over must have the last word and the last edit, however small, and the first edit."""
+    edits = [c.id for c in newest_first if c.files_modified]
+    last = [c.id for c in newest_first[:1] if not _is_routine(c, set())]
+    ends = dict.fromkeys([*edits[:1], *last, *edits[-1:]])
+    return [*map(Choice, ends), *(choice for choice in ranked if choice.id not in ends)]
 
 
 def _shared_out(ranked: Shortlist, size: int) -> Shortlist:

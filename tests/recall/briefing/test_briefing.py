@@ -260,7 +260,10 @@ def test_a_line_adds_the_conclusion_without_repeating_the_title(memory):
     )
     asked = {"subtitle": "Asked: why?", "files_modified": ["cart.py"]}
     said = text_of(memory, title=title, narrative=f"{turn}\n\nWant me to commit it?", **asked)
-    assert said == f"{title} | It now sums integers: Old carts migrate. Asked: why? (cart.py)"
+    assert (
+        said
+        == f"{title} | It now sums integers: `sum(cents)`. Old carts migrate. Asked: why? (cart.py)"
+    )
 
     assert text_of(memory, subtitle="Pool size", narrative="It is ten.") == "Pool size | It is ten."
     assert text_of(memory, title="Pool", facts=["Set in db.js"]) == "Pool | Set in db.js."
