@@ -30,7 +30,7 @@ _START = 200  # characters
 
 _c = observations.c
 # Whether it was captured from a turn, and not stored on purpose.
-IS_TURN = func.substr(_c.uid, 1, len("turn:")) == "turn:"
+IS_TURN: ColumnElement[Any] = func.substr(_c.uid, 1, len("turn:")) == "turn:"
 _LIMIT = bindparam("limit", type_=Integer)
 _IDS = bindparam("ids", type_=Integer, expanding=True)
 

@@ -77,6 +77,7 @@ class Match(NamedTuple):
     is_turn: bool
     files_modified: list[str]
     lines_written: int | None
+    anchor_id: int | None
 
 
 _FACTS: Select[Any] = select(_c.id, _c.session_id, _c.facts)
@@ -88,6 +89,7 @@ _MATCH: Select[Any] = select(
     IS_TURN,
     _c.files_modified,
     _c.lines_written,
+    _c.anchor_id,
 )
 
 

@@ -52,6 +52,11 @@ class Selection:
             found.append(_current(connection, replace(self, filters=_NO_FILTERS)))
         return found
 
+    def is_own(self, anchor_id: int | None) -> bool:
+        """True for an anchor of this line of work, which the default branch does not have yet."""
+        standing = self.mask[anchor_id - 1 : anchor_id] if self.mask and anchor_id else b""
+        return Visibility.OWN in standing
+
     def hidden_conditions(self, connection: Connection) -> list[Condition]:
         """The same for those that pass the filters, but belong to other branches."""
         scope = observations.c.project_id == self.project_id

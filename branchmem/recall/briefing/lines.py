@@ -17,7 +17,7 @@ from branchmem.core.words import subjects_in, words_of
 
 _READ = 4_000  # characters of a narrative
 _LEAST_ROOM, _SENTENCE = 60, 110  # characters: for any part to say something, and to say it well
-_ROOMY = 250  # characters, from which a line also gives its branch and whole paths
+_ROOMY = 250  # characters, from which a line gives a file's whole path
 _CUT = "…"
 
 _OFFER = re.compile(r"(?:Want|Would you|Do you want|Shall I|Should I|Let me know|If you want)\b")
@@ -42,19 +42,19 @@ class Line:
 
     def within(self, width: int) -> str:
         """The id and date, about `width` characters of text, the files and any marks."""
-        o, is_roomy = self.observation, width >= _ROOMY
+        o = self.observation
         label = f"#{o.id} {local(o.created_at).date()}"
         if o.writer or self.is_credited:
             label += f" by {one_line((o.author or 'a teammate').partition(' <')[0], 40)}"
-        if o.branch and (o.visible is False or (is_roomy and not self.is_hand_over)):
-            label += f" ({one_line(o.branch, 40)})"
-        if o.visible is False:
-            label += " [dropped]" if self.is_dropped else " [hidden here]"
+        if self.is_dropped:
+            label += " [dropped]"
+        elif o.visible is False:
+            label += f" ({one_line(o.branch or 'no branch', 40)}) [hidden here]"
         if o.type == RULE:
             text = " ".join(filter(None, (o.title, o.subtitle, o.narrative, *o.facts)))
         elif not (text := self.text):
             text = self._words(width)
-            text += _files(o.files_modified, text, whole=is_roomy)
+            text += _files(o.files_modified, text, whole=width >= _ROOMY)
         stale = f" [stale: {one_line(o.stale, 100)}]" if o.stale else ""
         return inert(one_line(f"{label}: {text}{stale}"))
 
@@ -104,7 +104,7 @@ class Line:
                 break
         subtitle = "" if parts.goal or o.subtitle == self._headline else o.subtitle
         # A turn's plain facts are receipts, and mostly say again what its answer does.
-        facts = [] if gist and parts.goal else parts.other[:5]
+        facts = [] if o.narrative and parts.goal else parts.other[:5]
         prose = [" ".join(map(_closed, filter(None, [subtitle, gist, *facts])))]
         goal, lessons = [parts.subtitle or ""], Parts(said=parts.said, tried=parts.tried).facts
         cures = [str(failure) for failure in parts.failures if failure.cure][:1]

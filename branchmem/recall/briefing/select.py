@@ -14,6 +14,7 @@ from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, goal_in
 from branchmem.recall.briefing.traps import known_traps
 from branchmem.recall.search.rank import worth
 from branchmem.store.briefing import Candidate, Pool
+from branchmem.store.selection import Selection
 from branchmem.visibility.view import View
 
 
@@ -91,7 +92,7 @@ def shortlist(
     sections: dict[Section, list[Candidate]] = {section: [] for section in Section}
     traps = known_traps(pool.connection, pool.selection)
     for candidate in _distinct(found, {*without, *(trap.id for trap in traps)}):
-        sections[_section_of(candidate, view)].append(candidate)
+        sections[_section_of(candidate, pool.selection, view)].append(candidate)
     sections[Section.DROPPED] = _distinct(_dropped(pool, view), without)
     chosen = {section: _by_worth(each, gains, size) for section, each in sections.items()}
     chosen[Section.OWN] = _ends_first(chosen[Section.OWN], sections[Section.OWN])
@@ -120,11 +121,10 @@ def _distinct(candidates: Sequence[Candidate], without: Collection[int]) -> list
     return [each[0] for each in alike.values() if not any(c.id in without for c in each)]
 
 
-def _section_of(candidate: Candidate, view: View) -> Section:
+def _section_of(candidate: Candidate, selection: Selection, view: View) -> Section:
     if candidate.type == RULE:
         return Section.RULES
-    anchor, mask, branch = candidate.anchor_id, view.mask, view.facts and view.facts.branch
-    is_own = anchor and mask and mask[anchor - 1 : anchor] == bytes([Visibility.OWN])
+    is_own, branch = selection.is_own(candidate.anchor_id), view.facts and view.facts.branch
     # What was merged into the default branch has landed, although it is not pushed yet.
     if is_own and (candidate.branch == branch or branch != view.default_branch or not branch):
         return Section.OWN

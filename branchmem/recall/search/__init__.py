@@ -26,7 +26,7 @@ from branchmem.store.dialect import MAX_ID
 from branchmem.store.search import Occurrences
 from branchmem.store.selection import Selection
 
-_PASTED = 40  # words, from which a query is read as a task, and its punctuation means nothing
+_PASTED = 20  # words, from which a query is read as a task, and its punctuation means nothing
 _SENTENCE = 8  # words, below which a query is more of a look-up, where only the words count
 _EMBEDDING_TIME = 2.0  # seconds that a semantic search spends on observations without vectors
 
@@ -79,7 +79,7 @@ def _by_text(
     matches = candidates(connection, selection, plan, found, limit)
     task, last_id = Task({}, names_in(query)), max((match.id for match in matches), default=0)
     strength = min(len(query.split()) / _SENTENCE, 1)
-    worths = [worth_for(task, match, last_id - match.id) ** strength for match in matches]
+    worths = [worth_for(task, m, selection, last_id - m.id) ** strength for m in matches]
     return plan, rank(matches, worths, plan.weights, plan.pairs, limit)
 
 

@@ -14,6 +14,7 @@ from branchmem.recall.search.task import Task
 from branchmem.store.briefing import Candidate
 from branchmem.store.search import Match
 from branchmem.store.search_patterns import Pattern
+from branchmem.store.selection import Selection
 
 Weights = Mapping[Pattern, float]
 
@@ -33,6 +34,7 @@ _FINDING = 1.2  # what was stored on purpose
 _DECISION = 1.6
 _PER_FILES = 0.9  # for each e-fold in the number of files changed
 _MOST_FILES, _MOST_LINES = 20, 1_000  # beyond which a change is mechanical
+_OWN = 2.0  # this branch's work
 _PER_FILE_IN_TASK = 0.5
 _RECENCY = 0.9  # what the very last change gains
 _RECENT = 20  # observations, after which half of that is left
@@ -74,9 +76,9 @@ def worth(found: Match | Candidate) -> float:
     return max(value, _DECISION) if found.type in (DECISION, RULE) else value
 
 
-def worth_for(task: Task, match: Match, newer: float) -> float:
+def worth_for(task: Task, match: Match, selection: Selection, newer: float) -> float:
     """The worth of a match for a task, when `newer` observations have come after it."""
-    value = worth(match)
+    value = worth(match) * (_OWN if selection.is_own(match.anchor_id) else 1)
     if not match.files_modified:
         return value  # work is carried on soon or not at all, but a finding does not age
     if task.named or task.touched:

@@ -54,7 +54,7 @@ def for_task(connection: Connection, selection: Selection, task: Task) -> list[R
         sure = score * min(worth(match), 1) ** _ECHO
         share, words = sure / whole, sure / unique
         clear = share >= _LEAST_SHARE and words >= _LEAST_WORDS and share * words >= _LEAST_PRODUCT
-        value = worth_for(task, match, found.last_id - match.id)
+        value = worth_for(task, match, selection, found.last_id - match.id)
         ranked.append(Relevant(match.id, score * value, clear))
     return sorted(ranked, key=lambda each: (each.score, each.id), reverse=True)
 
