@@ -155,7 +155,7 @@ def _fate(run: Run, later: Sequence[Run], edits: int) -> Failure | None:
 def _stands_in(other: Run, failed: Run) -> bool:
     """True if `other` is the failed command, called in another way that worked."""
     ours, theirs = set(failed.command.split()), set(other.command.split())
-    is_alike = 2 * len(ours & theirs) >= max(len(ours), len(theirs))
+    is_alike = ours <= theirs or 2 * len(ours & theirs) >= max(len(ours), len(theirs))
     is_misuse = bool(_MISUSE.search(failed.detail))
     return bool(other.passed) and other.edits == failed.edits and is_alike and is_misuse
 

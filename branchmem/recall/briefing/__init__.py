@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from branchmem.checkout import Checkout
 from branchmem.core.errors import InputError
@@ -47,7 +48,7 @@ def briefing(
     sections = sections_of(checkout, view, filters, budget // _SHORT_LINE + 2, task, without)
     frame = _Frame(checkout, view, filters, len(sections[Section.RULES]), roomy=budget >= _ROOMY)
     placed = fit(sections, budget - size_of(frame.around({})))
-    ids = tuple(entry.id for entries in placed.values() for entry in entries)
+    ids = tuple({entry.id: None for entries in placed.values() for entry in entries})
     if without and not ids:
         return Recall()
     notice = f"branchmem recalled {counted(len(ids), 'note')}."
@@ -74,7 +75,8 @@ def sections_of(
         chosen = shortlist(pool, view, size, without=without, folder=folder, for_task=scores)
         found = read.by_ids(connection, (c.id for choices in chosen.values() for c in choices))
     page = {o.id: o for o in present(checkout, view, found, filtered=filters.by_rule)}
-    sections = {section: _entries(section, chosen[section], page) for section in Section}
+    traps = " ".join(choice.text for choice in chosen[Section.TRAPS])
+    sections = {section: _entries(section, chosen[section], page, traps) for section in Section}
     _hand_over(sections[Section.OWN] or _latest_here(sections[Section.CHANGES], view))
 
     rules = [entry.line.observation for entry in sections[Section.RULES]]
@@ -85,13 +87,13 @@ def sections_of(
 
 
 def _entries(
-    section: Section, choices: Sequence[Choice], page: Mapping[int, Observation]
+    section: Section, choices: Sequence[Choice], page: Mapping[int, Observation], traps: str
 ) -> list[Entry]:
     """The entries of a section, with the stale ones moved down."""
     entries, places = [], {}
     for place, (id_, weight, text) in enumerate(choices, 1):
         if observation := page.get(id_):  # else it was forgotten just now
-            line = Line(observation, text=text, is_dropped=section is Section.DROPPED)
+            line = Line(observation, text=text, traps=traps, is_dropped=section is Section.DROPPED)
             entries.append(Entry(line, section.width, weight))
             places[id_] = (place + 1) / _STALE if observation.stale else place
     return sorted(entries, key=lambda entry: places[entry.id])
@@ -105,7 +107,7 @@ def _hand_over(entries: Sequence[Entry]) -> None:
     for at, entry in enumerate(turns):
         o = entry.line.observation
         later = [each.line.observation for each in turns[at + 1 :]]
-        entry.line = Line(o, is_hand_over=True, since=later)
+        entry.line = replace(entry.line, is_hand_over=True, since=later)
         if at in (last_edit, len(turns) - 1) or o.type == "summary":
             entry.width = _LAST_TURN
         elif at in edits[:1] or Parts.read(None, o.facts).tried:
@@ -160,7 +162,8 @@ class _Frame:
         return framed(opening, body_of(placed), " ".join(remarks))
 
     def _counts(self, placed: Sections) -> list[str]:
-        shown = sum(len(each) for section, each in placed.items() if section is not Section.DROPPED)
+        lines = (entry.line for entries in placed.values() for entry in entries)
+        shown = len({line.observation.id for line in lines if not line.is_dropped})
         counts = [] if self._total else ["No notes here yet."]
         if self._total > shown:
             more = f"{HORIZON - shown:,}+" if self._total > HORIZON else f"{self._total - shown:,}"

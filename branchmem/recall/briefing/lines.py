@@ -36,6 +36,8 @@ class Line:
     # A hand-over puts the goal first, and omits what the turns `since` have seen to.
     is_hand_over: bool = False
     since: Sequence[Observation] = ()
+    # The traps that are told beside it, whose cures it need not repeat.
+    traps: str = ""
     is_dropped: bool = False
     # Whether it names its author, as one that came through sync always does.
     is_credited: bool = False
@@ -107,7 +109,7 @@ class Line:
         facts = [] if o.narrative and parts.goal else parts.other[:5]
         prose = [" ".join(map(_closed, filter(None, [subtitle, gist, *facts])))]
         goal, lessons = [parts.subtitle or ""], Parts(said=parts.said, tried=parts.tried).facts
-        cures = [str(failure) for failure in parts.failures if failure.cure][:1]
+        cures = [str(f) for f in parts.failures if f.cure and f.then not in self.traps][:1]
         undone = self._undone(parts)
         # By then, what other work left undone has been seen to or given up.
         ranked = [(1, lessons), (0, prose), (4, goal), (2, cures), (3, undone)]

@@ -90,12 +90,13 @@ def shortlist(
     gains |= {c.id: gains.get(c.id, 1) * _IN_FOLDER for c in in_folder}
 
     sections: dict[Section, list[Candidate]] = {section: [] for section in Section}
-    traps = known_traps(pool.connection, pool.selection)
-    for candidate in _distinct(found, {*without, *(trap.id for trap in traps)}):
+    for candidate in _distinct(found, without):
         sections[_section_of(candidate, pool.selection, view)].append(candidate)
     sections[Section.DROPPED] = _distinct(_dropped(pool, view), without)
     chosen = {section: _by_worth(each, gains, size) for section, each in sections.items()}
     chosen[Section.OWN] = _ends_first(chosen[Section.OWN], sections[Section.OWN])
+    # A trap is a line of its own, which takes nothing from the turn that met it.
+    traps = known_traps(pool.connection, pool.selection)
     chosen[Section.TRAPS] = [Choice(t.id, text=str(t)) for t in traps if t.id not in without]
     rules = _distinct(pool.newest(_RULES, RULE), without)
     return _shared_out(chosen, size) | {Section.RULES: [Choice(rule.id) for rule in rules]}
@@ -181,10 +182,10 @@ def _ends_first(ranked: list[Choice], newest_first: list[Candidate]) -> list[Cho
 def _shared_out(ranked: Shortlist, size: int) -> Shortlist:
     """The best `size`, from each section by its share. What one leaves, the others take."""
     turns = [
-        (at / section.share / choice.weight, choice.id)
+        (at / section.share / choice.weight, choice)
         for section, choices in ranked.items()
         for at, choice in enumerate(choices)
         if section.share
     ]
-    kept = {id_ for _, id_ in sorted(turns)[:size]}
-    return {section: [c for c in choices if c.id in kept] for section, choices in ranked.items()}
+    kept = {choice for _, choice in sorted(turns)[:size]}
+    return {section: [c for c in choices if c in kept] for section, choices in ranked.items()}

@@ -79,6 +79,11 @@ def test_the_command_that_cured_a_failure_is_named(agent):
     )
 
 
+def test_the_same_command_through_a_runner_worked_instead(agent):
+    fails(agent, "pytest", "bash: pytest: command not found").ran("uv run pytest", "3 passed")
+    assert told(agent).facts[0].endswith("not found), then `uv run pytest` worked")
+
+
 def test_the_command_that_worked_instead_is_named(agent):
     fails(agent, "python seed.py", "bash: python: command not found").ran("python3 seed.py", "")
     assert told(agent).facts[0].endswith("not found), then `python3 seed.py` worked")

@@ -180,6 +180,18 @@ def test_a_failure_that_sessions_keep_meeting_is_told_with_its_cure(memory, turn
     assert f": {trap}. Seen in 3 sessions.\n" in briefing and "pytest" not in briefing
 
 
+def test_a_trap_does_not_take_the_place_of_the_turn_that_met_it(memory, turn):
+    trap = Failure("pytest", "pytest: command not found", "`uv run pytest` worked")
+    for session in "tax", "refund":
+        turn(f"The {session} works", session=session, failures=[trap])
+
+    told = memory.recall("start")
+
+    assert "Seen in 2 sessions" in told.text and "The refund works" in told.text
+    assert told.text.count("uv run") == 1
+    assert len(told.ids) == 2 and "not shown" not in told.text
+
+
 def test_an_edit_that_was_thrown_away_is_told_as_dropped(memory, repo):
     repo.edit("app.py")
     note = memory.store("Prices are cached in Redis", files_modified=["app.py"])
