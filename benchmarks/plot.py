@@ -49,8 +49,10 @@ def _panel(axes: Axes, rows: list[Row]) -> None:
         if values := [getattr(row, field) for row in mine]:
             axes.loglog([row.case.size for row in mine], values, label=label, **looks)
             times += values
-    if times:
-        axes.set_ylim(min(times) / 2, max(times) * 2)
+    if not times:
+        axes.set_visible(False)
+        return
+    axes.set_ylim(min(times) / 2, max(times) * 2)
     sizes = sorted({row.case.size for row in rows})
     axes.set_xticks(sizes, map(short, sizes))
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
