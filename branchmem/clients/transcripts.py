@@ -10,11 +10,11 @@ import glob
 import json
 import os
 import re
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from datetime import datetime, timezone
 from functools import partial
+from heapq import heappop, heappush
 from time import time as now
 from typing import TYPE_CHECKING, TextIO
 
@@ -107,14 +107,21 @@ class Transcript:
         return event
 
     def events(self) -> Iterator[Event]:
-        """Its prompts, calls and stops. A subagent's calls come together, where it began."""
-        waiting = deque(sorted(self.subagents, key=lambda each: each.time))
-        for event in self._own_events():
-            while waiting and waiting[0].time < (event.time or 0):
-                yield from self._events_of(waiting.popleft())
-            yield event
-        for subagent in waiting:
-            yield from self._events_of(subagent)
+        """Its prompts, calls and stops, with its subagents' calls among them by their times."""
+        # A stream waits under its starting time, so that a file is open only while its agent works.
+        streams = [
+            (0.0, self._own_events()),
+            *((s.time, self._events_of(s)) for s in self.subagents),
+        ]
+        heap: list[tuple[float, int, Event | None, Iterator[Event]]] = sorted(
+            (time, number, None, stream) for number, (time, stream) in enumerate(streams)
+        )
+        while heap:
+            _, number, event, stream = heappop(heap)
+            if event:
+                yield event
+            if event := next(stream, None):
+                heappush(heap, (event.time or 0, number, event, stream))
 
     def _own_events(self) -> Iterator[Event]:
         """The agent has stopped where a message is followed by a new prompt, or by nothing."""

@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import inf
 from typing import TYPE_CHECKING
@@ -52,23 +52,17 @@ class PastTurn:
         has_edits = any(event.get("edits") for event in self.events)
         return has_edits or (self.is_here and not self.edits_elsewhere)
 
-    def ended(self, until: float) -> PastTurn:
-        # A subagent's calls were read together, although it worked beside the others.
-        self.events.sort(key=lambda event: event["time"])
-        self.until = until
-        return self
-
 
 @dataclass
 class _Head:
-    """What is known of the HEAD under one agent."""
+    """What is known of a worktree's HEAD."""
 
     branch: str | None = None
     commit: str | None = None
     # Whether the session itself made that commit, or says that it began there.
     is_certain: bool = False
-    # The transcript's last word on the branch, which some clients give only at the start.
-    stated: str | None = None
+    # Each agent's last word on the branch, which some clients give only at the start.
+    stated: dict[str | None, str | None] = field(default_factory=dict)
     time: float = 0
 
 
@@ -86,7 +80,7 @@ class TurnReader:
         self._names = names_of(author)
         is_above = folders.is_below(transcript.cwd)
         self._start = None if is_above else folders.worktree_of(transcript.cwd)
-        self._heads: dict[tuple[str | None, str], _Head] = defaultdict(_Head)
+        self._heads: dict[str, _Head] = defaultdict(_Head)
         self._located: dict[tuple[str | None, ...], Spooled] = {}
         self._place_of = cache(self._find_place)
 
@@ -103,7 +97,7 @@ class TurnReader:
                 before = turn.events if turn else []
                 if turn is None or begins_turn(before, spooled):
                     if turn:
-                        yield turn.ended(spooled["time"])
+                        yield replace(turn, until=spooled["time"])
                     name = f"{spooled['time'] * 1e9:020.0f}-{spool.key(redact(event.text[:999]))}"
                     turn = PastTurn(f"turn:{name}:", carried_into(spooled, before))
                 self._move_paths(turn, spooled, worktree)
@@ -111,7 +105,7 @@ class TurnReader:
                     self._ask_git(self._history, turn, event, spooled)
                 turn.events.append(spooled)
         if turn:
-            yield turn.ended(inf)
+            yield turn
 
     def _find_place(self, cwd: str) -> tuple[str | None, str]:
         """The project's worktree that held a folder, if one did, and the same folder in ours."""
@@ -166,7 +160,7 @@ class TurnReader:
         has_worked = call.status not in (FAILED, REJECTED)
         if made or (commits and has_worked and spooled["branch"] != history.default_name):
             # A commit that git has lost since has moved HEAD all the same.
-            head = self._heads[event.agent_id, spooled["made_in"]]
+            head = self._heads[spooled["made_in"]]
             spooled["commit_sha"] = head.commit = made[-1].sha if made else None
             head.is_certain = True
         elif has_worked:
@@ -187,12 +181,13 @@ class TurnReader:
     def _head_after(self, event: Event, worktree: str) -> _Head:
         """HEAD after an event, by the latest word of the transcript, the reflog or git's output."""
         history, time = self._history, event.time or 0
-        head = self._heads[event.agent_id, worktree]
+        head = self._heads[worktree]
         before, is_first = head.branch, not head.time
         if not history:
             return head
-        if (stated := event.head["branch"]) != head.stated:
-            head.branch, head.stated, head.time = stated, stated, time
+        if (stated := event.head["branch"]) != head.stated.get(event.agent_id):
+            head.stated[event.agent_id] = head.branch = stated
+            head.time = time
         entered = history.branch_entered(worktree, head.time, time)
         head.branch, head.time = head.branch if entered is None else entered or None, time
         command, output = (event.call.command, event.call.output) if event.call else ("", "")

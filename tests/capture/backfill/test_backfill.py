@@ -114,14 +114,17 @@ def test_secrets_are_withheld_as_from_a_live_turn_even_across_runs(past):
     assert b"Zk8qLm2Xw9Tr4v" not in spool_bytes()
 
 
-def test_a_subagents_edit_is_part_of_the_turn(past):
-    session, helper = past.session().asked("Add refunds"), past.session()
+def test_a_subagent_that_is_used_again_works_for_the_turn_of_that_time(past):
+    session, helper = past.session(), past.session()
     helper.file = session.file.with_suffix("") / "subagents/agent-a1.jsonl"
     helper.file.parent.mkdir(parents=True)
-    helper.asked("Write refund.py", isSidechain=True).writes("refund.py", code("refund"))
-    session.says("Refunds now double the order's total.")
-    past.commit()
-    assert (past.backfill().sessions, past.shown()) == ({"claude": 1}, ["refund.py"])
+    for name in "refund", "coupon":
+        session.asked(f"Add {name}s")
+        helper.asked("Write it", isSidechain=True).writes(f"{name}.py", code(name))
+        session.says(f"Each {name} now doubles the order's total.")
+        past.commit()
+    assert past.backfill().sessions == {"claude": 1}
+    assert (past.shown("HEAD^"), past.shown()) == (["refund.py"], ["refund.py", "coupon.py"])
 
 
 def test_a_damaged_line_costs_only_itself(past):
