@@ -20,7 +20,7 @@ Pair = tuple[str, str]  # a commit and the parent to compare it with
 # Plumbing, so the user's diff settings do not apply.
 _DIFF = ("diff-tree", "--stdin", "--always", "-r", "--no-renames", "--ignore-submodules=none")
 _PATHS = (*_DIFF, "--raw", "-z")
-_PATCH = (*_DIFF, "--patch", "-U3", "--full-index", "--no-ext-diff", "--no-textconv")
+_PATCH = (*_DIFF, "--patch", "--full-index", "--no-ext-diff", "--no-textconv")
 _SMALL_FILES_PATCH = ("-c", f"core.bigFileThreshold={limits.SMALL_FILE}", *_PATCH)
 _BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
 _MOST_FAILURES = 20
@@ -30,8 +30,9 @@ _WORTH_SAVING = 100  # files
 class Diffs:
     """The diffs of one survey. A commit that this clone cannot diff is left out of answers."""
 
-    def __init__(self, repository: Repository, saved: Iterable[Any] = ()) -> None:
+    def __init__(self, repository: Repository, saved: Iterable[Any] = (), context: int = 3) -> None:
         self._repository = repository
+        self._context = f"-U{context}"
         self._files: dict[Pair, list[FileChange] | None] = {
             (commit, parent): list(map(FileChange._make, files)) for commit, parent, files in saved
         }
@@ -91,7 +92,7 @@ class Diffs:
         """The patches within the limit. One that is over it is read again without large files."""
         unread = dict.fromkeys(pairs)
         for command in (_PATCH, _SMALL_FILES_PATCH):
-            for pair, patch in self._run(command, list(unread), files):
+            for pair, patch in self._run((*command, self._context), list(unread), files):
                 if patch and len(patch) <= limits.LARGEST_PATCH:
                     del unread[pair]
                     yield pair, patch

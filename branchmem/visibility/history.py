@@ -34,7 +34,7 @@ class History:
         self._default = [reflogs.default.tip] if reflogs.default.tip else []
         self._started = time.time()
         self._last: dict[str, Any] = saved or {}
-        self.diffs = Diffs(self.repository, self._last.get("files", ()))
+        self.diffs = Diffs(self.repository, self._last.get("files", ()), context=1)
         # The commits off the default branch, and all that have been read.
         self.unmerged = _revived(self._last.get("unmerged", ()))
         self.commits: dict[str, Commit] = dict(self.unmerged)

@@ -39,7 +39,8 @@ def test_the_sums_of_a_range_are_the_totals_of_its_commits(history):
             commits.append(repo.head)
         pairs = [(commit, parent) for parent, commit in pairwise(commits)]
         whole = (commits[-1], commits[0])
-        changes = Diffs(Repository.locate(scratch)).changes([*pairs, whole])
+        changes = Diffs(Repository.locate(scratch)).changes(pairs)
+        changes |= Diffs(Repository.locate(scratch), context=1).changes([whole])
 
     sums = zip(*(changes[pair].sums for pair in pairs), strict=True)
     assert tuple(sum(parts) % SUM_MODULUS for parts in sums) == changes[whole].sums

@@ -6,6 +6,7 @@ These are cherry-picks, backports, rebases in other clones, patch sets and filte
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
+from itertools import chain
 from posixpath import basename
 
 from branchmem.core import limits
@@ -33,8 +34,13 @@ def find_copies(
             if commit.sha not in known.onward(old.commit):
                 by_copy.setdefault(commit, []).append(old)
 
-    # Most of the default branch is fingerprinted without its changes.
-    undiffed = (old.commit for olds in by_copy.values() for old in olds if old.sample is None)
+    # Most of the default branch is fingerprinted without its changes. An id needs no lines.
+    undiffed = (
+        old.commit
+        for commit, olds in by_copy.items()
+        for old in olds
+        if old.sample is None and old.commit not in commit.sources
+    )
     diffed = {
         commit.sha: fingerprints[commit.sha][0]._replace(
             paths=tuple(file.path for file in change.files), sample=dump_sample(change)
@@ -42,9 +48,14 @@ def find_copies(
         for commit, change in _changes(history, history.read(undiffed).values())
         if change
     }
+    named = [
+        c for c, olds in by_copy.items() if c.parents and all(o.commit in c.sources for o in olds)
+    ]
+    files = history.diffs.files(commit.pair for commit in named)
+    by_files = [(c, Change(files[c.pair], None)) for c in named if c.pair in files]
     return [
         link
-        for commit, change in _changes(history, by_copy)
+        for commit, change in chain(by_files, _changes(history, by_copy.keys() - named))
         for old in by_copy[commit]
         if (link := _link(diffed.get(old.commit, old), commit, change))
     ]
