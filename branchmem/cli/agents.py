@@ -15,7 +15,12 @@ from branchmem.core.text import counted, printable
 if TYPE_CHECKING:
     from branchmem.clients.install import Outcome
 
-_client = click.argument("client", type=click.Choice(NAMES, case_sensitive=False), required=False)
+_client = click.argument(
+    "client",
+    type=click.Choice(NAMES, case_sensitive=False),
+    required=False,
+    metavar=f"[{'|'.join(NAMES)}]",
+)
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 
 

@@ -20,7 +20,12 @@ _FAILURES_SHOWN = 5
 
 
 @click.command()
-@click.argument("clients", nargs=-1, type=click.Choice(WITH_TRANSCRIPTS, case_sensitive=False))
+@click.argument(
+    "clients",
+    nargs=-1,
+    type=click.Choice(WITH_TRANSCRIPTS, case_sensitive=False),
+    metavar=f"[{'|'.join(WITH_TRANSCRIPTS)}]...",
+)
 @click.option("--since", metavar="WHEN", help="From a date, a time or an age such as 30d.")
 @click.option("--dry-run", is_flag=True, help="Say what would be stored, and store nothing.")
 @project_option

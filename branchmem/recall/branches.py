@@ -247,11 +247,13 @@ class _Landings:
         kinds = {commit: ""}
         for old in closure([commit], lambda old: self._links.get(old, ())):
             kinds = self._links.get(old, {}) | kinds
-        return {
-            branch: (kinds[holder], holder)
-            for branch, chain in self._other_branches.items()
-            for holder in kinds.keys() & chain.arrival.keys()
-        }
+        found = {}
+        for branch, chain in self._other_branches.items():
+            if holders := kinds.keys() & chain.arrival.keys():
+                # The one that arrived first, and of those the commit itself.
+                holder = max(holders, key=lambda sha: (chain.arrival[sha], sha == commit, sha))
+                found[branch] = kinds[holder], holder
+        return found
 
     def _fork(self, name: str, landing: Landing | None) -> int | None:
         line, tip = self._clone.first_parents, self._clone.refs.local.get(name)

@@ -73,7 +73,7 @@ def test_a_list_says_what_other_branches_hold_and_marks_it_under_all(repo):
     assert result.stdout == "[]\n"
     assert "1 observation hidden" in result.stderr and "--all" in result.stderr
     assert run(repo, "list", "--all").stdout.endswith("\tfinding\tfeat\t[hidden] A\n")
-    assert run(repo, "why", hidden.id).stdout.startswith("hidden: it was recorded on feat")
+    assert run(repo, "why", hidden.id).stdout.startswith("hidden: its work on feat")
     status = run_json(repo, "status")
     assert [status[key] for key in ("project", "branch", "visible", "hidden")] == [
         "shop",
