@@ -33,9 +33,9 @@ from branchmem.store.read import Stored
 from branchmem.store.selection import Selection
 from branchmem.visibility.anchors import assign
 from branchmem.visibility.cache import locate, survey_lock
-from branchmem.visibility.current import CurrentView
 from branchmem.visibility.rule import verdict_on
 from branchmem.visibility.view import Progress, Target, View
+from branchmem.visibility.view_cache import ViewCache
 
 # Seconds that a background survey waits for the hook that gave up on its own, and may be ending.
 _HANDOVER = 2
@@ -64,7 +64,7 @@ class Checkout:
         self._patience = patience
         self.progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
-        self._current = CurrentView(database, self._identify, self.progress)
+        self._views = ViewCache(database, self._identify, self.progress)
         self._marks: Marks | None = None
         self._identified: object = None
 
@@ -105,7 +105,7 @@ class Checkout:
             if name := self.project_name:
                 return projects.named(connection, name) or ProjectRef(NO_PROJECT, name, "")
             known = repository and projects.of_clone(connection, self.clone_id)
-        if repository and known and not check and (self._current.last or repository.created):
+        if repository and known and not check and (self._views.last or repository.created):
             return known
 
         from branchmem.projects import identity
@@ -116,7 +116,7 @@ class Checkout:
 
     def _identify(self) -> ProjectRef:
         """The project, looked for again if the remote has changed or the first commit may come."""
-        repository, last = self._repository, self._current.last
+        repository, last = self._repository, self._views.last
         marks = repository and (repository.config_mark(), repository.history_depth())
         has_commit = last and last.facts and last.facts.head
         project = self._find_project(repository, check=marks != self._identified or not has_commit)
@@ -139,7 +139,7 @@ class Checkout:
             return View(project)
 
         target = Target(repository, self.clone_id, self._revision)
-        return self._current.get(target, project, None if patient else self._patience)
+        return self._views.get(target, project, None if patient else self._patience)
 
     def learn(self) -> bool:
         """Bring the view and the stale marks up to date. False if another process is at it."""
@@ -154,7 +154,7 @@ class Checkout:
     @property
     def checking(self) -> bool:
         """Whether a read gave up waiting for git, and showed only what was proven."""
-        return self._current.gave_a_part
+        return self._views.gave_a_part
 
     def selection(self, filters: Filters, view: View) -> Selection:
         """What a query may return: the project's visible observations that pass `filters`."""

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar, cast
 
 from branchmem import writing
 from branchmem.checkout import Checkout
-from branchmem.checkouts import Checkouts
 from branchmem.core.errors import GitError, InputError, NotFoundError
 from branchmem.core.records import (
     Branch,
@@ -26,6 +25,7 @@ from branchmem.core.records import (
     Verdict,
     moment,
 )
+from branchmem.known_checkouts import Checkouts
 from branchmem.recall import listing
 from branchmem.recall.filters import ReadOptions, filters_of
 from branchmem.store.database import Database

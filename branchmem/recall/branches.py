@@ -14,12 +14,12 @@ from math import inf
 from typing import NamedTuple
 
 from branchmem.checkout import Checkout
-from branchmem.checkouts import Checkouts
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import COMMIT_ID, Branch, Filters
 from branchmem.git.ancestry import FirstParents, closure, read_first_parents, read_parents
 from branchmem.git.reflog import Kind, branch_logs
 from branchmem.git.refs import default_branch, read_refs
+from branchmem.known_checkouts import Checkouts
 from branchmem.recall import listing
 from branchmem.store import evidence, read
 from branchmem.visibility.cache import CacheFile

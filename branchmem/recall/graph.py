@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from branchmem.checkout import Checkout
-from branchmem.checkouts import Checkouts
 from branchmem.git.ancestry import merge_base, read_parents
 from branchmem.git.refs import Refs, read_refs
+from branchmem.known_checkouts import Checkouts
 from branchmem.recall import listing
 from branchmem.recall.branches import Clone, LineOfWork, lines_of_work
 from branchmem.store.read import newest_on

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from branchmem.checkout import Checkout
-from branchmem.checkouts import Checkouts
 from branchmem.core.errors import BranchmemError, GitError, InputError
+from branchmem.known_checkouts import Checkouts
 from branchmem.recall import listing
 from branchmem.store import read
 

@@ -14,9 +14,12 @@ from branchmem.store import evidence, projects
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility import shallow
+from branchmem.visibility.anchors.resolve import resolve
 from branchmem.visibility.cache import CacheFile
 from branchmem.visibility.facts import head_of, proven_facts, surveyed_facts
+from branchmem.visibility.history import History
 from branchmem.visibility.links.evidence import Evidence
+from branchmem.visibility.reflogs import Reflogs
 from branchmem.visibility.rule import Facts, dropped_anchors, hidden_where, mask_of
 from branchmem.visibility.survey import Survey, take_survey
 from branchmem.visibility.view import Progress, Target, View
@@ -84,6 +87,27 @@ def refresh(
     )
     is_same = is_stored and not (found.changed or found.added)
     return view, Known(view.project, known.anchors, survey.evidence) if is_same else None
+
+
+def after_edits(database: Database, target: Target, view: View) -> View | None:
+    """`view` with the files' new stamps, if no edit has come or gone. Else it takes a survey.
+
+    An agent changes such files at every step, and this takes no longer as the store grows.
+    """
+    started = time.time_ns()
+    saved = CacheFile("survey", *target.key(database.name, view.project)).load()
+    if not (saved and view.facts):
+        return None
+    with database.reading() as connection:
+        anchors = evidence.of_project(connection, view.project.id, uncommitted=True)
+    edits = [anchor for anchor in anchors if anchor.origin and anchor.origin.edits]
+    history = History(Reflogs.read(target.repository, saved["reflogs"]), saved["history"])
+    found = resolve(edits, (), set(saved["compared"]), target.clone, history)
+    held = view.facts.pending_here & {anchor.id for anchor in edits}
+    is_same = found.held == held and not (found.changed or found.links or history.diffs.has_failed)
+    if is_same and all(is_settled(written, started) for written, _ in found.stamps.values()):
+        return replace(view, stamps={**view.stamps, **found.stamps})
+    return None
 
 
 def partial_view(database: Database, target: Target, project: ProjectRef) -> View:

@@ -15,9 +15,9 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
 from branchmem.capture import answers, events, sessions, spool, telling
-from branchmem.checkouts import NO_FOLDER
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.git.head import detect_current_branch, find_top
+from branchmem.known_checkouts import NO_FOLDER
 from branchmem.memory import Memory
 from branchmem.web.places import Served
 

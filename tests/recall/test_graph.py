@@ -1,7 +1,7 @@
 import pytest
 
 from branchmem import Memory
-from branchmem.checkouts import Checkouts
+from branchmem.known_checkouts import Checkouts
 from branchmem.recall.branches import Landing
 from branchmem.recall.graph import graph
 from tests.support.repos import Repo

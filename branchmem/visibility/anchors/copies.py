@@ -8,8 +8,8 @@ from branchmem.core import limits
 from branchmem.core.anchors import Origin
 from branchmem.git.commits import Commit, names_of
 from branchmem.visibility.anchors import matching
-from branchmem.visibility.anchors.home import is_later
 from branchmem.visibility.anchors.matching import Edits
+from branchmem.visibility.anchors.own_worktree import is_later
 from branchmem.visibility.changes import Commits
 from branchmem.visibility.history import History
 
@@ -56,7 +56,7 @@ def find_copies(
 def _has_it(commit: Commit, change: Edits, origin: Origin, clone: str, history: History) -> bool:
     edits, is_made_here = origin.edits, commit.sha in history.reflogs.made
     if is_made_here and origin.clone != clone and history.repository.was_created(origin.created):
-        # On a new laptop, or outside a container, the work goes on as it would have at home.
+        # On a new laptop, or outside a container, the work goes on as it would have where it began.
         return matching.is_enough(matching.found_lines(edits, change), edits)
     if not matching.is_copy(edits, change):
         return False

@@ -13,7 +13,12 @@ from branchmem.git.reflog import Kind
 from branchmem.visibility.anchors import matching
 from branchmem.visibility.anchors.assign import origin_now
 from branchmem.visibility.anchors.copies import find_copies
-from branchmem.visibility.anchors.home import Home, Place, Uncommitted, read_homes
+from branchmem.visibility.anchors.own_worktree import (
+    OwnWorktree,
+    Place,
+    Uncommitted,
+    read_own_worktrees,
+)
 from branchmem.visibility.changes import Commits, Worktrees
 from branchmem.visibility.history import History
 
@@ -48,15 +53,17 @@ def find_edits(
     carriers = {link.old: link.new for link in links if link.kind == CARRIED}
     carriers |= {work: shas[0] for work, shas in copies.items()}
     copied_here = _copied_here(pending, clone, history, worktrees)
-    own = {a.id: o for a, o in pending if o.clone == clone and a.state is State.PENDING}
-    homes = read_homes(own, history, commits)
+    origins_by_id = {a.id: o for a, o in pending if o.clone == clone and a.state is State.PENDING}
+    own_worktrees = read_own_worktrees(origins_by_id, history, commits)
 
     found = Edited()
     for anchor, origin in pending:
         is_own, is_copied_here = origin.clone == clone, anchor.id in copied_here
-        is_home = is_own and origin.worktree == history.repository.worktree_id
-        is_wanted = is_home or is_copied_here or origin.work_id in carriers
-        place, is_gone = _look_at_home(homes.get(anchor.id), worktrees, is_wanted=is_wanted)
+        began_here = is_own and origin.worktree == history.repository.worktree_id
+        is_wanted = began_here or is_copied_here or origin.work_id in carriers
+        place, is_gone = _look_in_own_worktree(
+            own_worktrees.get(anchor.id), worktrees, is_wanted=is_wanted
+        )
         carrier = place or (carriers.get(origin.work_id) if is_own else None)
         if isinstance(carrier, str):
             found.changed.append(anchor.carried_by(carrier))
@@ -64,10 +71,10 @@ def find_edits(
             continue
         if is_gone and not is_copied_here:
             found.changed.append(anchor._replace(state=State.THROWN_AWAY))
-        elif is_home and is_copied_here and anchor.state is State.THROWN_AWAY:
+        elif began_here and is_copied_here and anchor.state is State.THROWN_AWAY:
             found.changed.append(anchor._replace(state=State.PENDING))
 
-        # While the files at home have a short edit, the same one elsewhere is another's.
+        # While its own worktree has a short edit, the same one elsewhere is another's.
         is_distinctive = matching.is_distinctive(origin.edits)
         is_in_files = place is Uncommitted.IN_FILES
         may_have_moved = is_distinctive or not is_in_files
@@ -76,7 +83,7 @@ def find_edits(
             found.links += [Link(origin.work_id, sha, CARRIED) for sha in new]
             found.compared.add(origin.work_id)
         has_moved_here = is_copied_here and may_have_moved and (is_own or is_distinctive)
-        if has_moved_here or (is_home and is_in_files):
+        if has_moved_here or (began_here and is_in_files):
             found.held.add(anchor.id)
     return found
 
@@ -98,20 +105,20 @@ def _copied_here(pending: Pending, clone: str, history: History, worktrees: Work
     return {id_ for id_, edits in watched.items() if matching.is_copy(edits, change)}
 
 
-def _look_at_home(
-    home: Home | None, worktrees: Worktrees, *, is_wanted: bool
+def _look_in_own_worktree(
+    own: OwnWorktree | None, worktrees: Worktrees, *, is_wanted: bool
 ) -> tuple[Place | None, bool]:
     """Where an edit is in its own worktree, and whether it is known to be gone from there.
 
     Unless the answer `is_wanted`, another worktree's files are read only once it has committed.
     """
-    if home is None:
+    if own is None:
         return None, False
-    is_removed = home.origin.worktree not in home.history.reflogs.worktrees
-    if not (is_wanted or is_removed or home.made):
+    is_removed = own.origin.worktree not in own.history.reflogs.worktrees
+    if not (is_wanted or is_removed or own.made):
         return None, False
-    files = worktrees.files(home.origin.worktree)
-    place = home.place(files)
+    files = worktrees.files(own.origin.worktree)
+    place = own.place(files)
     # A rebase or a merge may have put it aside.
     return place, not (place or (files and files.repository.is_mid_operation))
 

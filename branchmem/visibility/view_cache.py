@@ -1,4 +1,4 @@
-"""Keeps a checkout's view current: from memory, from the cache, or by a new survey."""
+"""Keeps a checkout's last view, in memory and on disk, and has it refreshed when it expires."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _LONGEST_SURVEY = 120  # seconds, after which another process's is taken for hung
 
 
-class CurrentView:
+class ViewCache:
     """Safe to share between threads. `identify` looks again for the clone's project."""
 
     def __init__(
@@ -75,18 +75,18 @@ class CurrentView:
             # Whoever had the lock may have done our work.
             if view := self._saved(target, project):
                 return view
-            self.last = view = self._rechecked(target, project) or self._surveyed(target, project)
+            self.last = view = self._after_edits(target, project) or self._surveyed(target, project)
             if view.digest:
                 self._cache(target, project).save(view)
         return view
 
-    def _rechecked(self, target: Target, project: ProjectRef) -> View | None:
+    def _after_edits(self, target: Target, project: ProjectRef) -> View | None:
         if not (self.last and self.last.has_refs_of(project, target.repository)):
             return None
 
-        from branchmem.visibility.recheck import rechecked
+        from branchmem.visibility.refresh import after_edits
 
-        view = rechecked(self._database, target, self.last)
+        view = after_edits(self._database, target, self.last)
         return view if view and view.holds_for(project, target.repository) else None
 
     def _surveyed(self, target: Target, project: ProjectRef) -> View:

@@ -37,7 +37,7 @@ class _Part(NamedTuple):
     kept: Lines
 
 
-class Home(NamedTuple):
+class OwnWorktree(NamedTuple):
     """An edit, and what has happened in its worktree since."""
 
     origin: Origin
@@ -95,14 +95,14 @@ class Home(NamedTuple):
         last_clean = files.last_clean(origin.edits.keys() & change)
         # Git's index tells when it last wrote a file. Unless HEAD moved, that was a restore.
         rewritten = {path for path, time in last_clean.items() if time > origin.moment}
-        home = self if line.has_moved else self._replace(restored=self.restored | rewritten)
+        own = self if line.has_moved else self._replace(restored=self.restored | rewritten)
         if jujutsu and origin.change_id:
             is_unbroken = may_have_it = jujutsu.working_copy.change_id == origin.change_id
         else:
             is_unbroken, may_have_it = not line.is_broken, True
         changed = last_clean.keys() if may_have_it else set()
         intact = changed - rewritten if is_unbroken else set()
-        return home._part(Uncommitted.IN_FILES, change, intact, changed)
+        return own._part(Uncommitted.IN_FILES, change, intact, changed)
 
     def _in_stashes(self) -> list[_Part]:
         changes = self.commits.stashed(self._stashes(), self.origin.edits)
@@ -143,10 +143,10 @@ class Home(NamedTuple):
         return _Part(place, found, found | {line for line in lines if line[0] in reworked})
 
 
-def read_homes(
+def read_own_worktrees(
     origins: Mapping[int, Origin], history: History, commits: Commits
-) -> dict[int, Home]:
-    """The Home for each of this clone's edits, under the same key."""
+) -> dict[int, OwnWorktree]:
+    """The OwnWorktree for each of this clone's edits, under the same key."""
     lines = {key: line_of(origin, history) for key, origin in origins.items()}
     # For all at once, in one git process each. The answers are kept.
     logged = (shas for line in lines.values() for shas in (line.commits, line.made))
@@ -154,7 +154,7 @@ def read_homes(
     made = {key: _made(origin, lines[key], history) for key, origin in origins.items()}
     commits.changes([(each, origins[key].edits) for key in origins for each in made[key]])
 
-    homes = {}
+    own_worktrees = {}
     later: dict[tuple[str, str], list[Edit]] = {}  # by worktree and path, the newest first
     for key, origin in sorted(origins.items(), key=lambda each: (-each[1].moment, -each[0])):
         sequels = {}
@@ -165,8 +165,10 @@ def read_homes(
             if origin.is_captured:
                 steps.append(edit)
         restored = {path for path, sequel in sequels.items() if not sequel.substance}
-        homes[key] = Home(origin, lines[key], made[key], sequels, restored, history, commits)
-    return homes
+        own_worktrees[key] = OwnWorktree(
+            origin, lines[key], made[key], sequels, restored, history, commits
+        )
+    return own_worktrees
 
 
 def _made(origin: Origin, line: LineOfWork, history: History) -> list[Commit]:
