@@ -136,11 +136,15 @@ def _clean_output(call: Call, output: str, commands: list[list[str]], withheld: 
         return WITHHELD
     if len(output.split(None, 1)) == 1 and values.generated_in(output):
         withheld.learn(output)
+    has_model = setting("MODEL")  # which is there to read more
+    if not (has_model or failed or call.action == COMMAND):
+        withheld.note(output)
+        return ""
     output = _clean(output, 2 * len(output), withheld)
-    if not setting("MODEL"):  # which is there to read more
+    if not has_model:
         from branchmem.core.commands import telling_lines
 
-        output = telling_lines(output, failed=failed) if failed or call.action == COMMAND else ""
+        output = telling_lines(output, failed=failed)
     # An error may quote the secret that it refuses, under no name.
     return _shorten(mask(output, values.generated_in(output)), OUTPUT)
 

@@ -49,10 +49,15 @@ class Withheld:
 
     def redact(self, text: str) -> str:
         """`text` with its secrets masked, and the session's earlier ones. Remembers new ones."""
+        text = self.note(text)
+        return mask(text, self._repeats(text)) if self._records else text
+
+    def note(self, text: str) -> str:
+        """`text` with only its own secrets masked, which are remembered."""
         removed: list[str] = []
         text = redact(text, removed)
         self._remember(secret for each in removed for secret in _secrets_in_mask(each, text))
-        return mask(text, self._repeats(text)) if self._records else text
+        return text
 
     def redact_spans(self, text: str) -> str:
         """`text` without its private spans and keys, which are remembered."""
