@@ -52,11 +52,6 @@ def from_body(body: Mapping[str, Any], kind: str) -> Event:
     return event
 
 
-def accept(event: Event) -> list[Spooled]:
-    """Spool an event durably, and return what was written: nothing where capture is off."""
-    return add(prepare(event))
-
-
 def add(prepared: list[Spooled]) -> list[Spooled]:
     """Spool the prepared events for which capture is on, and return those."""
     kept = [each for each in prepared if not switch.is_off(each)]

@@ -12,7 +12,7 @@ from pathlib import Path
 from branchmem import Memory
 from branchmem.capture import spool
 from branchmem.capture.effects import Effects
-from branchmem.capture.events import accept, from_body
+from branchmem.capture.events import add, from_body, prepare
 from branchmem.capture.hook import handle
 
 CART = '''def total(prices, discount=0):
@@ -120,7 +120,7 @@ class Agent:
 
     def send(self, kind: str, **fields) -> Agent:
         body = {"contentSessionId": self.session, "platformSource": "claude"}
-        accept(from_body(body | {"cwd": str(self.folder)} | fields, kind))
+        add(prepare(from_body(body | {"cwd": str(self.folder)} | fields, kind)))
         return self
 
     def asked(self, prompt: str) -> Agent:

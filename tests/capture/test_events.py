@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from branchmem.capture import spool
+from branchmem.capture import events, spool
 from branchmem.capture.distil import distil
-from branchmem.capture.events import accept, from_body
+from branchmem.capture.events import from_body
 from branchmem.core.drafts import prepare
 from branchmem.core.edits import Edit
 from branchmem.core.errors import InputError
@@ -18,9 +18,8 @@ from tests.support.commands import run
 
 def post(folder, **fields):
     call = {"tool_name": "Read", "tool_input": {"file_path": "a.py"}, "tool_response": "text"}
-    return accept(
-        from_body({"contentSessionId": "s1", "cwd": str(folder), **call, **fields}, "posted")
-    )
+    body = {"contentSessionId": "s1", "cwd": str(folder), **call, **fields}
+    return events.add(events.prepare(from_body(body, "posted")))
 
 
 def test_an_event_says_whose_it_is_and_where_it_was_made(agent, shop):
