@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from branchmem import clients
-from branchmem.capture import answers, auto_sync, background, events, sessions, switch, telling
+from branchmem.capture import (
+    auto_sync,
+    background,
+    events,
+    recall_occasions,
+    recall_sources,
+    sessions,
+    switch,
+)
 from branchmem.core.errors import BranchmemError, InputError
 
 TYPE_CHECKING = False
@@ -15,7 +23,7 @@ if TYPE_CHECKING:
 _UNSPOOLED = (clients.START, clients.REMEMBER, clients.END)
 
 
-def handle(name: str, payload: object, open_memory: answers.Open) -> str | None:
+def handle(name: str, payload: object, open_memory: recall_sources.Open) -> str | None:
     """Act on a payload for the hook of the client `name`, and return what to print."""
     if not isinstance(payload, dict):
         raise InputError("the payload is not a JSON object")
@@ -25,11 +33,11 @@ def handle(name: str, payload: object, open_memory: answers.Open) -> str | None:
     context = notice = ""
     for event in client.read_hook(payload):
         sessions.heard_from(client.name)
-        context, notice = _handle(event, lambda question: answers.ask(question, open_memory))
+        context, notice = _handle(event, lambda question: recall_sources.ask(question, open_memory))
     return client.reply(payload, context, notice) if context or notice else None
 
 
-def _handle(event: Event, ask: telling.Ask) -> tuple[str, str]:
+def _handle(event: Event, ask: recall_occasions.Ask) -> tuple[str, str]:
     """The context for the agent and the lines for the person."""
     record = sessions.Record(event.session, event.agent_id)
     with record as session:
@@ -48,7 +56,7 @@ def _handle(event: Event, ask: telling.Ask) -> tuple[str, str]:
         # With no record, every event would seem to be the first.
         is_sure = event.kind == clients.START and not record.is_busy
         event.takes_context &= record.lasts or is_sure
-        context, notice = telling.tell(event, session, place, prepared, ask)
+        context, notice = recall_occasions.tell(event, session, place, prepared, ask)
     return context, "\n".join(filter(None, [notice, *notices]))
 
 
@@ -86,9 +94,9 @@ def _capture(event: Event, session: Session, place: Spooled, prepared: list[Spoo
         # Neither is spooled: a subagent's task is not the person's next prompt.
         if not switch.is_off(place):
             session.message = prepared[0].get("last_assistant_message", "")
-            telling.note_task(session, prepared)
+            recall_occasions.note_task(session, prepared)
     elif captured := events.add(prepared):
-        telling.note_task(session, captured)
+        recall_occasions.note_task(session, captured)
         if event.kind == clients.STOP:
             background.start(place["cwd"])
             auto_sync.start(place)

@@ -25,7 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from branchmem.capture.telling import Answer
+    from branchmem.capture.recall_occasions import Answer
     from branchmem.checkout import Checkout
 
 # Seconds. An observation's age counts in the choice, so the briefing changes slowly by itself.

@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from branchmem.capture.telling import Answer, Question
+    from branchmem.capture.recall_occasions import Answer, Question
 
 _FOLDER = "servers"
 _AVAILABLE = sys.platform != "win32"

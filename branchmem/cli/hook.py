@@ -36,9 +36,9 @@ def run(arguments: list[str]) -> None:
 
 def drain() -> None:
     """The detached process that a hook leaves behind."""
-    from branchmem.capture import answers, background
+    from branchmem.capture import background, recall_sources
 
-    background.run(lambda folder: answers.prepare_briefing(folder, _open_memory))
+    background.run(lambda folder: recall_sources.prepare_briefing(folder, _open_memory))
 
 
 def _read_payload() -> object:

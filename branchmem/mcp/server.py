@@ -13,7 +13,7 @@ import anyio
 from mcp import stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
-from branchmem.capture import answers, sessions, sockets, spool, telling
+from branchmem.capture import recall_occasions, recall_sources, sessions, sockets, spool
 from branchmem.core.errors import BranchmemError
 from branchmem.core.process import keep_collecting
 from branchmem.core.text import inert, one_line
@@ -54,9 +54,9 @@ def run() -> None:
 def _answer_hooks(access: Access) -> Callable[[], None]:
     """Answer hooks from other threads, and return the function that ends this."""
 
-    def answer(question: telling.Question) -> telling.Answer:
+    def answer(question: recall_occasions.Question) -> recall_occasions.Answer:
         with access.memory_in(question["cwd"]) as memory:
-            return answers.from_memory(memory, question)
+            return recall_sources.from_memory(memory, question)
 
     def warm_up() -> None:
         """While the person types, do the imports that their first prompt would wait for."""

@@ -14,7 +14,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
-from branchmem.capture import answers, events, sessions, spool, telling
+from branchmem.capture import events, recall_occasions, recall_sources, sessions, spool
 from branchmem.core.errors import InputError, NotFoundError
 from branchmem.git.head import detect_current_branch, find_top
 from branchmem.known_checkouts import NO_FOLDER
@@ -106,22 +106,24 @@ async def _receive(memory: Memory, body: Event, kind: str) -> Receipt:
 
 
 def _capture_and_tell(memory: Memory, event: clients.Event) -> Receipt:
-    def ask(question: telling.Question) -> telling.Answer | None:
-        return answers.in_time(lambda: _answer(memory, event, question), answers.timeout())
+    def ask(question: recall_occasions.Question) -> recall_occasions.Answer | None:
+        return recall_sources.in_time(
+            lambda: _answer(memory, event, question), recall_sources.timeout()
+        )
 
     with _WRITING:
         place = events.locate(event)
         prepared = [] if event.kind == clients.START else events.prepare(event, place)
         captured = events.add(prepared)
     with sessions.Record(event.session, event.agent_id) as session:
-        telling.note_task(session, captured)
-        context, _notice = telling.tell(event, session, place, prepared, ask)
+        recall_occasions.note_task(session, captured)
+        context, _notice = recall_occasions.tell(event, session, place, prepared, ask)
     return Receipt(captured=bool(captured), context=context or None)
 
 
 def _answer(
-    served: Memory, event: clients.Event, question: telling.Question
-) -> telling.Answer | None:
+    served: Memory, event: clients.Event, question: recall_occasions.Question
+) -> recall_occasions.Answer | None:
     """The answer for where the sender says that it is. None if this machine cannot see that."""
     cwd = question["cwd"]
     here = (find_top(cwd) or cwd) if os.path.isdir(cwd) else None
@@ -133,7 +135,7 @@ def _answer(
     for name in question.keys() & {"files", "touched"}:
         question[name] = [path.removeprefix(top) for path in question[name]]
     try:
-        return answers.from_memory(served.seen_from(event.project, here, revision), question)
+        return recall_sources.from_memory(served.seen_from(event.project, here, revision), question)
     except (InputError, NotFoundError):
         return None
 

@@ -3,7 +3,7 @@
 import pytest
 
 from branchmem import Memory
-from branchmem.capture import answers, last_briefing, spool
+from branchmem.capture import last_briefing, recall_sources, spool
 from tests.capture.agents import hook, hook_and_imports, payload, sh, spool_bytes
 from tests.web.serving import eventually
 
@@ -19,7 +19,7 @@ def kept_for(shop):
     """The briefing as the drain leaves it. Files that were written just now keep it from that."""
 
     def attempt():
-        answers.prepare_briefing(str(shop), lambda cwd, _timeout: Memory.open(cwd=cwd))
+        recall_sources.prepare_briefing(str(shop), lambda cwd, _timeout: Memory.open(cwd=cwd))
         return last_briefing.load(str(shop))
 
     return eventually(attempt)

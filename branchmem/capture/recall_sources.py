@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from branchmem.capture.telling import Answer, Question
+    from branchmem.capture.recall_occasions import Answer, Question
     from branchmem.memory import Memory
 
     # Opens the memory of a folder, with the seconds that it may wait for a drain or for git.
