@@ -55,7 +55,7 @@ def status_of(checkout: Checkout) -> Status:
         name = view.project.name
         hidden = listing.count(checkout, Filters(), hidden=True)
         problems = hints(checkout)
-        if hidden and checkout.repository and checkout.repository.is_shallow:
+        if hidden and view.facts and view.facts.is_cut_short:
             problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
         if switch.is_off_in(checkout, name):
             problems.append("capture is off for this project; `branchmem capture on` resumes it")

@@ -61,8 +61,9 @@ def test_a_squash_is_found_without_its_blobs(repo):
 def test_a_shallow_clone_sees_more_when_it_is_deepened(repo):
     store(repo, "Old")
     repo.commit("app.py")
-    store(repo, "New")
+    repo.commit("app.py", 2)  # no full clone sees either
     shallow = repo.clone("shallow", "--depth=1")
+    store(shallow, "New")
     assert sees(shallow) == "New"
     with opened(shallow) as memory:
         assert "--unshallow" in memory.status().problems[0]
