@@ -110,3 +110,10 @@ def test_a_batch_is_stored_as_single_observations_are(memory):
     for observation in memory.show(*ids):
         assert {name: getattr(observation, name) for name in fields} == fields
     assert [(hit.id, hit.title) for hit in memory.search("37")] == [(ids[37], "Batch 37")]
+
+
+def test_stems_are_those_that_stored_indexes_hold():
+    # A change here needs a revision that indexes every observation again.
+    words = "added emergency organization university lateral deployed wrote migrations"
+    stems = "add emerg organ univers later deploy write migrat"
+    assert list(map(stem, words.split())) == stems.split()
