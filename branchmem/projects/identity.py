@@ -19,7 +19,8 @@ from branchmem.core.drafts import storable
 from branchmem.core.errors import GitError, StoreError
 from branchmem.core.machine import machine_id
 from branchmem.git import origins
-from branchmem.git.commits import list_commits
+from branchmem.git.commits import list_commits, read_commits
+from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects
 from branchmem.store.database import Database
@@ -165,6 +166,8 @@ def _project_to_join(
     related.update(shallow[commit] for commit in _present(repository, shallow))
     if repository.is_shallow:
         related.update(_by_anchors(connection, repository))
+    if not related:
+        related.update(_rewritten(connection, repository, _sharing_a_remote(known, [clone], known)))
     related &= known.keys()
     known |= {id_: list(map(_with_current_remotes, known[id_])) for id_ in related}
 
@@ -202,6 +205,16 @@ def _by_anchors(connection: Connection, repository: Repository) -> list[int]:
     """The ids of the projects with an anchor at a recent commit, newest commit first."""
     commits = repository.git("rev-list", "--all", f"--max-count={_RECENT_COMMITS}").split()
     return evidence.projects_anchored_at(connection, commits)
+
+
+def _rewritten(connection: Connection, repository: Repository, ids: Sequence[int]) -> list[int]:
+    """The ids among these whose commits this clone has copies of, as after a history filter."""
+    if not ids:
+        return []
+    recent = read_commits(repository, read_refs(repository).tips(), (), f"-{_RECENT_COMMITS}")
+    ours = {(commit.authored, commit.subject_hash) for commit in recent.values()}
+    theirs = {id_: evidence.fingerprints_of(connection, id_) for id_ in ids}
+    return [id_ for id_ in ids if any((f.authored, f.subject_hash) in ours for f in theirs[id_])]
 
 
 def _with_current_remotes(clone: Clone) -> Clone:

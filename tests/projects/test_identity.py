@@ -226,3 +226,13 @@ def test_a_reader_that_may_not_write_finds_the_project_of_a_new_clone(
     postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
     assert sees(repo.clone("new", *options)) == "A"
     assert sees(Repo.started(tmp_path / "other" / "shop")) == ""
+
+
+def test_a_new_clone_of_a_filtered_history_joins_its_project(sqlite_url, repo):
+    origin = repo.publish()
+    store(repo, "A")
+    other = origin.clone("other")
+    removal = "git rm -q --cached --ignore-unmatch app.py"
+    other.git("filter-branch", "--index-filter", removal, FILTER_BRANCH_SQUELCH_WARNING="1")
+    other.git("push", "-qf", "origin", "main")
+    assert sees(origin.clone("fresh")) == "A"
