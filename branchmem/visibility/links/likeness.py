@@ -130,7 +130,7 @@ def _single(candidate: Candidate, sha: str) -> _Match | None:
     else:
         is_alike = is_enough(overlap, None, commit) and overlap.found >= limits.LINES_ALONE
     has_same_blobs = all(f[:2] == candidate.sample.get(path, ())[:2] for path, f in sample.items())
-    if is_alike or (overlap.size and has_same_blobs):
+    if is_alike or (witness and overlap.size and has_same_blobs):
         return _Match({sha}, candidate.kind_for({sha}), overlap.percent, witness, {sha})
     return None
 
@@ -142,7 +142,7 @@ def is_enough(overlap: Overlap, witness: str | None, commit: Commit) -> bool:
         is_half = overlap.share == limits.HALF and witness == "subject"
         return is_telling and (overlap.share > limits.HALF or is_half)
     # Who makes two attempts at one task is the author of both, and may give them one subject.
-    if overlap.is_everything:
+    if witness and overlap.is_everything:
         return True
     if overlap.found < (limits.FEWEST_LINES if witness else limits.LINES_ALONE):
         return False

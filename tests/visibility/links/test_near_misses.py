@@ -195,3 +195,13 @@ def test_a_later_commit_with_the_same_subject_is_no_backport(repo, work):
     repo.define("app.py", "discount")
     repo.save_as_host("Update the app", **LATER)
     assert work.seen(repo) == ""
+
+
+def test_a_small_fix_that_someone_else_made_among_others_is_their_work(feat, work):
+    feat.commit("app.py", 5, "a corrected word")
+    work.mark(feat, "Mine")
+    feat.switch("main")
+    feat.edit("app.py", 5, "a corrected word")
+    feat.edit("lib.py", 5)
+    feat.save(**OTHER)
+    assert work.seen(feat) == ""
