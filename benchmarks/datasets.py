@@ -47,7 +47,7 @@ class Questions:
 
     def __init__(self, dataset: Dataset) -> None:
         visible, hidden = dataset.probes["visible"], dataset.probes["hidden"]
-        asked, doomed = visible[::2], visible[1::2]
+        asked, to_forget = visible[::2], visible[1::2]
 
         def each(key: str, probes: list[dict] = asked):
             return cycle([probe[key] for probe in probes if probe[key]]).__next__
@@ -55,7 +55,7 @@ class Questions:
         self.id, self.file, self.sentence = each("id"), each("file"), each("title")
         self.rare_word, self.narrative = each("rare"), each("narrative")
         self.common_word = cycle(_COMMON.split()).__next__
-        self.hidden_id, self.doomed_id = each("id", hidden), each("id", doomed)
+        self.hidden_id, self.id_to_forget = each("id", hidden), each("id", to_forget)
         self.number = count(1).__next__
         self.searches = {
             "search, rare word": self.rare_word,

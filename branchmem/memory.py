@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from branchmem.forget import Forgotten
     from branchmem.recall.graph import Graph
     from branchmem.recall.listing import Page
-    from branchmem.recall.nearest import Nearest
+    from branchmem.recall.viewer_checkout import ViewerCheckout
     from branchmem.status import Status
     from branchmem.sync import Consent, Synced
     from branchmem.transfer.importer import ImportReport
@@ -321,11 +321,13 @@ class Memory:
         filters = replace(filters, branches=(branch,) if branch else (), all=all or filters.all)
         return listing.page(checkout, limit, after, filters)
 
-    def nearest(self, project: str, project_id: int, cwd: str, revision: str) -> Nearest:
+    def viewer_checkout(
+        self, project: str, project_id: int, cwd: str, revision: str
+    ) -> ViewerCheckout:
         """The checkout that a page asks for, with a stand-in for each part of it that is gone."""
-        from branchmem.recall.nearest import nearest
+        from branchmem.recall.viewer_checkout import viewer_checkout
 
-        return nearest(self._known(), project, project_id, cwd, revision)
+        return viewer_checkout(self._known(), project, project_id, cwd, revision)
 
     @_on_one_connection
     def version(self) -> str:

@@ -29,7 +29,7 @@ from sqlalchemy.orm.attributes import set_committed_value
 from branchmem.checkout import Checkout
 from branchmem.core.drafts import clean_name, prepare
 from branchmem.core.errors import InputError
-from branchmem.core.records import Draft, Filters
+from branchmem.core.records import LIST_FIELDS, Draft, Filters
 from branchmem.store import erase, models, projects, search_index, write
 from branchmem.store.database import Database
 from branchmem.store.dialect import is_writing
@@ -164,7 +164,7 @@ def _prepare(_mapper: object, connection: Connection, new: Observation) -> None:
     draft = replace(draft, uid=draft.uid or write.new_uid())
     projects.lock(connection, project_id)
     for name, value in write.columns_of(connection, project_id, [draft])[0].items():
-        setattr(new, name, list(value) if name in write.LISTS else value)
+        setattr(new, name, list(value) if name in LIST_FIELDS else value)
     inspect(new).info["draft"] = draft
 
 
@@ -248,5 +248,5 @@ def _as_draft_fields(
     return fields
 
 
-for _name in write.LISTS:
+for _name in LIST_FIELDS:
     MutableList.associate_with_attribute(getattr(Observation, _name))

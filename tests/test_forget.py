@@ -22,8 +22,8 @@ from tests.support.commands import run, run_json
 SECRET = "zxqvjwk"
 
 
-def titles(memory, **narrowing):
-    return sorted(observation.title for observation in memory.list(None, all=True, **narrowing))
+def titles(memory, **filters):
+    return sorted(observation.title for observation in memory.list(None, all=True, **filters))
 
 
 def holders(home):

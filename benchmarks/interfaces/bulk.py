@@ -11,7 +11,7 @@ def reads(bench: Bench) -> None:
 
 
 def writes(bench: Bench) -> None:
-    _once(bench, "forget", "--yes", bench.ask.doomed_id())
+    _once(bench, "forget", "--yes", bench.ask.id_to_forget())
 
 
 def _once(bench: Bench, command: str, *arguments: object) -> None:

@@ -12,6 +12,8 @@ from branchmem.core.anchors import Anchor
 from branchmem.core.errors import InputError
 
 DEFAULT_TYPE = "finding"
+# The fields of an observation that hold several texts.
+LIST_FIELDS = ("facts", "concepts", "files_read", "files_modified")
 COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 
 

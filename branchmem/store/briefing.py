@@ -13,7 +13,6 @@ from sqlalchemy import (
     Integer,
     Select,
     Text,
-    and_,
     bindparam,
     func,
     select,
@@ -76,7 +75,7 @@ def ids_of_session(connection: Connection, project_id: int, name: str) -> Sequen
     return connection.scalars(_OF_SESSION, {"project": project_id, "name": name}).all()
 
 
-class Pool:
+class CandidateSource:
     """Several ways into one selection. Each gives its newest candidates, the newest first."""
 
     def __init__(self, connection: Connection, selection: Selection) -> None:
@@ -125,8 +124,7 @@ def _among(
     connection: Connection, selection: Selection, id_: ColumnElement[int], test: ColumnElement[bool]
 ) -> Executable:
     last = select(id_).where(test).order_by(id_.desc()).limit(HORIZON).correlate(None)
-    # As a mere test, the selection cannot tempt the planner to walk the whole project.
-    selected = and_(*selection.conditions(connection)).is_(True)
+    selected = selection.as_test(connection)
     return _CANDIDATES.where(_c.id.in_(last), selected).order_by(_c.id.desc()).limit(_LIMIT)
 
 

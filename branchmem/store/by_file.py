@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection, Executable, and_, bindparam, select
+from sqlalchemy import Connection, Executable, bindparam, select
 
 from branchmem.store.dialect import built_once, count_up_to, one_of
 from branchmem.store.models import observation_files, observations
@@ -49,8 +49,7 @@ def _is_folder(connection: Connection, path: str) -> bool:
 
 @built_once
 def _on_file(connection: Connection, selection: Selection, limit: int) -> Executable:
-    # As a mere test, the selection cannot tempt the planner to walk the whole project.
-    selected = and_(*selection.conditions(connection)).is_(True)
+    selected = selection.as_test(connection)
     key = (_file.created_at, _file.observation_id)
     query = select(*key).join(observations).where(_file.path == bindparam("path"), selected)
     return query.order_by(*(column.desc() for column in key)).limit(limit)

@@ -11,7 +11,6 @@ from sqlalchemy import (
     Integer,
     Row,
     Select,
-    and_,
     bindparam,
     func,
     literal,
@@ -21,7 +20,7 @@ from sqlalchemy import (
 )
 
 from branchmem.core.anchors import Anchor
-from branchmem.core.records import Observation
+from branchmem.core.records import LIST_FIELDS, Observation
 from branchmem.store import by_file
 from branchmem.store.dialect import MAX_ID, built_once
 from branchmem.store.evidence import from_columns
@@ -57,13 +56,12 @@ class Group(NamedTuple):
 _promotions = anchors.alias("promotions")
 _PLAIN = ("id", "type", "title", "subtitle", "narrative", "branch", "commit_sha", "created_at")
 _CREDITS = ("agent", "author", "writer")
-_LISTS = ("facts", "concepts", "files_read", "files_modified")
 _ANCHOR = ("id", "state", "commit_sha", "origin")
 # The fields of an Observation, in the order of STORED's columns. Two anchors follow them.
-_FIELDS = (*_PLAIN, *_CREDITS, *_LISTS, "supersedes", "project", "session")
+_FIELDS = (*_PLAIN, *_CREDITS, *LIST_FIELDS, "supersedes", "project", "session")
 
 STORED: Select[Any] = select(
-    *(observations.c[name] for name in (*_PLAIN, *_CREDITS, *_LISTS)),
+    *(observations.c[name] for name in (*_PLAIN, *_CREDITS, *LIST_FIELDS)),
     observations.c.supersedes_id,
     projects.c.name,
     sessions.c.name,
@@ -85,7 +83,7 @@ _SUCCESSORS = STORED.where(observations.c.supersedes_id.in_(_IDS))
 def to_stored(row: Row[Any]) -> Stored:
     """One row of STORED."""
     fields: dict[str, Any] = dict(zip(_FIELDS, row, strict=False))
-    for name in _LISTS:
+    for name in LIST_FIELDS:
         fields[name] = tuple(fields[name])
     anchor, promotion = row[len(_FIELDS) : -len(_ANCHOR)], row[-len(_ANCHOR) :]
     return Stored(
@@ -137,8 +135,7 @@ def _with_ids(connection: Connection, query: Select[Any], ids: list[int]) -> Ite
 
 def ids_after(connection: Connection, selection: Selection, last_id: int) -> list[int]:
     """The selected ids above `last_id`, the highest first."""
-    # As a mere test, the selection cannot tempt the planner to walk the whole project.
-    selected = and_(*selection.conditions(connection)).is_(True)
+    selected = selection.as_test(connection)
     query = select(_c.id).where(_c.id > last_id, selected)
     return list(connection.scalars(query.order_by(_c.id.desc())))
 

@@ -165,8 +165,7 @@ def by_ids(connection: Connection, selection: Selection, ids: Sequence[int]) -> 
 
 @built_once
 def _by_ids(connection: Connection, selection: Selection) -> Executable:
-    # As a mere test, the selection cannot tempt the planner to walk the whole project.
-    selected = and_(*selection.conditions(connection)).is_(True)
+    selected = selection.as_test(connection)
     return _MATCH.where(_is_listed(connection), _id == _c.id, selected)
 
 

@@ -10,11 +10,11 @@ from collections.abc import Iterable
 
 from sqlalchemy import JSON, Connection, Integer, TableClause, Text, column, delete, select, table
 
+from branchmem.core.records import LIST_FIELDS
 from branchmem.store.dialect import insert_rows, is_sqlite
 from branchmem.store.search_terms import Entry, entry_of
 
 _BATCH = 500
-_LISTS = ("facts", "concepts", "files_read", "files_modified")
 
 # `rowid` is the observation's id.
 search_index: TableClause = table(
@@ -28,7 +28,7 @@ _backlog = table("search_backlog", column("id", Integer))
 _observations = table(
     "observations",
     *(column(name) for name in ("id", "title", "subtitle", "narrative")),
-    *(column(name, JSON) for name in _LISTS),
+    *(column(name, JSON) for name in LIST_FIELDS),
 )
 
 

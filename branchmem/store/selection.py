@@ -14,6 +14,7 @@ from sqlalchemy import (
     Connection,
     FromClause,
     LargeBinary,
+    and_,
     exists,
     func,
     literal,
@@ -52,10 +53,14 @@ class Selection:
             found.append(_current(connection, replace(self, filters=_NO_FILTERS)))
         return found
 
+    def as_test(self, connection: Connection) -> Condition:
+        """The conditions as a mere test, so that no planner walks the whole project for them."""
+        return and_(*self.conditions(connection)).is_(True)
+
     def is_own(self, anchor_id: int | None) -> bool:
         """True for an anchor of this line of work, which the default branch does not have yet."""
-        standing = self.mask[anchor_id - 1 : anchor_id] if self.mask and anchor_id else b""
-        return Visibility.OWN in standing
+        verdict = self.mask[anchor_id - 1 : anchor_id] if self.mask and anchor_id else b""
+        return Visibility.OWN in verdict
 
     def hidden_conditions(self, connection: Connection) -> list[Condition]:
         """The same for those that pass the filters, but belong to other branches."""
@@ -130,8 +135,8 @@ def _current(connection: Connection, selection: Selection) -> Condition:
 
 def _shows(mask: bytes, anchor_id: ColumnElement[int]) -> Condition:
     """Tests an anchor's byte in the mask. That of an anchor newer than the mask is empty."""
-    standing = func.substr(literal(mask, LargeBinary), anchor_id, 1, type_=LargeBinary)
-    return standing > bytes([Visibility.HIDDEN])
+    verdict = func.substr(literal(mask, LargeBinary), anchor_id, 1, type_=LargeBinary)
+    return verdict > bytes([Visibility.HIDDEN])
 
 
 def as_stored(paths: Collection[str]) -> list[str]:

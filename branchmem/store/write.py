@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.drafts import MAX_NAME, compute_observation_content_hash, prepare
 from branchmem.core.errors import InputError, NotFoundError
-from branchmem.core.records import DEFAULT_TYPE, Draft
+from branchmem.core.records import DEFAULT_TYPE, LIST_FIELDS, Draft
 from branchmem.store import evidence, projects, read, search_index, vectors
 from branchmem.store.dialect import MAX_ID, insert_rows, is_sqlite, one_of
 from branchmem.store.models import observation_files, observations, sessions
@@ -24,7 +24,6 @@ from branchmem.store.search_terms import entry_of
 
 REPEAT_WINDOW = timedelta(seconds=30)
 
-LISTS = ("facts", "concepts", "files_read", "files_modified")
 # The fields of a draft that are stored in a column of the same name.
 SAME_NAME = tuple(field.name for field in fields(Draft) if field.name in observations.c)
 _same_name = attrgetter(*SAME_NAME)
@@ -178,7 +177,7 @@ def _insert(connection: Connection, project_id: int, drafts: Sequence[Draft]) ->
     rows, sqlite = columns_of(connection, project_id, drafts), is_sqlite(connection)
     for row in rows:
         row["created_at"] = _for_driver(row["created_at"], sqlite)
-        for name in LISTS:
+        for name in LIST_FIELDS:
             row[name] = f"[{', '.join(map(encode_basestring, row[name]))}]" if row[name] else "[]"
     insert_rows(connection, observations.name, list(rows[0]), (tuple(r.values()) for r in rows))
     if sqlite:  # which has one writer at a time, so the ids are consecutive
@@ -233,7 +232,7 @@ def _locked(connection: Connection, id: int) -> Row[Any] | None:
 
 def _draft_of(row: Row[Any]) -> Draft:
     values = dict(zip(SAME_NAME, _same_name(row), strict=True))
-    values |= {name: tuple(values[name]) for name in LISTS}
+    values |= {name: tuple(values[name]) for name in LIST_FIELDS}
     return Draft(**values, session=row.session, supersedes=row.supersedes_id)
 
 
@@ -261,7 +260,7 @@ def _add_to_repeated(connection: Connection, project_id: int, draft: Draft) -> i
     row = connection.execute(_REPEATED, values).first()
     if row is None:
         return None
-    lists = {name: [*getattr(row, name), *getattr(draft, name)] for name in LISTS}
+    lists = {name: [*getattr(row, name), *getattr(draft, name)] for name in LIST_FIELDS}
     if row.subtitle and draft.subtitle not in (None, row.subtitle):
         lists["facts"].append(draft.subtitle)
     merged = {

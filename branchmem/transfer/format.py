@@ -19,7 +19,16 @@ from branchmem.core.anchors import SUM_MODULUS, Anchor, Fingerprint, Link, Origi
 from branchmem.core.digests import digest
 from branchmem.core.drafts import MAX_NAME
 from branchmem.core.errors import InputError
-from branchmem.core.records import COMMIT_ID, DEFAULT_TYPE, Draft, Hit, Observation, in_utc, to_json
+from branchmem.core.records import (
+    COMMIT_ID,
+    DEFAULT_TYPE,
+    LIST_FIELDS,
+    Draft,
+    Hit,
+    Observation,
+    in_utc,
+    to_json,
+)
 from branchmem.store.projects import Clone
 
 KEY = "branchmem"
@@ -154,7 +163,6 @@ class Entry(NamedTuple):
 
 
 _TEXTS = ("title", "subtitle", "narrative", "session", "agent", "author", "branch", "commit_sha")
-_LISTS = ("facts", "concepts", "files_read", "files_modified")
 # With what `list --json` and `search --json` print.
 KNOWN_FIELDS = frozenset((KEY, *Hit.__dataclass_fields__))
 
@@ -186,7 +194,7 @@ def parse_line(line: int, fields: object) -> Entry:
 
 def is_copy(draft: Draft, stored: Observation) -> bool:
     """Whether a line was printed from `stored`."""
-    names = (*_TEXTS, *_LISTS, "type", "created_at")
+    names = (*_TEXTS, *LIST_FIELDS, "type", "created_at")
     return all(getattr(draft, name) == getattr(stored, name) for name in names)
 
 
@@ -202,7 +210,7 @@ def _parse(line: int, fields: object) -> Entry:
         ) from None
     content: dict[str, Any] = {
         **{name: _text(fields, name) for name in _TEXTS},
-        **{name: _texts(fields, name) for name in _LISTS},
+        **{name: _texts(fields, name) for name in LIST_FIELDS},
         "type": _text(fields, "type") or DEFAULT_TYPE,
         "created_at": timestamp(fields, "created_at"),
     }

@@ -19,7 +19,7 @@ class Health(BaseModel):
 
 
 def create_app(memory: Memory, token: str) -> FastAPI:
-    """Requests that name no place are answered from `memory`'s checkout."""
+    """Requests that name no checkout are answered from `memory`'s checkout."""
     app = FastAPI(
         title="branchmem",
         summary="Memory for coding agents that follows git.",

@@ -7,15 +7,14 @@ from pydantic import BaseModel, Field, StrictInt
 
 from branchmem.core.records import Observation
 from branchmem.forget import Forgotten
-from branchmem.web.places import Place, Served, Text
-from branchmem.web.routing import BlockingRoute
+from branchmem.web.params import BlockingRoute, CheckoutParams, Served, Text
 
 router = APIRouter(prefix="/api", tags=["correct"], route_class=BlockingRoute)
 
 Ids = Annotated[list[StrictInt], Field(max_length=10_000)]
 
 
-class Choice(Place):
+class Choice(CheckoutParams):
     ids: Ids = Field([])
     branch: Text | None = Field(None, description="All that was stored on this branch.")
 
@@ -25,11 +24,11 @@ class Promotion(Choice):
     everywhere: bool = False
 
 
-class Erasure(Place):
+class Erasure(CheckoutParams):
     ids: Ids = Field(min_length=1)
 
 
-class Edit(Place):
+class Edit(CheckoutParams):
     id: StrictInt
     title: str | None = None
     narrative: str | None = None

@@ -19,7 +19,7 @@ from branchmem.core.errors import InputError, NotFoundError
 from branchmem.git.head import detect_current_branch, find_top
 from branchmem.known_checkouts import NO_FOLDER
 from branchmem.memory import Memory
-from branchmem.web.places import Served
+from branchmem.web.params import Served
 
 router = APIRouter(prefix="/api/sessions", tags=["capture"])
 

@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
 from branchmem.recall.filters import ReadOptions
 from branchmem.status import Status
-from branchmem.web.places import Place, Served, Text
-from branchmem.web.routing import ReadRoute
+from branchmem.web.params import CheckoutParams, ReadRoute, Served, Text
 
 router = APIRouter(prefix="/api", tags=["recall"], route_class=ReadRoute)
 
@@ -18,7 +17,7 @@ Limit = Annotated[int, Field(ge=0, le=MAX_LIMIT)]
 Texts = Annotated[list[Text], Field(max_length=100)]
 
 
-class Read(Place):
+class Read(CheckoutParams):
     all: bool = Field(False, description="Include every branch of the project.")
     ancestry_only: bool = Field(False, description="Judge by commit ancestry alone.")
     branch: Texts = Field([], description="Stored on one of these branches.")
@@ -31,7 +30,7 @@ class Read(Place):
 
     @property
     def options(self) -> ReadOptions:
-        names = Read.model_fields.keys() - Place.model_fields.keys()
+        names = Read.model_fields.keys() - CheckoutParams.model_fields.keys()
         return cast(ReadOptions, self.model_dump(include=names))
 
 
@@ -83,13 +82,13 @@ def list_observations(asked: Annotated[Listing, Query()], served: Served) -> lis
 
 
 @router.get("/observations/{id}")
-def show(id: int, asked: Annotated[Place, Query()], served: Served) -> Observation:
+def show(id: int, asked: Annotated[CheckoutParams, Query()], served: Served) -> Observation:
     """An observation, even a hidden one, with its verdict."""
     return asked.memory(served).show(id)[0]
 
 
 @router.get("/observations/{id}/why")
-def why(id: int, asked: Annotated[Place, Query()], served: Served) -> Verdict:
+def why(id: int, asked: Annotated[CheckoutParams, Query()], served: Served) -> Verdict:
     """Whether an observation is visible, and the evidence."""
     return asked.memory(served).why(id)
 
@@ -121,7 +120,7 @@ def context(asked: Annotated[Budgeted, Query()], served: Served) -> Briefing:
 
 
 @router.get("/branches")
-def branches(asked: Annotated[Place, Query()], served: Served) -> list[Branch]:
+def branches(asked: Annotated[CheckoutParams, Query()], served: Served) -> list[Branch]:
     """Each line of work that holds observations, with its count and state."""
     return asked.memory(served).branches()
 
@@ -133,6 +132,6 @@ def projects(asked: Annotated[Nothing, Query()], served: Served) -> list[Project
 
 
 @router.get("/status")
-def status(asked: Annotated[Place, Query()], served: Served) -> Status:
+def status(asked: Annotated[CheckoutParams, Query()], served: Served) -> Status:
     """The state of the store and a checkout, and any problem with its cure."""
     return asked.memory(served).status()

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from branchmem.recall.graph import Graph
 from branchmem.recall.listing import Page
-from branchmem.recall.nearest import Nearest
-from branchmem.web.places import Place, Served, Text
-from branchmem.web.routing import BlockingRoute
+from branchmem.recall.viewer_checkout import ViewerCheckout
+from branchmem.web.params import BlockingRoute, CheckoutParams, Served, Text
 
 router = APIRouter(tags=["viewer"], route_class=BlockingRoute)
 
@@ -24,13 +23,13 @@ _TYPES = {
 _FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 
 
-class Lines(Place):
+class Lines(CheckoutParams):
     offset: int = Field(0, ge=0, le=1_000_000, description="Lines of work to pass over.")
     limit: int = Field(8, ge=1, le=100)
     find: Text = Field("", description="Only lines with this in their name, in any case.")
 
 
-class Paging(Place):
+class Paging(CheckoutParams):
     all: bool = Field(False, description="Include every branch of the project.")
     branch: Text = Field("", description="Stored on this branch.")
     only: Literal["", "rules", "dropped"] = Field("", description="Rules, or dropped edits.")
@@ -38,7 +37,7 @@ class Paging(Place):
     limit: int = Field(50, ge=1, le=1000)
 
 
-class Wanted(Place):
+class Wanted(CheckoutParams):
     project_id: int = Field(0, description="From an earlier answer, to follow a rename.")
 
 
@@ -74,12 +73,12 @@ def get_feed(asked: Annotated[Paging, Query()], served: Served) -> Page:
 
 
 @router.get("/api/checkout")
-def get_checkout(asked: Annotated[Wanted, Query()], served: Served) -> Nearest:
+def get_checkout(asked: Annotated[Wanted, Query()], served: Served) -> ViewerCheckout:
     """The checkout asked for or, where its project, clone or branch is gone, the nearest one."""
-    return served.nearest(asked.project, asked.project_id, asked.cwd, asked.revision)
+    return served.viewer_checkout(asked.project, asked.project_id, asked.cwd, asked.revision)
 
 
 @router.get("/api/version")
-def get_version(asked: Annotated[Place, Query()], served: Served) -> Version:
+def get_version(asked: Annotated[CheckoutParams, Query()], served: Served) -> Version:
     """A value that changes whenever the project's observations or its clone's refs do."""
     return Version(version=asked.memory(served).version())

@@ -18,7 +18,7 @@ from branchmem.recall.listing import present
 from branchmem.recall.search.relevant import for_task
 from branchmem.recall.search.task import Task
 from branchmem.store import read, search
-from branchmem.store.briefing import HORIZON, Pool
+from branchmem.store.briefing import HORIZON, CandidateSource
 from branchmem.visibility.view import View
 
 # Clients cut a hook's output off at 10,000 characters.
@@ -71,8 +71,8 @@ def sections_of(
     with checkout.database.reading() as connection:
         matches = for_task(connection, selection, task)[:_FOR_THE_TASK] if task else []
         scores = {match.id: match.score / matches[0].score for match in matches}
-        pool = Pool(connection, selection)
-        chosen = shortlist(pool, view, size, without=without, folder=folder, for_task=scores)
+        source = CandidateSource(connection, selection)
+        chosen = shortlist(source, view, size, without=without, folder=folder, for_task=scores)
         found = read.by_ids(connection, (c.id for choices in chosen.values() for c in choices))
     page = {o.id: o for o in present(checkout, view, found, filtered=filters.by_rule)}
     traps = " ".join(choice.text for choice in chosen[Section.TRAPS])
@@ -136,7 +136,9 @@ class _Frame:
     ) -> None:
         self._view, self._rules, self._roomy = view, rules, roomy
         with checkout.database.reading() as connection:
-            self._total, self._hidden = Pool(connection, checkout.selection(filters, view)).counts()
+            self._total, self._hidden = CandidateSource(
+                connection, checkout.selection(filters, view)
+            ).counts()
         self._advice = _advice(checkout) if roomy else []
 
     def around(self, placed: Sections) -> str:

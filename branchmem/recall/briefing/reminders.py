@@ -18,7 +18,7 @@ from branchmem.recall.listing import present
 from branchmem.recall.search import relevant
 from branchmem.recall.search.task import Task, task_of
 from branchmem.store import read, search
-from branchmem.store.briefing import Pool, ids_of_session
+from branchmem.store.briefing import CandidateSource, ids_of_session
 
 _WIDTH = 360  # characters of a line
 _MOST_LINES, _ON_A_READ = 3, 2  # lines
@@ -126,7 +126,9 @@ class Listener:
     def _left_behind(self) -> list[int]:
         """The ids that were told, and that are not visible here."""
         with self._checkout.database.reading() as connection:
-            here = Pool(connection, self._selection).by_ids(told := sorted(self._told)[-500:])
+            here = CandidateSource(connection, self._selection).by_ids(
+                told := sorted(self._told)[-500:]
+            )
         return sorted(set(told) - {candidate.id for candidate in here})
 
     def _best_on(self, path: str) -> Observation | None:

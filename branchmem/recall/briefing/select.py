@@ -13,7 +13,7 @@ from branchmem.core.anchors import Visibility
 from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, goal_in
 from branchmem.recall.briefing.traps import known_traps
 from branchmem.recall.search.rank import worth
-from branchmem.store.briefing import Candidate, Pool
+from branchmem.store.briefing import Candidate, CandidateSource
 from branchmem.store.selection import Selection
 from branchmem.visibility.view import View
 
@@ -64,7 +64,7 @@ _MERE_ACTIVITY = re.compile(
 
 
 def shortlist(
-    pool: Pool,
+    source: CandidateSource,
     view: View,
     size: int,
     *,
@@ -77,38 +77,38 @@ def shortlist(
     `folder` is the one that the session started in, and `for_task` has scores of up to 1 by id.
     """
     own_anchors = [at.end() for at in re.finditer(bytes([Visibility.OWN]), view.mask or b"")]
-    in_folder = pool.about([folder], _OF_A_KIND) if folder else []
+    in_folder = source.about([folder], _OF_A_KIND) if folder else []
     found = [
-        *pool.newest(_NEWEST),
-        *pool.newest(_OF_A_KIND, DECISION),
-        *pool.newest(1, "summary"),
-        *pool.anchored_at(own_anchors[-_OWN_ANCHORS:], _NEWEST // 2),
+        *source.newest(_NEWEST),
+        *source.newest(_OF_A_KIND, DECISION),
+        *source.newest(1, "summary"),
+        *source.anchored_at(own_anchors[-_OWN_ANCHORS:], _NEWEST // 2),
         *in_folder,
-        *pool.by_ids(list(for_task)),
+        *source.by_ids(list(for_task)),
     ]
     gains = {id_: 1 + _FOR_THE_TASK * score for id_, score in for_task.items()}
     gains |= {c.id: gains.get(c.id, 1) * _IN_FOLDER for c in in_folder}
 
     sections: dict[Section, list[Candidate]] = {section: [] for section in Section}
     for candidate in _distinct(found, without):
-        sections[_section_of(candidate, pool.selection, view)].append(candidate)
-    sections[Section.DROPPED] = _distinct(_dropped(pool, view), without)
+        sections[_section_of(candidate, source.selection, view)].append(candidate)
+    sections[Section.DROPPED] = _distinct(_dropped(source, view), without)
     chosen = {section: _by_worth(each, gains, size) for section, each in sections.items()}
     chosen[Section.OWN] = _ends_first(chosen[Section.OWN], sections[Section.OWN])
     # A trap is a line of its own, which takes nothing from the turn that met it.
-    traps = known_traps(pool.connection, pool.selection)
+    traps = known_traps(source.connection, source.selection)
     chosen[Section.TRAPS] = [Choice(t.id, text=str(t)) for t in traps if t.id not in without]
-    rules = _distinct(pool.newest(_RULES, RULE), without)
+    rules = _distinct(source.newest(_RULES, RULE), without)
     return _shared_out(chosen, size) | {Section.RULES: [Choice(rule.id) for rule in rules]}
 
 
-def _dropped(pool: Pool, view: View) -> list[Candidate]:
+def _dropped(source: CandidateSource, view: View) -> list[Candidate]:
     """The edits that were tried here and thrown away. The visibility filter hides them."""
-    if not pool.selection.filters.by_rule:
+    if not source.selection.filters.by_rule:
         return []
-    unfiltered = Pool(pool.connection, replace(pool.selection, mask=None))
+    unfiltered = CandidateSource(source.connection, replace(source.selection, mask=None))
     anchors = list(view.dropped[-_OWN_ANCHORS:])
-    promoted = {candidate.id for candidate in pool.anchored_at(anchors, _OF_A_KIND)}
+    promoted = {candidate.id for candidate in source.anchored_at(anchors, _OF_A_KIND)}
     found = unfiltered.anchored_at(anchors, _OF_A_KIND)
     return [c for c in found if c.files_modified and c.id not in promoted]
 

@@ -56,8 +56,8 @@ def work(agent):
     agent.runs("git commit -am 'Round down'").says(PLAIN)
 
 
-def titles(memory, **narrowing):
-    return sorted(observation.title for observation in memory.list(**narrowing))
+def titles(memory, **filters):
+    return sorted(observation.title for observation in memory.list(**filters))
 
 
 def test_the_answer_replaces_the_plain_observation_and_follows_its_work(

@@ -1,4 +1,4 @@
-"""Finds the checkout nearest to the one that an open page asks for, which may be gone by now."""
+"""Finds a checkout for the viewer to show, since the one that its page asks for may be gone."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from branchmem.store import read
 
 
 @dataclass(frozen=True, kw_only=True)
-class Nearest:
+class ViewerCheckout:
     """A checkout that can be read, and the others that there are to choose from."""
 
     # None while the store has nothing to show.
@@ -29,7 +29,9 @@ class Nearest:
     version: str = ""
 
 
-def nearest(known: Checkouts, project: str, project_id: int, cwd: str, revision: str) -> Nearest:
+def viewer_checkout(
+    known: Checkouts, project: str, project_id: int, cwd: str, revision: str
+) -> ViewerCheckout:
     """The checkout asked for, with a stand-in for each part of it that is gone.
 
     A project is found by its name or, after a rename, its id. Failing both, it is the server's own
@@ -47,9 +49,9 @@ def nearest(known: Checkouts, project: str, project_id: int, cwd: str, revision:
         *(name for _, name, last_at in stored if last_at),
     )
     if not candidates:
-        return Nearest(projects=names)
+        return ViewerCheckout(projects=names)
     name = candidates[0]
-    found = Nearest(project=name, project_id=ids.get(name), projects=names)
+    found = ViewerCheckout(project=name, project_id=ids.get(name), projects=names)
     try:
         return _in_clone(known, found, *((cwd, revision) if name == project or not project else ()))
     except GitError:
@@ -65,7 +67,9 @@ def _own_project(home: Checkout) -> list[str]:
     return []
 
 
-def _in_clone(known: Checkouts, found: Nearest, cwd: str = "", revision: str = "") -> Nearest:
+def _in_clone(
+    known: Checkouts, found: ViewerCheckout, cwd: str = "", revision: str = ""
+) -> ViewerCheckout:
     assert found.project is not None
     clones = [
         str(each.repository.folder) for each in known.clones(found.project) if each.repository

@@ -1,4 +1,4 @@
-"""Runs routes that block in a thread, with one trip there and back."""
+"""The parameters that routes share, and the route classes that hand them over in a thread."""
 
 from __future__ import annotations
 
@@ -7,17 +7,43 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from inspect import iscoroutinefunction
-from typing import Any, get_origin, get_type_hints
+from typing import Annotated, Any, get_origin, get_type_hints
 
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from branchmem.memory import Memory
+
+Text = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 
 _ID = TypeAdapter(int)
 # As many as FastAPI would use. The default, a few, could all be waiting for one slow survey.
 _threads = ThreadPoolExecutor(40)
+
+
+async def _served(request: Request) -> Memory:
+    memory: Memory = request.app.state.memory
+    return memory
+
+
+Served = Annotated[Memory, Depends(_served)]
+
+
+class CheckoutParams(BaseModel):
+    """The checkout that a request is answered from."""
+
+    # A misspelt filter must not pass for none.
+    model_config = ConfigDict(extra="forbid")
+
+    project: Text = Field("", description="By default, that of `cwd`.")
+    cwd: Text = Field("", description="By default, the project's clone or the server's folder.")
+    revision: Text = Field("", description="Read as on this branch or commit, and not HEAD.")
+
+    def memory(self, served: Memory) -> Memory:
+        return served.seen_from(self.project or None, self.cwd or None, self.revision or None)
 
 
 class BlockingRoute(APIRoute):
@@ -63,11 +89,11 @@ class ReadRoute(APIRoute):
         return handle
 
 
-def _checked(validate: Callable[[Any], Any], value: object, place: str) -> Any:
+def _checked(validate: Callable[[Any], Any], value: object, part: str) -> Any:
     try:
         return validate(value)
     except ValidationError as error:
-        problems = [{**problem, "loc": (place, *problem["loc"])} for problem in error.errors()]
+        problems = [{**problem, "loc": (part, *problem["loc"])} for problem in error.errors()]
         raise RequestValidationError(problems) from None
 
 
