@@ -331,7 +331,7 @@ class Memory:
 
     @_on_one_connection
     def version(self) -> str:
-        """A value that changes whenever the project's observations or its clone's refs do."""
+        """A value that changes whenever the observations, the refs or the verdicts here do."""
         return listing.version(self.checkout)
 
     def embed(self) -> int:

@@ -1,4 +1,4 @@
-"""Rule 5: a person overrules the evidence."""
+"""Promotes observations, by which a person overrules the evidence."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, timezone
 
 from branchmem.capture import log, sessions, spool, turns
 from branchmem.capture.sessions import HEARD_FROM
-from branchmem.capture.switch import is_within, switched_off
+from branchmem.capture.switch import is_within
 from branchmem.clients import NAMES
 
 _RECENT = timedelta(days=7)
@@ -29,7 +29,6 @@ class Health:
     failures: tuple[str, ...]
     # When each client's hook last ran. One that never did is left out.
     last_event: dict[str, datetime]
-    switched_off: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,6 @@ def health() -> Health:
         elsewhere=sum(file.store not in ours for file in spool.files()),
         failures=tuple([line for line in log.lines() if line >= since][-_FAILURES:]),
         last_event={client: _last_event(client) for client in NAMES if client in heard},
-        switched_off=tuple(sorted(switched_off())),
     )
 
 

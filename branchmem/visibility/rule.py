@@ -93,7 +93,7 @@ def visibility(anchor: Anchor, at: Facts) -> Visibility:
 
 
 def follow_links(links: Iterable[Link], reachable: Set[str]) -> dict[str, Link]:
-    """Rule 3's chains: each commit whose change reached HEAD, by its shortest way."""
+    """Each commit whose change reached HEAD, by its shortest way."""
     into: dict[str, list[Link]] = {}
     for link in sorted(links):
         into.setdefault(link.new, []).append(link)

@@ -1,9 +1,12 @@
 """`capture off` and `capture on` reach the project that they name, and no other."""
 
+from pathlib import Path
+
 import pytest
 
 from branchmem import InputError, Memory
-from branchmem.capture.health import health
+from branchmem.capture.switch import switched_off
+from branchmem.core.settings import private_folder
 from tests.capture.agents import Agent, make_shop, recalled, sh, spooled
 from tests.support.commands import run
 
@@ -26,7 +29,7 @@ def test_capture_can_be_switched_off_for_every_clone_of_a_project(agent, shop, t
     assert spooled() == []
     sh(shop, "git clone . ../clone")
     Agent(tmp_path / "clone").reads("README.md").says("The clone is bare.")
-    assert (recalled(tmp_path / "clone"), health().switched_off) == ([], ("shop",))
+    assert (recalled(tmp_path / "clone"), [*switched_off()]) == ([], ["shop"])
 
     run(shop, "capture", "on")
     agent.reads("shop/cart.py")
@@ -62,3 +65,9 @@ def test_a_clone_that_is_split_off_is_switched_on_alone(url, shop, tmp_path):
         memory.split_project("fork")
     switch(fork, on=True)
     assert (is_captured(shop), is_captured(fork)) == (False, True)
+
+
+def test_status_reports_a_damaged_switch_file_as_a_problem(memory):
+    Path(private_folder(), "capture-off.json").write_text("{")
+    [problem] = memory.status().problems
+    assert "capture-off.json is damaged" in problem

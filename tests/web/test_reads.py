@@ -24,6 +24,7 @@ def test_each_read_gives_what_memory_gives(server, shop, story):
         ("branches", {}, shop.branches()),
         ("projects", {}, shop.projects()),
         ("status", {}, shop.status()),
+        ("version", {}, {"version": shop.version()}),
     ]:
         assert expected, route
         assert server.get(route, **parameters) == json.loads(json.dumps(expected, default=to_json))

@@ -92,7 +92,7 @@ def _anchor(
     draft: Draft, head: _Head, edits: Mapping[str, Edit], repository: Repository, clone: str
 ) -> Anchor | None:
     commit = head.at.commit_sha
-    if head.has_own_commit and commit is None:  # rule 1: the repository has not begun
+    if head.has_own_commit and commit is None:  # the repository has not begun
         return None
     if head.has_own_commit and not edits:
         return Anchor(State.COMMITTED, commit)

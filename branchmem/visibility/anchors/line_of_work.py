@@ -118,7 +118,7 @@ class _HeadMoves:
         self._arrive_on(target)
 
     def _inherits(self, index: int, source: str, target: str, *, stayed: bool) -> bool:
-        """Rule 4: making a branch changes nothing, and uncommitted edits go along."""
+        """Making a branch changes nothing, and uncommitted edits go along."""
         origin, reflogs = self._origin, self._reflogs
         start_point = self._start_point(index, target)
         if start_point == _UNKNOWN:
