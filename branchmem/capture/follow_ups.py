@@ -34,7 +34,8 @@ def store(connection: Connection, project_id: int, piece: Distilled, draft: Draf
     if piece.errand and (work := _finished_work(piece.errand, draft, earlier)):
         for row in work:
             facts = (*row.facts, *piece.errand.facts)
-            write.amend(connection, row.id, title=_retitled(row, piece, draft), facts=facts)
+            title = _retitled(row, piece, draft, is_only=len(work) == 1)
+            write.amend(connection, row.id, title=title, facts=facts)
         return None
     if draft.type == DEFAULT_TYPE and piece.prompt:
         repeated = (row.id for row in earlier if _is_repeated(row, piece, draft))
@@ -75,10 +76,13 @@ def _is_repeated(row: Row[Any], piece: Distilled, draft: Draft) -> bool:
     return 2 * len(old & new) >= len(old | new)
 
 
-def _retitled(row: Row[Any], piece: Distilled, draft: Draft) -> str:
+def _retitled(row: Row[Any], piece: Distilled, draft: Draft, *, is_only: bool) -> str:
     """The subject of the commit that has an observation's work, if its own title says less."""
     is_good = titles.is_all_of(row.narrative or "", row.title) or titles.stands_alone(row.title)
-    is_subject = piece.stands_alone and draft.files_modified
+    # A commit may hold several turns' edits, and its subject tell of only one of them.
+    told = words_of(f"{row.subtitle} {row.narrative}") - GENERAL
+    is_its_own = is_only or len(told & words_of(draft.title or "")) > 2
+    is_subject = piece.stands_alone and draft.files_modified and is_its_own
     return str(draft.title if is_subject and not (is_good or row.type == DECISION) else row.title)
 
 

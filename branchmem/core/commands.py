@@ -46,15 +46,32 @@ _RECEIPT = (
     r"\[(?:detached HEAD|\S+)(?: \(root-commit\))? [0-9a-f]{7,64}\] "
     r"|https://[\w./-]+/(?:pull|merge_requests)/[0-9]+$"
 )
-_FILTER = (
-    r""" ?\| ?(?:tail|head|grep|rg|tee|cat)\b(?:'[^']*'|"[^"]*"|[^|;&'"])*?(?= ?(?:[|;&]|$))"""
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^()]*\)"""
+# Filters at the end of a pipeline, and errors sent elsewhere. Neither changes what is run.
+# The count is bounded so that a long pipeline takes linear time.
+_FILTERS = (
+    rf" ?(?<!\|)(?:\| ?(?:tail|head|grep|rg|tee|cat)\b(?:{_QUOTED}|2>&1|[^|;&<>()'\"\n])*?){{1,5}}"
+    r"(?= ?(?:;|&&|\|\||\n|$))| 2>&1| 2>/dev/null"
 )
+_CD = r"""cd +("[^"]*"|'[^']*'|[^\s;&|]+) *(?:&&|;|\n)\s*"""
 
 
-def essence(command: str) -> str:
-    """A command without its `cd` and the filters on its output, which vary from run to run."""
-    command = re.sub(r"^cd \S+ && | 2>&1| 2>/dev/null", "", " ".join(command.split()))
-    return re.sub(_FILTER, "", command) if "|" in command else command
+def essence(command: str, top: str = "") -> str:
+    """A command as it is typed in the folder `top`, without the filters on its output."""
+    command = command.strip()
+    if cd := re.match(_CD, command):
+        command, folder = command[cd.end() :], cd[1]
+        if top:
+            folder = re.sub(rf"""^(['"]?){re.escape(top)}/""", r"\1", folder)
+        is_needed = folder.strip("'\"") not in (top, "", ".")
+        command = f"cd {folder} && {command}" if is_needed else command
+    command = re.sub(rf"({_QUOTED})|(?:[ \t]|\\\n)+", lambda found: found[1] or " ", command)
+    return re.sub(rf"({_QUOTED})|{_FILTERS}", r"\1", command)
+
+
+def without_cd(command: str) -> str:
+    """A command without the `cd` that it begins with."""
+    return re.sub(f"^{_CD}", "", command)
 
 
 def telling_lines(output: str, *, failed: bool = False) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 _SENTENCE_END = re.compile(
-    r"(?:(?<=[.!?])|(?<=[.!?][\")]))(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\.\.\.)"
+    r"(?:(?<=[.!?])|(?<=[.!?][\")])(?! +[a-z]))"
+    r"(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\.\.\.)"
     r"(?<!^\d\.) +|(?<=[。\uff01\uff1f])"
 )
 _CODE = re.compile(r"`[^`]*`")
@@ -34,6 +35,8 @@ class Sentence:
     # Whether it is the first of its line.
     opens: bool = True
     is_row: bool = False
+    # Whether its line is a quotation.
+    is_quoted: bool = False
     # The block of code that follows it.
     code: str = ""
 
@@ -47,12 +50,12 @@ def sentences_of(markdown: str) -> list[Sentence]:
             if found and not found[-1].code:
                 found[-1] = replace(found[-1], code=block.partition("\n")[2].strip())
             continue
-        for line, is_item, is_row in _lines(block):
+        for line, is_item, is_row, is_quoted in _lines(block):
             is_heading = bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+[^*.]\*\*:?", line))
             if not (text := _plain(line)):
                 continue
             for at, each in enumerate([text] if is_heading else split(text)):
-                kind = is_heading and not is_item, is_item, not at, is_row
+                kind = is_heading and not is_item, is_item, not at, is_row, is_quoted
                 found.append(Sentence(each, under, *kind))
             if not is_item and (is_heading or text.endswith(":")):
                 under = found[-1].text
@@ -67,18 +70,20 @@ def split(line: str) -> list[str]:
     return list(filter(None, pieces))
 
 
-def _lines(block: str) -> Iterator[tuple[str, bool, bool]]:
-    """Each line without its bullet, whether it is an item, and whether that is a table's row."""
-    lines = [line.strip().lstrip("> ") for line in _WRAPPED.sub(" ", block).split("\n")]
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+def _lines(block: str) -> Iterator[tuple[str, bool, bool, bool]]:
+    """Each line without its bullet, and whether it is an item, a table's row or quoted."""
+    lines = [line.strip() for line in _WRAPPED.sub(" ", block).split("\n")]
+    for marked, following in zip(lines, [*lines[1:], ""], strict=True):
+        line, is_quoted = marked.lstrip("> "), marked.startswith(">")
         if line.startswith("|"):
-            if not re.match(r"\|[ :]*--", following):
+            if not re.match(r"[> ]*\|[ :]*--", following):
                 cells = (cell.strip() for cell in line.split("|"))
-                yield ": ".join(cell for cell in cells if re.search(r"[^\W\d]", cell)), True, True
+                row = ": ".join(cell for cell in cells if re.search(r"[^\W\d]", cell))
+                yield row, True, True, is_quoted
         elif bullet := _ITEM.match(line):
-            yield line[bullet.end() :], True, False
+            yield line[bullet.end() :], True, False, is_quoted
         elif not re.match(r"::[\w-]+\{", line):  # a directive to the client's own window
-            yield line, False, False
+            yield line, False, False, is_quoted
 
 
 def _plain(line: str) -> str:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
+from branchmem.core.commands import without_cd
 from branchmem.core.parts import Failure, Parts
 from branchmem.core.records import Draft, Observation
 from branchmem.core.tokenizer import folded, runs_of, words_of
@@ -97,7 +98,7 @@ def file_label(path: str) -> str:
 
 def failure_label(failure: Failure) -> str:
     """The term of the observations in which a command failed like this, and was made to work."""
-    return _label(f"\0{cause_of(failure) or failure.command}")
+    return _label(f"\0{cause_of(failure) or without_cd(failure.command)}")
 
 
 def cause_of(failure: Failure) -> str:

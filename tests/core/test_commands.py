@@ -6,14 +6,21 @@ from branchmem.core.commands import counts_failures, error_line, essence, tallie
 @pytest.mark.parametrize(
     ("command", "kept"),
     [
-        ("cd shop && pytest -q 2>&1 | tail -20", "pytest -q"),
+        ("cd /shop && pytest -q 2>&1 | tail -20", "pytest -q"),
+        ("cd /shop\npytest \\\n  -q", "pytest -q"),
+        ("cd /shop/web && npm test", "cd web && npm test"),
+        ("cd /shopping\nrm -rf build", "cd /shopping && rm -rf build"),
+        ("jsonlint a 2>/dev/null || cat a; echo", "jsonlint a || cat a; echo"),
+        ("make | grep warning | wc -l", "make | grep warning | wc -l"),
+        ("make | grep warning > found", "make | grep warning > found"),
+        ("sh -c 'make  | tail' $(ls | head -1)", "sh -c 'make  | tail' $(ls | head -1)"),
         ("go build ./... 2>&1 && go test ./...", "go build ./... && go test ./..."),
         ("make | grep -E 'a|b' | head -3 && make test", "make && make test"),
         ("pg_dump shop | psql copy", "pg_dump shop | psql copy"),
     ],
 )
 def test_a_command_is_known_without_its_filters(command, kept):
-    assert essence(command) == kept
+    assert essence(command, "/shop") == kept
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture.distil import activity, commands, filler, remarks, shares, titles
-from branchmem.capture.distil.pieces import Piece, net_edits, split
+from branchmem.capture.distil import activity, filler, remarks, runs, titles
+from branchmem.capture.distil.pieces import Piece, names_of, net_edits, said_of, split
 from branchmem.capture.events import top_of
 from branchmem.capture.rules import rules_in
 from branchmem.capture.spool import CALLS, PROMPT, STOP
@@ -119,7 +119,7 @@ def _pieces(calls: list[Event], stops: list[Event], talk: _Talk) -> list[tuple[P
     others = [piece for piece in pieces if piece not in subjects and piece.did_something]
     if has_words:
         others = _kept_apart(others, subjects[0])
-    told = zip(subjects, _share_out(subjects, talk), strict=True)
+    told = zip(subjects, _talk_of_each(subjects, talk), strict=True)
     return [*told, *((piece, _Talk([], [])) for piece in others)]
 
 
@@ -138,15 +138,15 @@ def _kept_apart(others: list[Piece], subject: Piece) -> list[Piece]:
     return [piece for piece in others if piece.commits]
 
 
-def _share_out(pieces: list[Piece], talk: _Talk) -> list[_Talk]:
+def _talk_of_each(pieces: list[Piece], talk: _Talk) -> list[_Talk]:
     """What was said of each piece."""
     if len(pieces) == 1:
         return [talk]
-    names = shares.names_of(pieces)
+    names = names_of(pieces)
     everyone = range(len(pieces))
-    requests = shares.share_out(talk.request, names, everyone)
-    conclusions = shares.share_out(talk.conclusion, names, everyone[-1:])
-    plans = shares.share_out(talk.plan, names, everyone)
+    requests = said_of(talk.request, names, everyone)
+    conclusions = said_of(talk.conclusion, names, everyone[-1:])
+    plans = said_of(talk.plan, names, everyone)
     return [
         _Talk([request] if request else [], [conclusion] if conclusion else [], plan)
         for request, conclusion, plan in zip(requests, conclusions, plans, strict=True)
@@ -163,9 +163,9 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     plan = next((call["subject"] for call in reversed(calls) if _is_approved(call)), talk.plan)
     request, changed = talk.request, bool(modified or piece.commits)
 
-    runs = commands.runs_of(calls)
-    receipts = [*map(str, piece.commits[-_MOST_FACTS:]), *commands.pull_requests_in(calls)]
-    parts = _parts(talk, calls, runs, receipts)
+    ran = runs.runs_of(calls)
+    receipts = [*map(str, piece.commits[-_MOST_FACTS:]), *runs.pull_requests_in(calls)]
+    parts = _parts(talk, calls, ran, receipts)
     if piece.undone and not (changed or parts.tried):
         undone = ", ".join(relative(path, *roots) for path in piece.undone[:3])
         parts = replace(parts, tried=[f"an edit of {undone}, which was undone"])
@@ -182,6 +182,8 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     if is_errand and not subjects:
         subjects = [receipt.partition(": ")[2] for receipt in receipts]
     title = titles.heading_of(plan) or _title(talk, calls, parts, subjects, modified)
+    if title.endswith("?") and not (has_result or talk.answers or parts.facts):
+        return None  # a question that was never answered
     if not (title or has_result):
         was_interrupted = not talk.answers and (turn[0]["kind"], turn[-1]["kind"]) == (PROMPT, STOP)
         if was_interrupted or not calls:
@@ -197,7 +199,7 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
         f"Asked: {request}" if len(request) > _GOAL else "",
         f"Approved plan:\n{plan}" if plan else "",
     ]
-    change = BUGFIX if commands.mends_a_bug(runs) else CHANGE
+    change = BUGFIX if runs.mends_a_bug(ran) else CHANGE
     draft = replace(
         _draft(place, DECISION if plan or parts.said else change if changed else DEFAULT_TYPE),
         title=title,
@@ -216,7 +218,7 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand, alone)
 
 
-def _parts(talk: _Talk, calls: list[Event], runs: list[commands.Run], receipts: list[str]) -> Parts:
+def _parts(talk: _Talk, calls: list[Event], ran: list[runs.Run], receipts: list[str]) -> Parts:
     edits = sum(bool(call.get("edits")) for call in calls)
     corrections = (remarks.correction_in(prompt, talk.conclusion) for prompt in talk.prompts)
     reports = [_report(call) for call in calls if call.get("action") == SUBAGENT]
@@ -225,8 +227,8 @@ def _parts(talk: _Talk, calls: list[Event], runs: list[commands.Run], receipts: 
         said=[*filter(None, corrections), *remarks.decided_in(calls)],
         tried=remarks.tried_in(talk.conclusion),
         left=remarks.left_in("".join(talk.answers[-1:])),
-        failures=commands.failures_in(runs, edits),
-        other=[*receipts, *filter(None, reports[-_MOST_FACTS:]), *commands.results_in(runs, edits)],
+        failures=runs.failures_in(ran, edits),
+        other=[*receipts, *filter(None, reports[-_MOST_FACTS:]), *runs.results_in(ran, edits)],
     )
 
 

@@ -33,7 +33,8 @@ def summary(modified: list[str], read: list[str], facts: list[str], calls: list[
         written = "\n".join(call.get("subject") or "" for call in calls if call.get("edits"))
         names = [f"`{name}`" for name in dict.fromkeys(_DEFINITION.findall(written))][:3]
         what = f"{', '.join(names)} in " if names and modified else ""
-        return f"{verb} {what}{', '.join(paths[:3])}{more}"
+        shown = (os.path.basename(path) if path.count("/") > 1 else path for path in paths[:3])
+        return f"{verb} {what}{', '.join(shown)}{more}"
     used = (f"Used {call['tool_name']}" for call in calls)
     return one_line([*facts, *steps(calls), *used, ""][0], _WIDTH)
 

@@ -1,21 +1,31 @@
-"""Splits a turn into pieces, one for each line of work that it touched."""
+"""Splits a turn into pieces, one for each line of work, and finds what was said of each."""
 
 from __future__ import annotations
 
+import os
+import re
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture.distil.commands import is_routine
+from branchmem.capture.distil.runs import is_routine
 from branchmem.capture.events import PLACE, top_of
+from branchmem.core import prose
 from branchmem.core.edits import Edit
 from branchmem.core.parts import COMMITTED
+from branchmem.core.words import words_of
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
 
 _SWITCHING = frozenset({"switch", "checkout"})
+# Words of branch names, paths and commit subjects that any sentence might use.
+_COMMON = words_of(
+    "a add an and as at by feat feature fix for from in is it md new of on py js ts src test "
+    "the to txt update use with"
+)
 
 
 class Commit(NamedTuple):
@@ -125,6 +135,47 @@ def split(calls: list[Event], *, by_commit: bool) -> list[Piece]:
         piece.events.append(event)
     pieces = (piece for piece in dict.fromkeys(by_line.values()) if piece.events)
     return sorted(pieces, key=lambda piece: piece.events[-1]["time"])
+
+
+def names_of(pieces: Sequence[Piece]) -> list[set[str]]:
+    """For each piece, the words of its branch, files and commits that no other piece has."""
+    words = [words_of(" ".join(_labels(piece))) - _COMMON for piece in pieces]
+    uses = Counter(word for own in words for word in own)
+    return [{word for word in own if uses[word] == 1} for own in words]
+
+
+def said_of(text: str, names: Sequence[set[str]], fallback: Sequence[int]) -> list[str]:
+    """For each piece, the sentences of a text that use its `names` and no other's.
+
+    A sentence that names none goes where the one before it went, or at first to those in
+    `fallback`. One that names several goes to none.
+    """
+    texts = [""] * len(names)
+    listeners = list(fallback)
+    for line in text.split("\n"):
+        for sentence in prose.split(line):
+            named = _named(sentence, names)
+            clauses = re.split(r"(?<=;) |, (?:and |then )+", sentence) if named[1:] else [sentence]
+            for clause in clauses:
+                if named := _named(clause, names):
+                    listeners = named if len(named) == 1 else []
+                for listener in listeners:
+                    texts[listener] += f"{clause} "
+        texts = [f"{each.rstrip()}\n" for each in texts]
+    return [each.strip() for each in texts]
+
+
+def _named(text: str, names: Sequence[set[str]]) -> list[int]:
+    words = words_of(text)
+    return [at for at, own in enumerate(names) if own & words]
+
+
+def _labels(piece: Piece) -> list[str]:
+    return [
+        piece.events[-1]["branch"] or "",
+        *(os.path.basename(path) for path in piece.modified),
+        *(commit.subject for commit in piece.commits),
+    ]
 
 
 def _in_repositories(calls: list[Event]) -> Iterator[Event]:

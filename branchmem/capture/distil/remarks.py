@@ -28,6 +28,8 @@ _CORRECTION = re.compile(
 )
 # In a long prompt these are as likely to be the words of a pasted review.
 _WISH = re.compile(r"\bshould (?:never|not)\b|\binstead\b(?! of)")
+# A shell's prompt, or a block of code, after the first line.
+_PASTE = re.compile(r"\n\s*(?:[>$%\u276f] |```)")
 _APOLOGY = re.compile(r"(?i)\W*(?:you(?:'re| are) (?:\w+ )?right|sorry|my (?:mistake|bad|apolog))")
 _TRIED = re.compile(
     r"(?i)\b(?:i(?:'ve| have)? (?:also |first |initially |originally )?(?:tried|attempted)"
@@ -56,8 +58,8 @@ def decided_in(calls: Sequence[Event]) -> list[str]:
             # A client may give the person's own text twice, as the choice and as its note.
             first, _, note = answer.replace(" (Recommended)", "").partition("\n")
             said.append(f"{first if note in ('', first) else answer} (asked: {question})")
-        if call.get("reason"):
-            said.append(call["reason"])
+        if reason := _without_paste(call.get("reason") or ""):
+            said.append(reason)
     return said
 
 
@@ -72,7 +74,8 @@ def correction_in(prompt: str, answer: str) -> str:
         said = " ".join(chosen)
     else:
         is_admitted = "?" not in prompt and prompt.count("\n") < 3 and _APOLOGY.match(answer)
-        said = prompt if chosen or is_admitted or any(map(_WISH.search, stated)) else ""
+        is_choice = chosen or is_admitted or any(map(_WISH.search, stated))
+        said = _without_paste(prompt) if is_choice else ""
     return said if subjects_in(said) else ""
 
 
@@ -93,6 +96,12 @@ def left_in(answer: str) -> list[str]:
         if _LEFT.match(each.text)
         or (each.is_item and each.opens and re.fullmatch(rf"(?i){_LEFT_LABEL}:?", each.under))
     )
+
+
+def _without_paste(text: str) -> str:
+    """What the person typed before a pasted command and its output, if that says anything."""
+    typed, *pasted = _PASTE.split(text, 1)
+    return typed.strip() if subjects_in(typed) or not pasted else ""
 
 
 def _statements(answer: str) -> list[Sentence]:

@@ -36,8 +36,10 @@ _PROGRESS = re.compile(
     r"\b[^.:;]{0,50}\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succeed\w*)\b"
     r"|^(?:i(?:'ve| have)? )?(?:also )?(?:committed|(?:\w+[ -])?pushed|amended|(?:re-?)?ran)\b"
     r"|\b(?:ahead of|up to date|working tree|ready (?:to|for)|no action|waiting (?:on|for))\b"
-    r"|^(?:verif|staged|(?:fixed|done|landed) in \W?[0-9a-f]{7})"
+    r"|^(?:verif|staged|already done|(?:fixed|done|landed) in \W?[0-9a-f]{7})"
     r"|\b(?:threads?|comments)\b.{0,30} (?:addressed|resolved)"
+    r"|^no (?:\w+ )?(?:issues|errors|warnings|conflicts|reply)\b|\bthey're all addressed"
+    r"|^(?:the )?(?:pr|branch) (?:is|should be) (?:now )?(?:clean|green|merge|good)"
     r"|^(?:pr|pull request|branch|commit)\b|\bbackground (?:task|agent|command|search)\b"
 )
 _TALK = re.compile(
@@ -45,7 +47,8 @@ _TALK = re.compile(
     r"|if you(?:'d)? (?:want|like|prefer)|sorry|apolog\w+|you're (?:\w+ )?right|my mistake)\b"
     r"|^(?:here(?:'s| is| are)|please|you(?:'ll|'re| should (?:now )?see)|now i|i have (?!\w+ed )"
     r"|(?:(?:now|then|just|to \w+[^,]{0,30},) )*(?:try|re-?run|run|retry|reload|restart|go ahead)"
-    r"|give it|next (?:run|up|step)|i (?:see|dug|looked|checked|read|reviewed|went through))\b"
+    r"|give it|took a look|next (?:run|up|step)"
+    r"|i (?:see|dug|looked|checked|read|reviewed|went through))\b"
 )
 _LEANS_BACK = re.compile(
     r"(?i)(?:this|that|these|those|it|its|they|both|neither|either|each|there|same|another|also"
@@ -60,6 +63,27 @@ _REFERENCE = re.compile(
 )
 # A name from the code, a file or an option.
 _NAME = re.compile(r"`|[a-z][A-Z_]\w|\w/\w+[/.]|\w\w\.[a-z]\w|(?<!\S)--\w")
+# A name that is certainly one thing's own, unlike any word in backticks.
+_IDENTIFIER = re.compile(
+    r"(?<![\w.-])(?:[\w-]{2,}\.(?:[a-z]{1,2}|tsx|jsx|json|ya?ml|toml|java|cpp)"
+    r"|[A-Za-z][a-z]+(?:[A-Z][a-z0-9]+){2,}|[a-z]{2,}[A-Z]\w+|[A-Za-z]+_\w+)(?![\w-])"
+)
+# What stands above a walk through an example, or above one of several choices.
+_EXAMPLE = re.compile(
+    r"(?i)\b(?:scenario|trace|walk(?:ing)? through|example|what you should see|steps?|timeline"
+    r"|sequence|flow)\b[^.]*:$|^(?:option|alternative|approach|scenario) \w\b|^options:?$"
+)
+_CONCLUDES = re.compile(
+    r"(?i)(?:so,? (?:yes|no)|in short|bottom line|overall|verdict|conclusion|tl;dr|net effect"
+    r"|(?:the )?short answer|my (?:take|recommendation)|recommendation|i(?:'d)? recommend"
+    r"|i found)\b"
+)
+_REVIEW = re.compile(
+    r"(?i)(?:^/?|\b(?:you|please|now|do an?) )(?:code[ -])?review\b(?! (?:comm|thread|find|feed))"
+)
+_REVIEWED = re.compile(r"(?:\b(?:PR|pr) #?|/pull/)(\d+)|Review: `([\w./-]+)`")
+# A plan's heading that could be any plan's.
+_CHORES = re.compile(r"(?i)\b(?:issues|fixes|changes|feedback|findings|comments)$")
 # An item such as "Uses the cache", whose subject is in the line above the list.
 _NO_SUBJECT = re.compile(r"Now |[A-Z][a-z]+[^s]s (?!are|now|were|have)")
 # A verb, as far as one can be known by its form.
@@ -134,11 +158,16 @@ def title_of(
     ]
     best = max(lines, key=lambda line: line.points, default=_Line(0, ""))
     last = "".join(answers[-1:])
-    if best.points > 0 and is_all_of(last, best.text):
-        return best.text
+    is_whole = best.points > 0 and is_all_of(last, best.text)
     if changed:
-        return of_commits(commits) or _of_change(best, asked, request, files)
-    return _of_finding(best, asked, last)
+        return (
+            best.text
+            if is_whole
+            else of_commits(commits) or _of_change(best, asked, request, files)
+        )
+    if best.points > 0 and _REVIEW.search(request[:_QUESTION]):
+        return _of_review(best.text, request, last)
+    return best.text if is_whole else _with_subject(_of_finding(best, asked, last), request, last)
 
 
 def is_all_of(answer: str, title: str) -> bool:
@@ -150,6 +179,7 @@ def is_all_of(answer: str, title: str) -> bool:
 
 def stands_alone(title: str) -> bool:
     """True if a title names a thing in the code, or several subjects, and points at no other."""
+    title = title.partition(" (about `")[0]
     words = _CODE.sub("", title)
     is_open = _leans(title) or _REFERENCE.search(words) or _PROGRESS.search(title)
     least = 3 if _NAME.search(title) else 6
@@ -157,11 +187,13 @@ def stands_alone(title: str) -> bool:
 
 
 def in_files(text: str, files: Sequence[str]) -> str:
-    """A line with the names of the files that it is about, unless it has one of them."""
+    """A line with the names of the changed files, unless it has one of them."""
     names = list(dict.fromkeys(map(os.path.basename, files)))
     if not (text and names) or any(name in text for name in names):
         return text
-    return f"{text.rstrip('.')} (in {', '.join(names[:3])}{', …' if names[3:] else ''})"
+    # A fault that the line tells of may lie in another file than was changed.
+    link = "in" if _CHANGE.match(text) or " now " in text else "changed"
+    return f"{text.rstrip('.')} ({link} {', '.join(names[:3])}{', …' if names[3:] else ''})"
 
 
 def for_request(activity: str, request: str) -> str:
@@ -170,7 +202,10 @@ def for_request(activity: str, request: str) -> str:
     is_plain = line[:1].isupper() and not (_POINTS_ELSEWHERE.search(line) or "?" in line)
     if is_plain and len(subjects_in(line)) > 1:
         return line
-    return shortened(f"{activity}, asked: {line}") if line else activity
+    lines = (_ASKING.sub("", each.text.lstrip("- "), 1) for each in sentences_of(request)[:4])
+    line = max(lines, key=lambda each: min(len(subjects_in(each)), 3), default="").lstrip("- ")
+    is_telling = subjects_in(line) or len(line.split()) > _FULL
+    return f"{activity}, asked: {shortened(line, _QUESTION)}" if is_telling else activity
 
 
 def of_choices(answers: Sequence[Sequence[str]]) -> str:
@@ -198,7 +233,8 @@ def heading_of(plan: str) -> str:
     for sentence in sentences_of(plan)[:3]:
         text = re.sub(r"(?i)^(?:implementation )?plan ?[:\u2014-] *", "", sentence.text)
         if sentence.is_heading and subjects_in(text):
-            return shortened(text)
+            aim = title_of("", [plan.partition(sentence.text)[2]]) if _CHORES.search(text) else ""
+            return shortened(f"{text}: {aim}" if aim else text)
     return title_of("", [plan])
 
 
@@ -221,13 +257,29 @@ def _of_change(best: _Line, asked: _Line, request: str, files: Sequence[str]) ->
     if asked.points > max(best.points / 2 - 0.5, 0):
         return asked.text
     if stands_alone(best.text) and (_CHANGE.search(best.text) or _CAUSE.search(best.text)):
-        return best.text
+        return best.text if _NAME.search(best.text) else in_files(best.text, files)
     for sentence in sentences_of(request)[:3]:
         text = _bare(sentence.text)
         is_prose = re.fullmatch(r"[\w`][^{}=?]*", text) and len(text.split()) > 2
         if is_prose and stands_alone(text) and not re.search(r"\d:\d|://|->|:.*:", text):
             return shortened(f"Addressed: {text.rstrip(':')}")
-    return in_files(best.text, files)
+    return in_files(best.text, files) if best.points > 0 else ""
+
+
+def _of_review(line: str, request: str, answer: str) -> str:
+    """A review's best statement, marked so that it is not taken for a change that was made."""
+    found = _REVIEWED.search(f"{request[:_QUESTION]}\n{answer[:400]}")
+    what = f" of {found[2] or f'PR #{found[1]}'}" if found else ""
+    return f"Review{what}: {line.removeprefix('Title: ')}"
+
+
+def _with_subject(line: str, request: str, answer: str) -> str:
+    """A line that names nothing in the code, with the name that its turn opens with."""
+    opening = [*sentences_of(request)[:1], *sentences_of(answer)[:4]]
+    name = _IDENTIFIER.search(" ".join(each.text for each in opening))
+    if not (line and name) or _IDENTIFIER.search(line) or stands_alone(line):
+        return line
+    return f"{line.rstrip('.')} (about `{name[0]}`)"
 
 
 def _of_finding(best: _Line, asked: _Line, answer: str) -> str:
@@ -238,6 +290,13 @@ def _of_finding(best: _Line, asked: _Line, answer: str) -> str:
         return shortened(" ".join([asked.text, *(t for t in opening if not _TALK.search(t))]))
     shared = words_of(asked.text) & words_of(best.text) - GENERAL
     is_vague = (best.points < _GOOD or not _NAME.search(best.text)) and len(shared) < 2
+    # A question that points at the talk before it adds nothing to a full statement.
+    if (
+        _REFERENCE.search(asked.text)
+        and len(subjects_in(best.text)) >= _FULL
+        and not _leans(best.text)
+    ):
+        return best.text
     if not (is_vague or _leans(best.text)) or asked.points < 2 or len(asked.text) > _QUESTION:
         return best.text
     verdict = re.match(r"\W*(Yes|No)(?:[,.!]| [\u2014-])", answer)
@@ -253,7 +312,7 @@ def _statements(answer: str, turn: _Turn, apart: Sequence[str]) -> Iterator[_Lin
     sentences = [each for each in sentences if not any(told[:60] in each.text for told in apart)]
     for at, sentence in enumerate(sentences):
         text = _bare(sentence.text)
-        if not subjects_in(text) or _is_aside(text):
+        if not subjects_in(text) or _is_aside(text) or sentence.is_quoted:
             continue
         whole = _completed(text, sentence, sentences[at + 1 :])
         above = _bare(sentence.under).rstrip(":")
@@ -261,13 +320,15 @@ def _statements(answer: str, turn: _Turn, apart: Sequence[str]) -> Iterator[_Lin
         if is_partial and (subjects_in(above) or _CHANGE.match(above)) and not _is_aside(above):
             text = whole = f"{above}: {whole}"
         points = _points(replace(sentence, text=text), whole, passed, turn)
-        passed += points > 1 and not sentence.is_heading
+        # A bare verdict leaves the first place to the sentence that gives its reason.
+        passed += points > 1 and not sentence.is_heading and len(subjects_in(text)) > 2
         yield _Line(points, _capital(shortened(whole.rstrip(":"))))
 
 
 def _points(sentence: Sentence, whole: str, passed: int, turn: _Turn) -> float:
     """How much a sentence tells, as `whole` completes it, after `passed` other statements."""
     text, is_first = sentence.text, not passed
+    concludes = _CONCLUDES.match(text) or _CONCLUDES.fullmatch(sentence.under.rstrip(":"))
     names_cause = _CAUSE.search(text) or (sentence.opens and _CAUSE.search(sentence.under))
     gains = (
         sum(min(len(subjects_in(each)), _FULL) for each in (text, whole)) / 2,
@@ -275,6 +336,7 @@ def _points(sentence: Sentence, whole: str, passed: int, turn: _Turn) -> float:
         1 if _CLAUSE.search(text) or not text.isascii() else 0,
         2 if stands_alone(whole) else 0,
         2 if names_cause else 0,
+        2.5 if concludes and not turn.changed else 0,
         3 if turn.changed and _CHANGE.search(text) else 0,
         # An answer leads with its point, while a list of changes may have it anywhere.
         1 if is_first and not (turn.changed or sentence.is_item) else 0,
@@ -285,10 +347,22 @@ def _points(sentence: Sentence, whole: str, passed: int, turn: _Turn) -> float:
         3 if _leans(text) and not (is_first and turn.has_question) else 0,
         2 if _REFERENCE.search(_CODE.sub("", text)) else 0,
         (0.9 if turn.changed or is_first else 2.5) if sentence.is_item else 0,
-        2 if sentence.is_heading or sentence.is_row else 0,
+        2 if sentence.is_heading else 0,
+        5 if _is_detail(sentence) else 0,
         3 if _DANGLING.search(whole) or _FRAGMENT.fullmatch(whole) else 0,
     )
     return sum(gains) - sum(losses)
+
+
+def _is_detail(sentence: Sentence) -> bool:
+    """True for a table's row, a step of an example, one of several options, or a quotation."""
+    is_listed = sentence.is_item or not sentence.under.endswith(":")
+    return bool(
+        sentence.is_row
+        or (is_listed and _EXAMPLE.search(sentence.under))
+        or _EXAMPLE.match(sentence.text)
+        or re.fullmatch(r'["\u201c][^"]*["\u201d]', sentence.text)
+    )
 
 
 def _leans(text: str) -> bool:
@@ -323,7 +397,14 @@ def _completed(text: str, sentence: Sentence, later: list[Sentence]) -> str:
         is_prose = not (each.is_item or sentence.is_item)
         is_continued = len(whole) < _SHORT and (is_prose or not each.opens)
         is_next = each.under == sentence.text or each.is_item if announces else is_continued
-        if not is_next or each.is_heading or _is_aside(more) or is_pleasantry(more):
+        if (
+            not is_next
+            or each.is_heading
+            or each.is_row
+            or each.is_quoted
+            or _is_aside(more)
+            or is_pleasantry(more)
+        ):
             break
         is_enough = len(whole) + len(more) >= WIDTH and len(subjects_in(whole)) >= 2
         if (is_enough or more.endswith(":")) and not whole.endswith(":"):

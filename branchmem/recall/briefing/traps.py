@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from branchmem.core.commands import error_line, essence
+from branchmem.core.commands import error_line, essence, without_cd
 from branchmem.core.parts import Failure, Parts
 from branchmem.core.text import one_line
 from branchmem.store import search
@@ -56,13 +56,13 @@ def what_worked(
     connection: Connection, selection: Selection, command: str, output: str
 ) -> Trap | None:
     """The last failure like this one that another command cured, or the one that a turn did."""
-    now = Failure(essence(command), error_line(output))
+    now = Failure(without_cd(essence(command)), error_line(output))
     label, program = failure_label(now), now.command.split()[:1]
     overcome = [
         Trap(id_, failure)
         for id_, _, failure in _failures(connection, selection, label, _ALIKE)
         if failure.then and failure_label(failure) == label
-        if failure.cure or (cause_of(now) and failure.command.split()[:1] == program)
+        if failure.cure or (cause_of(now) and without_cd(failure.command).split()[:1] == program)
     ]
     cured = next((trap for trap in overcome if trap.failure.cure), None)
     # An error that one edit after another has mended says nothing of how to mend it this time.

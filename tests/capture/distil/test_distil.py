@@ -200,3 +200,14 @@ def test_a_finding_belongs_where_it_was_made_and_not_where_the_turn_ended(agent,
     agent.asked("How is it done over there?").runs("git switch tax").reads("shop/cart.py")
     agent.runs("git switch main").says("It is rounded down there.")
     assert [(d.branch, d.title) for d in drafts()] == [("tax", "It is rounded down there.")]
+
+
+def test_a_commit_is_told_on_the_branch_that_was_made_for_it_midway(agent):
+    agent.asked("Add a tax rate").writes("tax.py", "a")
+    agent.runs("git switch -c tax && git add . && git commit -m Tax").says("The rate is in.")
+    assert drafts()[0].facts[0].endswith("on tax: Tax")
+
+
+def test_a_question_that_was_never_answered_leaves_nothing(agent):
+    agent.asked("Does the gateway retry refunds after a timeout?").reads("shop/cart.py").says("")
+    assert drafts() == []

@@ -1,6 +1,6 @@
 import pytest
 
-from branchmem.capture.distil.remarks import correction_in, left_in, tried_in
+from branchmem.capture.distil.remarks import correction_in, decided_in, left_in, tried_in
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,9 @@ def test_what_was_tried_and_what_is_left_are_told_apart():
 - Want me to commit this?"""
     assert tried_in(answer) == ["I tried a price cache, but it served old prices."]
     assert left_in(answer) == ["Backfill the ledger.", "The invoices still need to be migrated."]
+
+
+def test_a_pasted_log_is_not_the_persons_decision():
+    log = "\n> git log\ncommit bb75360\nAuthor: Unknown"
+    calls = [{"reason": f"Like so:{log}"}, {"reason": f"Use the author from the config.{log}"}]
+    assert decided_in(calls) == ["Use the author from the config."]

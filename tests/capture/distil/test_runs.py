@@ -87,3 +87,12 @@ def test_the_same_command_through_a_runner_worked_instead(agent):
 def test_the_command_that_worked_instead_is_named(agent):
     fails(agent, "python seed.py", "bash: python: command not found").ran("python3 seed.py", "")
     assert told(agent).facts[0].endswith("not found), then `python3 seed.py` worked")
+
+
+def test_a_command_is_told_as_it_would_be_typed_at_the_top_of_the_worktree(agent, shop):
+    agent.ran(f"cd {shop}\nmake docs", "").ran(f"cd {shop}/shop && make seed", "")
+    assert told(agent).facts == ["Ran `make docs`", "Ran `cd shop && make seed`"]
+
+
+def test_a_script_of_several_lines_is_not_told_as_one_command(agent):
+    assert told(agent.ran("make seed\nmake serve", "")).facts == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from branchmem.capture.distil.titles import WIDTH, heading_of, shortened, title_of
+from branchmem.capture.distil.titles import WIDTH, for_request, heading_of, shortened, title_of
 
 
 @pytest.mark.parametrize(
@@ -81,3 +81,60 @@ def test_a_reported_fault_is_the_title_of_a_fix_that_only_points_at_it():
     report = "`all_dirs()` holds the registry lock while it calls factories."
     answer = "Fixed in both places. This is now consistent with the rest.\n\n" + "Tests pass. " * 20
     assert title_of(report, [answer], files=["a.py"]) == f"Addressed: {report}"
+
+
+@pytest.mark.parametrize(
+    "detail",
+    [
+        "> `charge_card` is always atomic across every payment gateway.",
+        '"`charge_card` is always atomic across every payment gateway."',
+        "Scenario:\n1. `charge_card` is called by the payment gateway worker.",
+        "| Call | Note |\n|---|---|\n| `charge_card` | is called by the payment gateway worker |",
+    ],
+)
+def test_a_quotation_a_step_or_a_row_does_not_stand_in_for_the_conclusion(detail):
+    conclusion = "A timeout leaves the order half paid"
+    assert title_of("", [f"{detail}\n\n{conclusion}."]).startswith(conclusion)
+
+
+def test_a_bare_verdict_gives_way_to_its_reason():
+    reason = "Stale pool entries look like any other gateway timeout without the trace."
+    answer = f"Yes, genuinely useful to keep. {reason} " + "It costs little. " * 9
+    assert title_of("might option B help us later?", [answer]).startswith(reason)
+
+
+def test_a_review_is_not_taken_for_the_change_that_it_reviews():
+    answer = "## Review of PR #12\n\nFixes a bug where `total()` rounds the VAT twice."
+    assert title_of("/review", [answer]).startswith("Review of PR #12: Fixes a bug")
+
+
+def test_a_finding_without_a_subject_names_what_the_turn_is_about():
+    answer = "Single caller, no reuse.\n\nInline it into `apply_coupon`, and it reads well enough."
+    assert "`apply_coupon`" in title_of("why?", [answer])
+
+
+def test_a_fault_is_not_placed_in_the_file_that_was_changed():
+    answer = "The importer drops the currency column.\n\n" + "All tests pass. " * 9
+    title = title_of("yes", [answer], files=["conftest.py"])
+    assert title == "The importer drops the currency column (changed conftest.py)"
+
+
+def test_a_commits_subject_comes_before_talk_of_the_pull_requests_state():
+    answer = "Pushed. The PR should be clean now, without merge conflicts."
+    subject = "Round the cart's VAT once"
+    assert title_of("", [answer], commits=[subject]) == subject
+
+
+def test_a_full_stop_within_quotes_does_not_end_the_title():
+    answer = 'The cart shows "Sold out." when the stock is gone.'
+    assert title_of("", [answer]) == answer
+
+
+def test_a_heading_that_any_plan_could_have_is_followed_by_its_aim():
+    plan = "# Fix review findings\n\nThe webhook must ignore repeated event ids."
+    assert heading_of(plan) == "Fix review findings: The webhook must ignore repeated event ids."
+
+
+def test_a_request_is_quoted_from_where_it_says_something():
+    title = for_request("Changed a.py", "cool. does the webhook retry refunds?")
+    assert title == "Changed a.py, asked: does the webhook retry refunds?"

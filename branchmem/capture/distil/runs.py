@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from branchmem.capture.events import top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.shell import Script, program_of
 from branchmem.clients import BACKGROUND, FAILED, REJECTED, SUCCEEDED
@@ -58,8 +59,8 @@ def runs_of(events: Sequence[Event]) -> list[Run]:
     for event in events:
         has_ended = event.get("status") not in (BACKGROUND, REJECTED) and not event.get("stored")
         if event.get("command") and has_ended and not is_routine(event):
-            command = commands.essence(event["command"])
-            if len(command) <= _LONGEST and "<<" not in command and "`" not in command:
+            command = commands.essence(event["command"], top_of(event))
+            if len(command) <= _LONGEST and not re.search(r"<<|[`\n]", command):
                 runs.append(Run(command, *_outcome(event), edits))
         edits += bool(event.get("edits"))
     return runs
@@ -127,7 +128,7 @@ def _outcome(event: Event) -> tuple[bool | None, str]:
     if status is None and not tallies and commands.ends_in_error(output):
         return False, error
     # A filter may have left the failures out, and in a chain the tally may be an earlier command's.
-    is_whole = "&&" not in commands.essence(unquoted) and not re.search(r"grep|rg|head|;", unquoted)
+    is_whole = not re.search(r"&&|grep|rg|head|;", commands.without_cd(unquoted))
     return (True, tally) if tallies and is_whole and not error and status != FAILED else (None, "")
 
 
