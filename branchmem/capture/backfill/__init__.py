@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 
 from branchmem import projects
 from branchmem.capture import follow_ups, log, spool, switch
@@ -20,8 +22,9 @@ from branchmem.capture.effects import HOOK_DELAY
 from branchmem.checkout import Checkout
 from branchmem.clients import WITH_TRANSCRIPTS
 from branchmem.clients.transcripts import Transcript, find
+from branchmem.core import settings
 from branchmem.core.anchors import State
-from branchmem.core.errors import GitError, InputError
+from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.parts import RULE
 from branchmem.core.records import Draft, in_utc
 from branchmem.core.text import counted
@@ -55,9 +58,9 @@ class Backfilled:
 
 
 def count_sessions(cwd: str) -> int | None:
-    """The number of past sessions in a folder's clone. It needs no store, and reads little.
+    """The number of a clone's sessions that were written since its last whole backfill.
 
-    Outside git it is None if there are any at all.
+    Outside git it is None if there are any at all. It needs no store, and reads little.
     """
     repository = Repository.locate(cwd)
     folders = Folders(repository, cwd)
@@ -65,7 +68,13 @@ def count_sessions(cwd: str) -> int | None:
     if not repository:
         return None if found else 0
     is_off = switch.is_off({"cwd": cwd, "repository": switch.project_folder(cwd)})
-    return 0 if is_off else sum(folders.holds(each.cwd) for each in found)
+    since = _mark(cwd).stat().st_mtime if _mark(cwd).exists() else 0
+    return 0 if is_off else sum(folders.holds(t.cwd) and t.written > since for t in found)
+
+
+def _mark(cwd: str) -> Path:
+    """The empty file whose time is that of a clone's last whole backfill."""
+    return Path(settings.home(), "cache", f"backfilled-{spool.key(switch.project_folder(cwd))}")
 
 
 def backfill(
@@ -94,6 +103,10 @@ def backfill(
             _Backfill(clone, folders, report, start, dry_run).run(own, progress)
     finally:
         progress("")
+    if not (clients or since or dry_run):
+        with suppress(StoreError, OSError):  # without it, `install` only offers this again
+            settings.private_folder("cache")
+            _mark(str(checkout.cwd)).touch(0o600)
     return report
 
 

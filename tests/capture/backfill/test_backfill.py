@@ -164,6 +164,14 @@ def test_progress_is_told(past):
     assert ("Session 1 of 1, 0 observations" in told, told[-1]) == (True, "")
 
 
+def test_install_does_not_offer_what_was_backfilled(past):
+    past.session().finds("Prices")
+    run(past, "backfill", "--dry-run")
+    assert "1 past session" in run(past, "install", "claude").stdout
+    run(past, "backfill")
+    assert "backfill" not in run(past, "install", "claude").stdout
+
+
 def test_install_counts_past_sessions_and_offers_them(past, tmp_path):
     past.session().finds("Prices"), past.session("s2").finds("Coupons")
     Past(tmp_path / "other").session("s3").finds("Ledgers")
