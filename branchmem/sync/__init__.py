@@ -171,5 +171,5 @@ def _ask(consent: Consent, exchange: Exchange, destination: str) -> None:
     if not consent:
         raise InputError(
             f"nothing was sent to {destination}, since you have not agreed to that; run "
-            "`branchmem sync` and answer y, or pass --yes or --receive-only"
+            "the same `branchmem sync` again and answer y, or add --yes or --receive-only"
         )
