@@ -33,10 +33,10 @@ _FAILURES_SHOWN = 5
 def backfill(
     clients: tuple[str, ...], since: str | None, dry_run: bool, project: str | None, as_json: bool
 ) -> None:
-    """Store this project's past sessions, from your agents' transcripts.
+    """Store past sessions, from your agents' transcripts.
 
-    With no name, every agent's are read. Each turn shows where its work is now. A second run adds
-    only what is new.
+    This project's are read, of every agent unless you name one. Each turn shows where its work is
+    now. A second run adds only what is new.
 
     \b
     Example:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from branchmem.cli import render
-from branchmem.cli.options import json_option, open_memory, project_option
+from branchmem.cli.options import ID, json_option, open_memory, project_option
 from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _PREVIEW = 10
 
 
 @click.command()
-@click.argument("ids", nargs=-1, type=int, metavar="[ID]...")
+@click.argument("ids", nargs=-1, type=ID, metavar="[ID]...")
 @click.option("--session", metavar="NAME", help="Those from this session.")
 @click.option("--branch", metavar="NAME", help="Those stored on this branch.")
 @click.option("--older-than", metavar="WHEN", help="Those before a date, or an age such as 90d.")

@@ -12,6 +12,7 @@ import click
 from branchmem.cli import render
 from branchmem.cli.options import (
     FILE,
+    ID,
     filter_options,
     json_option,
     limit_option,
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 @click.option("--modified", "files_modified", multiple=True, type=FILE, help="One that changed.")
 @click.option("--session", metavar="NAME", help="The session that it is part of.")
 @click.option("--agent", metavar="NAME", help="The agent that made it.")
-@click.option("--supersedes", type=int, metavar="ID", help="Replace that one, where this shows.")
+@click.option("--supersedes", type=ID, metavar="ID", help="Replace that one, where this shows.")
 @click.option("--commit", metavar="REV", help="Anchor it at this commit.")
 @click.option("--everywhere", is_flag=True, help="Show it on every branch.")
 @project_option
@@ -60,7 +61,7 @@ def store(narrative: str | None, project: str | None, as_json: bool, **fields: A
 
 
 @click.command()
-@click.argument("id", type=int)
+@click.argument("id", type=ID)
 @click.option("--title", metavar="TEXT", help="The new title.")
 @click.option("--narrative", metavar="TEXT", help="The new details. - reads stdin.")
 @click.option("--type", metavar="TYPE", help="The new type, such as rule or finding.")
@@ -152,7 +153,7 @@ def list_(limit: int, project: str | None, as_json: bool, **options: Any) -> Non
 
 
 @click.command()
-@click.argument("ids", nargs=-1, required=True, type=int, metavar="ID...")
+@click.argument("ids", nargs=-1, required=True, type=ID, metavar="ID...")
 @whole_reading_options
 def show(ids: tuple[int, ...], project: str | None, as_json: bool) -> None:
     """Show observations in full, with the verdict on each.

@@ -23,6 +23,17 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+class _Id(click.types.IntParamType):
+    """An observation's id, with or without the # that a briefing puts before it."""
+
+    name = "id"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number: Any = str(value).removeprefix("#")
+        return super().convert(number, param, ctx)
+
+
+ID = _Id()
 FILE = click.Path(readable=False)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")

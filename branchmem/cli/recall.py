@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from branchmem.cli import render
-from branchmem.cli.options import filter_options, open_memory, reading_options
+from branchmem.cli.options import ID, filter_options, open_memory, reading_options
 
 _COUNT = click.IntRange(min=0)
 
 
 @click.command()
-@click.argument("id", type=int)
+@click.argument("id", type=ID)
 @click.option("--before", type=_COUNT, default=5, show_default=True, metavar="N", help="Earlier.")
 @click.option("--after", type=_COUNT, default=5, show_default=True, metavar="N", help="Later.")
 @filter_options

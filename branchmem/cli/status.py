@@ -13,7 +13,7 @@ from branchmem.core.text import counted
 
 if TYPE_CHECKING:
     from branchmem.capture.health import LastSession
-    from branchmem.status import LastSync
+    from branchmem.status import LastSync, Status
 
 _NO_EVENT_YET = "no event yet; restart it, and approve the hooks if it asks"
 _IDS = 12
@@ -39,16 +39,14 @@ def status(project: str | None, as_json: bool) -> None:
     if as_json:
         render.print_json(found)
     else:
-        counts = found.observations is not None and (
-            f"{found.observations:,} ({found.visible:,} visible here, {found.hidden:,} hidden)"
-        )
         facts = {
             "store": found.store,
             "schema": found.schema,
             "project": found.project,
             "branch": found.branch,
             "commit": found.commit_sha,
-            "observations": counts,
+            "observations": found.observations is not None and _counts(found),
+            "agents": not found.clients and "none has the hooks; `branchmem install` adds them",
             **{
                 client: f"last event {render.when(last)}" if last else _NO_EVENT_YET
                 for client, last in found.clients.items()
@@ -64,6 +62,12 @@ def status(project: str | None, as_json: bool) -> None:
         render.print_table(rows, ["bright_black"])
     if found.observations is None:
         raise BranchmemError(found.problems[0])
+
+
+def _counts(found: Status) -> str:
+    total, visible, hidden = found.observations or 0, found.visible or 0, found.hidden or 0
+    rest = f", {total - visible - hidden:,} superseded" if total > visible + hidden else ""
+    return f"{total:,} ({visible:,} visible here, {hidden:,} hidden{rest})"
 
 
 def _synced(sync: LastSync) -> str:

@@ -5,12 +5,18 @@ from __future__ import annotations
 import click
 
 from branchmem.cli import render
-from branchmem.cli.options import json_option, open_memory, project_option, whole_reading_options
+from branchmem.cli.options import (
+    ID,
+    json_option,
+    open_memory,
+    project_option,
+    whole_reading_options,
+)
 from branchmem.core.text import counted, one_line
 
 
 @click.command()
-@click.argument("observation", type=int, metavar="ID")
+@click.argument("observation", type=ID, metavar="ID")
 @whole_reading_options
 def why(observation: int, project: str | None, as_json: bool) -> None:
     """Say why an observation is visible or hidden here.
@@ -27,7 +33,7 @@ def why(observation: int, project: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("ids", nargs=-1, type=int, metavar="[ID]...")
+@click.argument("ids", nargs=-1, type=ID, metavar="[ID]...")
 @click.option("--branch", metavar="NAME", help="All that was stored on this branch.")
 @click.option("--commit", metavar="REV", help="Visible from this commit on.  [default: HEAD]")
 @click.option("--everywhere", is_flag=True, help="Visible on every branch.")

@@ -190,3 +190,14 @@ def test_projects_can_be_listed_renamed_and_merged(repo):
 
 def test_a_mistyped_command_gets_a_suggestion(repo):
     assert "Did you mean 'list'?" in run(repo, "lst", status=2).stderr
+
+
+def test_an_id_may_be_typed_as_a_briefing_shows_it(repo):
+    stored = run_json(repo, "store", "Title")
+    assert run_json(repo, "show", f"#{stored['id']}") == [stored]
+    assert "'one' is not a valid id" in run(repo, "why", "one", status=2).stderr
+
+
+def test_the_counts_in_status_add_up(repo):
+    run(repo, "store", "New", "--supersedes", run_json(repo, "store", "Old")["id"])
+    assert "2 (1 visible here, 0 hidden, 1 superseded)" in run(repo, "status").stdout

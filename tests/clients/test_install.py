@@ -383,3 +383,9 @@ def test_opencodes_settings_may_have_comments_and_trailing_commas(user):
     assert document.get(("mcp", "branchmem", "command"))[-1] == "mcp"
     uninstall("opencode")
     assert contents(user) == {path: text.encode()}
+
+
+def test_status_says_when_no_agent_has_the_hooks(repo, sqlite_url):
+    assert "`branchmem install` adds them" in run(repo, "status").stdout
+    run(repo, "install", "claude")
+    assert "`branchmem install` adds them" not in run(repo, "status").stdout
