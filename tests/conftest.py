@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -39,6 +40,24 @@ def home(tmp_path, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def user(tmp_path_factory, monkeypatch):
+    """HOME, so that no real client's settings or transcripts are in reach."""
+    folder = tmp_path_factory.mktemp("user") / "Dev O'Neil"
+    folder.mkdir()
+    # The embedding model is downloaded once.
+    monkeypatch.setenv(
+        "HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    )
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(folder))
+    for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME":
+        monkeypatch.delenv(name, raising=False)
+    for name in "XDG_CONFIG_HOME", "XDG_DATA_HOME":
+        monkeypatch.delenv(name, raising=False)
+    return folder
 
 
 @pytest.fixture

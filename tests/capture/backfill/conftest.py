@@ -1,9 +1,8 @@
-"""A repository with a past, and a user folder for the transcripts of it."""
+"""A repository with a past."""
 
 import pytest
 
 from tests.capture.backfill.past import Past
-from tests.clients.conftest import user  # noqa: F401 - a fixture for every test here
 
 
 @pytest.fixture
