@@ -114,6 +114,16 @@ def test_an_orphan_branch_keeps_what_was_stored_before_its_first_commit(url, rep
         assert "Edit" in str(memory.context())
 
 
+def test_two_root_commits_of_one_second_are_no_copies_of_each_other(repo):
+    [root] = repo.git("log", "--max-parents=0", "--format=%aI").split()
+    repo.switch("--orphan", "pages")
+    note_edit(repo, "Edit", "index.html")
+    repo.save(GIT_AUTHOR_DATE=root, GIT_COMMITTER_DATE=root)
+    assert sees(repo) == "Edit"
+    repo.switch("main")
+    assert sees(repo) == ""
+
+
 def test_an_agents_turn_on_an_orphan_branch_stays_there(repo):
     repo.switch("--orphan", "pages")
     Agent(repo.path).asked("Add it").writes("index.html", "Hello\n").says("Added the page.")

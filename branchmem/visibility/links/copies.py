@@ -73,7 +73,8 @@ def _pairs(
         # A backport from the default branch may have kept no more. A range has its own finders.
         if history.is_merged(old.commit):
             by_subject.setdefault(old.subject_hash, []).append(old)
-    typed = {entry.commit for entry in history.reflogs.entries() if entry.kind is Kind.COMMIT}
+    kinds = (Kind.COMMIT, Kind.FIRST_COMMIT)
+    typed = {entry.commit for entry in history.reflogs.entries() if entry.kind in kinds}
     for commit in map(history.commits.__getitem__, sorted(commits)):
         # A script makes many commits in one second, and those are no copies of each other.
         is_original = commit.sha in typed and commit.committed == commit.authored

@@ -151,7 +151,8 @@ function onKey(event) {
   const { target, key } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (target === $("search") && ["ArrowDown", "Enter"].includes(key)) {
-    searchNow().then(() => document.activeElement === target && move());
+    if (shown?.choice.query === target.value && wanted === shown.choice) move();
+    else searchNow().then(() => document.activeElement === target && move());
   } else if (target.closest("input, select, dialog")) return;
   else if (key === "/") $("search").select();
   else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
