@@ -4,11 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from benchmarks.page import summary
 from benchmarks.report import targets_table
 from benchmarks.results import Case, Results, Row
 from benchmarks.suite import INTERFACES
 from benchmarks.targets import TARGETS
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_tiny_run_reports_every_interface_and_target(tmp_path):

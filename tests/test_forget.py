@@ -18,6 +18,8 @@ from branchmem.store.migrate import downgrade_store, upgrade_store
 from tests.capture.agents import Agent
 from tests.support.commands import run, run_json
 
+pytestmark = pytest.mark.slow
+
 # One word that no stemmer or tokenizer changes, so that the index holds these very bytes.
 SECRET = "zxqvjwk"
 

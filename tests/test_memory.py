@@ -15,6 +15,8 @@ import branchmem
 from branchmem import InputError, NotFoundError
 from branchmem.core.records import Draft
 
+pytestmark = pytest.mark.slow
+
 
 def titles(observations):
     return [observation.title for observation in observations]

@@ -11,6 +11,8 @@ from tests.support.commands import run, run_json
 from tests.support.postgres import Postgres, find_programs
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 LANDINGS = {
     "merge": ["merge --no-edit origin/fix"],
     "squash": ["merge --squash origin/fix", "commit -m Landed"],

@@ -23,6 +23,8 @@ from branchmem.store.database import Database
 from tests.capture.agents import Agent, make_shop, payload, sh
 from tests.support.commands import run
 
+pytestmark = pytest.mark.slow
+
 
 def drained(**options):
     with closing(Database.open()) as database:
@@ -254,7 +256,6 @@ def test_a_read_waits_for_another_drain(agent, shop):
     assert titles(shop) == ["The readme is bare."]
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="a thousand events need cheap processes")
 def test_every_acknowledged_event_counts_once_under_random_kills(shop):
     processes, chance = multiprocessing.get_context("fork"), random.Random(5)

@@ -24,6 +24,8 @@ from tests.capture.agents import (
     wait_for_drain,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("data", [b"", b"{", b"[]", b"{}", b"\xff", b'{"hook_event_name": "Stop"}'])
 def test_bad_input_is_logged_and_nothing_else(data):

@@ -7,6 +7,8 @@ from branchmem.capture import last_briefing, recall_sources, spool
 from tests.capture.agents import hook, hook_and_imports, payload, sh, spool_bytes
 from tests.web.serving import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def memory(url, shop):
@@ -72,7 +74,6 @@ def test_a_damaged_one_is_passed_over(memory, shop, home, damage):
     assert last_briefing.load(str(shop)) is None
 
 
-@pytest.mark.slow
 def test_after_a_turn_the_next_session_starts_without_the_stores_libraries(memory, shop, agent):
     agent.asked("Is there a readme?").reads("README.md")
     hook("claude", payload(shop, "Stop", last_assistant_message="The readme is bare."))

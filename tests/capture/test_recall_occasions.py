@@ -20,6 +20,8 @@ from tests.capture.agents import (
 )
 from tests.support.commands import run, sandboxed
 
+pytestmark = pytest.mark.slow
+
 NOTE = "Totals are whole cents"
 
 
@@ -163,7 +165,6 @@ def test_a_start_that_the_first_prompt_overtook_briefs_no_second_time(session, m
     assert not memory.status().last_session.late
 
 
-@pytest.mark.slow
 def test_a_hook_that_waits_in_vain_for_another_captures_and_tells_nothing(session):
     with sessions.Record("s1"):
         assert session.reads() == ""
@@ -241,7 +242,6 @@ def test_status_says_what_the_projects_last_session_was_told(session, memory, sh
     assert "briefed on time with 1 note (#1); then told 1 note (#2)" in shown
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("wait", ["0.001", "soon"])
 def test_a_briefing_that_is_late_comes_with_the_next_prompt(session, memory, shop, wait):
     start = hook("claude", payload(shop, "SessionStart"), BRANCHMEM_BRIEFING_WAIT=wait)
@@ -252,7 +252,6 @@ def test_a_briefing_that_is_late_comes_with_the_next_prompt(session, memory, sho
     assert ("BRIEFING_WAIT is" in str(memory.status().problems)) == (wait == "soon")
 
 
-@pytest.mark.slow
 def test_in_a_sandbox_the_agent_is_told_once_and_the_person_that_nothing_is_kept(
     memory, shop, tmp_path
 ):

@@ -1,6 +1,10 @@
 """The command `search`."""
 
+import pytest
+
 from tests.support.commands import run, run_json
+
+pytestmark = pytest.mark.slow
 
 
 def test_search_prints_hits_and_says_what_other_branches_hold(sqlite_url, repo):

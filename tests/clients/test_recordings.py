@@ -18,6 +18,8 @@ from branchmem.clients.install import install
 from tests.capture.agents import CART, UNHURRIED, handled, recalled, sh, spool_bytes, wait_for_drain
 from tests.support.commands import BRANCHMEM
 
+pytestmark = pytest.mark.slow
+
 ANSWER = "The discount was subtracted as cents."
 RECORDINGS = Path(__file__).parent / "recordings"
 CURSORS_OWN = ("afterFileEdit", "afterAgentResponse")
@@ -64,7 +66,6 @@ def unhurried(sqlite_url, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("client", NAMES)
 def test_a_recorded_turn_becomes_one_observation_that_follows_its_commit(client, shop, tmp_path):
     sh(shop, "git worktree add -b sibling ../sibling")
@@ -112,7 +113,6 @@ def test_the_reply_to_a_recorded_read_holds_the_note_on_its_file(client, shop):
     assert "#1 " in reply and "whole cents" in reply
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("has_own_hooks", [False, True])
 @pytest.mark.parametrize("client", ["copilot", "cursor"])
 def test_a_client_that_runs_claudes_hooks_has_its_turn_stored_once(client, has_own_hooks, shop):
@@ -127,7 +127,6 @@ def test_a_client_that_runs_claudes_hooks_has_its_turn_stored_once(client, has_o
     assert (health().failures, list(health().last_event)) == ((), [client])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("client", [name for name in NAMES if name != "cursor"])
 def test_a_recorded_conversation_with_the_mcp_server_finds_the_note(client, shop):
     with Memory.open(cwd=shop) as memory:

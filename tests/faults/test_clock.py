@@ -10,7 +10,7 @@ from branchmem.store.backups import backups_of
 from tests.capture.agents import Agent
 from tests.support.stories import opened, sees, store
 
-pytestmark = pytest.mark.usefixtures("sqlite_url")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sqlite_url")]
 HOUR = 60 * 60
 jumps = pytest.mark.parametrize("jump", [400 * 24 * HOUR, -400 * 24 * HOUR])
 

@@ -17,7 +17,7 @@ from tests.capture.agents import Agent, payload
 from tests.support.caps import refusal, run_capped
 from tests.support.stories import opened, sees, store
 
-pytestmark = pytest.mark.usefixtures("sqlite_url")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sqlite_url")]
 PROSE = " ".join(f"word{number}" for number in range(30_000))
 
 

@@ -21,6 +21,8 @@ from branchmem.git.samples import dump_sample, load_sample
 from branchmem.visibility.links.rewrites import _rewrites
 from tests.support.stories import sees, store
 
+pytestmark = pytest.mark.slow
+
 with_git = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 

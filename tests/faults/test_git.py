@@ -13,7 +13,7 @@ from branchmem.git.ancestry import resolve_ancestor_commits
 from tests.support.commands import run
 from tests.support.stories import opened, sees, store, titles
 
-pytestmark = pytest.mark.usefixtures("sqlite_url")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sqlite_url")]
 HISTORY_COMMANDS = ["rev-list", "for-each-ref", "log", "diff-tree"]
 
 

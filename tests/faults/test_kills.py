@@ -13,6 +13,8 @@ from branchmem.store import migrate, schema
 from branchmem.store.backups import backups_of
 from tests.support.stories import opened, sees, store
 
+pytestmark = pytest.mark.slow
+
 # Runs the command line once for each number on stdin, in a fork that is killed after that many
 # statements. Prints how each ended. Forks spare the imports, which are most of a run.
 _KILLER = """

@@ -14,6 +14,8 @@ from tests.capture.agents import payload
 from tests.support.caps import refusal, run_capped
 from tests.support.stories import opened, store
 
+pytestmark = pytest.mark.slow
+
 CAPS = {"DATA": 400 * 2**20, "CPU": 20}
 WORDS = " ".join(f"w{number:x}" for number in range(MAX_TEXT // 5))
 

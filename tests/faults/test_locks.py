@@ -16,6 +16,8 @@ from branchmem.store.engine import LOCK_WAIT
 from tests.capture.agents import Agent, hook, payload, wait_for_drain
 from tests.support.stories import opened, sees, store, titles
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def held(project_id=1):

@@ -15,6 +15,8 @@ from tests.capture.agents import Agent
 from tests.support.postgres import Postgres, find_programs
 from tests.support.stories import opened, sees, store
 
+pytestmark = pytest.mark.slow
+
 MANUAL = Path(__file__).parents[2] / "docs" / "operations.md"
 
 

@@ -3,6 +3,7 @@
 import tempfile
 from itertools import pairwise
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +11,8 @@ from branchmem.core.anchors import SUM_MODULUS
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
 from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
 
 # Lines that look like parts of a diff, and names that git quotes.
 lines = st.sampled_from(

@@ -15,6 +15,8 @@ from branchmem import (
 )
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 NOWHERE = BranchInfo(None, None)
 
 

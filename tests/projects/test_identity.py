@@ -10,6 +10,8 @@ from tests.support.commands import run
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store
 
+pytestmark = pytest.mark.slow
+
 
 def names(place):
     with opened(place) as memory:

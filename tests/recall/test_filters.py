@@ -5,6 +5,8 @@ import pytest
 from branchmem import InputError
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def titles(observations):
     return [observation.title for observation in observations]

@@ -6,6 +6,8 @@ from branchmem.recall.branches import Landing
 from branchmem.recall.graph import graph
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(sqlite_url, repo):

@@ -9,6 +9,8 @@ import pytest
 from branchmem import Memory
 from branchmem.core.records import Draft
 
+pytestmark = pytest.mark.slow
+
 LINES_GONE = "most of its lines are gone from app.py"
 NAME_GONE = "`order_total` is gone from app.py"
 

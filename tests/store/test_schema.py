@@ -19,6 +19,8 @@ from branchmem.store.models import metadata
 from tests.support.commands import BRANCHMEM, run, run_json
 from tests.support.stories import sees
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[2]
 FIRST_REVISION_ROWS = (
     "INSERT INTO projects (name) VALUES ('shop')",

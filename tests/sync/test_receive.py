@@ -11,6 +11,8 @@ from branchmem.sync import mirror
 from tests.support.repos import Repo
 from tests.sync.people import Person, files_of, refs_of, write_ref
 
+pytestmark = pytest.mark.slow
+
 SECRET = "ghp" + "_" + "a1B2" * 9
 MANIFEST = {"format": 1, "project": "shop", "author": "Eve <eve@example.com>", "origin": "this"}
 
@@ -185,7 +187,6 @@ def mutated(value, chance):
     return chance.choice([*odd, [], {}, ["\0"], [[]], "0001-01-01T00:00+23:00", "everywhere"])
 
 
-@pytest.mark.slow
 def test_no_mutation_of_a_ref_fails_a_sync_or_a_later_read(url, dev, kim, origin):
     dev.repo.branch("feat")
     dev.repo.commit("a.py")

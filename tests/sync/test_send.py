@@ -10,6 +10,8 @@ from branchmem.sync import send
 from tests.support.repos import Repo
 from tests.sync.people import files_of, kept_in, refs_of, shared_on
 
+pytestmark = pytest.mark.slow
+
 SECRET = "ghp" + "_" + "a1B2" * 9
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("has_filters", ["true", "false"])
 def test_a_shallow_clone_recalls_its_history_as_it_moves_on(dev, join, origin, has_filters):

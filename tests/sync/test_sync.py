@@ -20,6 +20,8 @@ from tests.support.commands import BRANCHMEM
 from tests.support.repos import Repo
 from tests.sync.people import kept_in, refs_of, shared_on
 
+pytestmark = pytest.mark.slow
+
 
 def script(path, text):
     path.parent.mkdir(exist_ok=True)
@@ -107,7 +109,6 @@ def test_no_program_that_the_clone_names_is_run(dev, tmp_path):
     assert dev.syncs().sent == 1 and not (tmp_path / "ran").exists()
 
 
-@pytest.mark.slow
 def test_syncs_at_once_double_nothing(dev, kim, origin):
     for person, title in ((dev, "A"), (kim, "B")):
         person.store(title)
@@ -118,7 +119,6 @@ def test_syncs_at_once_double_nothing(dev, kim, origin):
     assert dev.sees() == kim.sees() == "A B" and len(refs_of(origin)) == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("step", ["fetch", "cat-file", "fast-import", "push", "repack"])
 def test_a_sync_that_is_killed_loses_and_doubles_nothing(dev, kim, origin, tmp_path, step):
     for person, name in ((dev, "dev"), (kim, "kim")):
@@ -148,7 +148,6 @@ def wait_for(condition):
         time.sleep(0.2)
 
 
-@pytest.mark.slow
 def test_auto_syncs_after_a_turn_and_at_a_start_but_not_again_at_once(dev, kim, origin):
     def event(person, name, **fields):
         printed("claude", payload(person.repo.path, name, **fields), **person.env)
@@ -208,7 +207,6 @@ def host(origin):
         server.shutdown()
 
 
-@pytest.mark.slow
 def test_over_http_it_uses_the_persons_credentials_and_moves_only_what_is_new(
     dev, kim, host, tmp_path, monkeypatch
 ):
@@ -243,7 +241,6 @@ def test_over_http_it_uses_the_persons_credentials_and_moves_only_what_is_new(
     assert kim.sync().received == 1 and host.traffic < whole / 5
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_three_homes_converge_after_any_order_of_changes_and_syncs(
     dev, kim, join, seed, monkeypatch

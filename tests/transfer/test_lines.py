@@ -10,6 +10,8 @@ from branchmem import Memory
 from branchmem.core.errors import InputError
 from tests.support.commands import run, run_json
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def file(tmp_path):

@@ -5,6 +5,8 @@ import pytest
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store, titles
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=[False, True], ids=["full rule", "ancestry only"])
 def look(request):

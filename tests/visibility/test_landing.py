@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.stories import sees, store, titles, why
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def feat(repo):

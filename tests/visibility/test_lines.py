@@ -9,6 +9,8 @@ from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store, why
 from tests.visibility.test_uncommitted import note_edit
 
+pytestmark = pytest.mark.slow
+
 
 def stop_to_edit(repo, *rebase):
     repo.git("rebase", "-i", *rebase, GIT_SEQUENCE_EDITOR="perl -pi -e 's/^pick/edit/ if $. == 1'")

@@ -10,6 +10,8 @@ from branchmem.store import evidence
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store, titles
 
+pytestmark = pytest.mark.slow
+
 YEAR = 365 * 24 * 60 * 60
 
 

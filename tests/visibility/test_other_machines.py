@@ -9,6 +9,8 @@ from tests.support.commands import run
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store
 
+pytestmark = pytest.mark.slow
+
 
 def copy_of(repo, name="laptop"):
     return Repo(shutil.copytree(repo.path, repo.path.parent / name))

@@ -5,6 +5,8 @@ import pytest
 from branchmem import InputError, NotFoundError
 from tests.support.stories import sees, store, why
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def note(url, repo):

@@ -18,6 +18,8 @@ from hypothesis.stateful import (
 from tests.support.repos import Repo
 from tests.support.stories import sees, store
 
+pytestmark = pytest.mark.slow
+
 picks = st.integers(0, 99)
 # What has become of a change's edit when its observation is stored, or does soon after.
 ways = st.sampled_from(["committed", "uncommitted", "reworked", "stashed"])
@@ -177,7 +179,6 @@ class Histories(RuleBasedStateMachine):
         self.check(self.pick(number))
 
 
-@pytest.mark.slow
 def test_every_branch_sees_exactly_the_changes_that_it_holds():
     examples = int(os.environ.get("HISTORIES", "12"))
     run_state_machine_as_test(

@@ -9,6 +9,8 @@ from branchmem import GitError
 from tests.support.repos import Repo
 from tests.support.stories import opened, sees, store
 
+pytestmark = pytest.mark.slow
+
 
 def snapshot(repo):
     files = (path for path in (repo.path / ".git").rglob("*") if path.is_file())

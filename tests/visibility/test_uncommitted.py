@@ -5,6 +5,8 @@ import pytest
 from tests.support.repos import Repo
 from tests.support.stories import sees, store, why
 
+pytestmark = pytest.mark.slow
+
 
 def note_edit(repo, title, name="app.py", line=1):
     repo.edit(name, line)

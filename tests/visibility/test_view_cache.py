@@ -10,6 +10,8 @@ import pytest
 from branchmem.visibility import refresh
 from tests.support.stories import opened, store, titles
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def processes(monkeypatch):
@@ -82,7 +84,6 @@ def test_readers_that_start_together_share_one_survey(repo, surveys):
     assert len(surveys) == 1
 
 
-@pytest.mark.slow
 def test_the_cache_holds_no_message_no_address_and_no_line_of_a_file(repo, home):
     secret = "Qv7" + "hunter2x"
     origin = repo.clone(secret)

@@ -6,6 +6,8 @@ from branchmem.capture import spool
 from branchmem.core.records import Observation
 from tests.web.serving import eventually, tool_call
 
+pytestmark = pytest.mark.slow
+
 INGEST = "sessions/observations"
 
 

@@ -1,8 +1,12 @@
 import json
 import shutil
 
+import pytest
+
 from branchmem.core.records import to_json
 from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
 
 ON_MAIN = {"prices are cents", "login uses PKCE"}
 ON_EXP = {"prices are cents", "prices are floats"}

@@ -5,6 +5,8 @@ import pytest
 from tests.capture.backfill.past import PLACES, Past, code, lay_out
 from tests.support.stories import opened
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("client", PLACES)
 def test_a_recorded_fix_shows_on_its_branch_and_on_main_after_a_squash(tmp_path, url, client):

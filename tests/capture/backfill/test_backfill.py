@@ -14,6 +14,8 @@ from tests.capture.backfill.past import Past, code, lay_out
 from tests.support.commands import BRANCHMEM, run, run_json
 from tests.support.stories import opened
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_second_run_adds_only_what_is_new(tmp_path, url):
     past = Past(tmp_path / "shop")

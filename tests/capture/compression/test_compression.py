@@ -19,6 +19,8 @@ from branchmem.core.errors import BranchmemError, InputError
 from tests.capture.agents import hook, payload, sh
 from tests.capture.compression.models import MockModel
 
+pytestmark = pytest.mark.slow
+
 PLAIN = "Rounding is fixed"
 SECRET = "ghp_" + "a1B2" * 9
 NOTES = [

@@ -8,6 +8,8 @@ import pytest
 from tests.capture.agents import Agent
 from tests.support.stories import opened, sees, store, why
 
+pytestmark = pytest.mark.slow
+
 
 def note(repo, title, *names):
     return store(repo, title, files_modified=list(names or ["app.py"]))

@@ -7,6 +7,8 @@ import pytest
 from branchmem.core import limits
 from tests.support.repos import LATER
 
+pytestmark = pytest.mark.slow
+
 CHANGE_ID = "Change-Id: I8473b95934b5732ac55d26311a706c9c2bde9940"
 
 
@@ -87,7 +89,6 @@ FILTERS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", FILTERS)
 @pytest.mark.parametrize("newest", [1, 64], ids=["old", "recent"])
 def test_a_filtered_history_keeps_its_work(repo, work, monkeypatch, name, newest):
