@@ -25,7 +25,7 @@ _MOST_LINES, _ON_A_READ = 3, 2  # lines
 _FILES = 8  # of one read
 # The share of the best score that another observation needs: to be told beside the best on a
 # prompt, and to be told on a file because the best is known already.
-_BESIDE_THE_BEST, _AFTER_THE_BEST = 0.7, 0.2
+_BESIDE_THE_BEST, _AFTER_THE_BEST = 0.7, 0.5
 _STALE = 0.5  # the share of its score that a stale observation keeps
 _NEWS = 10  # observations that any briefing would have told, had they been visible
 _NAMED = 12  # ids that no longer hold
