@@ -5,7 +5,7 @@ import pytest
 from branchmem import Memory
 from branchmem.capture import last_briefing, recall_sources, spool
 from tests.capture.agents import hook, hook_and_imports, payload, sh, spool_bytes
-from tests.web.serving import eventually
+from tests.support.commands import eventually
 
 pytestmark = pytest.mark.slow
 

@@ -11,8 +11,7 @@ import pytest
 from branchmem import Memory
 from branchmem.capture import sockets, spool
 from tests.capture.agents import hook, hook_and_imports, payload
-from tests.support.commands import BRANCHMEM
-from tests.web.serving import eventually
+from tests.support.commands import BRANCHMEM, eventually
 
 pytestmark = pytest.mark.slow
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 BRANCHMEM = [sys.executable, "-m", "branchmem"]
 
@@ -36,3 +37,12 @@ def sandboxed(cwd, *arguments, **options):
 
 def run_json(cwd, *arguments, **options):
     return json.loads(run(cwd, *arguments, "--json", **options).stdout)
+
+
+def eventually(ask, seconds=120):
+    """The first answer that is true."""
+    deadline = time.monotonic() + seconds
+    while not (answer := ask()):
+        assert time.monotonic() < deadline, f"nothing came in {seconds} s"
+        time.sleep(0.1)
+    return answer

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import threading
-import time
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import unquote, urlencode
@@ -103,12 +102,3 @@ def tool_call(repo, name="app.py", session="s1", **fields):
 def _json(response, status):
     assert response.status == status, response.text
     return json.loads(response.text)
-
-
-def eventually(ask, seconds=120):
-    """The first answer that is true."""
-    deadline = time.monotonic() + seconds
-    while not (answer := ask()):
-        assert time.monotonic() < deadline, f"nothing came in {seconds} s"
-        time.sleep(0.1)
-    return answer

@@ -4,7 +4,8 @@ import pytest
 
 from branchmem.capture import spool
 from branchmem.core.records import Observation
-from tests.web.serving import eventually, tool_call
+from tests.support.commands import eventually
+from tests.web.serving import tool_call
 
 pytestmark = pytest.mark.slow
 

@@ -14,8 +14,8 @@ import pytest
 from branchmem.core.errors import InputError
 from branchmem.web.server import listen
 from branchmem.web.token import load_token
-from tests.support.commands import run
-from tests.web.serving import Server, eventually, tool_call
+from tests.support.commands import eventually, run
+from tests.web.serving import Server, tool_call
 
 
 def test_every_event_that_was_answered_is_stored_after_a_kill(shop, repo):
