@@ -1,6 +1,7 @@
 """No secret reaches the home, however a session comes by it."""
 
 import os
+import re
 
 import pytest
 
@@ -68,7 +69,8 @@ def test_a_secret_that_a_command_shows_stays_masked_in_the_answer(agent, command
 def test_a_secret_in_a_prompt_stays_masked_in_later_turns(agent, prompt, secret):
     agent.asked(prompt.replace("§", secret)).says("Done.").asked("Again").says(f"I used {secret}.")
     assert answer() == "I used [redacted]."
-    assert secret.encode() not in spool_bytes()
+    # As a word, since a PIN's digits can be part of a time, an id or a folder's name.
+    assert not re.search(rf"(?<![\w.-]){secret}(?!\w)".encode(), spool_bytes())
 
 
 def test_the_ordinary_settings_beside_a_secret_stay_in_the_answer(agent):

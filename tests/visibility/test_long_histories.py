@@ -132,5 +132,9 @@ def test_a_commit_costs_five_git_processes_and_a_switch_four(tmp_path, git_calls
             return len(git_calls)
 
         memory.store("A")
-        assert processes_after(lambda: repo.commit("feat.py", 20)) == 5
+        repo.edit("feat.py", 20)
+        # A commit that shares its author's date with another may be a copy, and costs one more.
+        authored = f"{int(time.time()) + 5} +0000"
+        dates = {"GIT_AUTHOR_DATE": authored, "GIT_COMMITTER_DATE": authored}
+        assert processes_after(lambda: repo.save(**dates)) == 5
         assert processes_after(lambda: repo.switch("main")) == 4
