@@ -10,6 +10,7 @@ from branchmem.capture.withheld import Withheld
 from branchmem.clients import COMMAND, EDIT, FAILED, PLAN, READ, REJECTED, SEARCH, SUBAGENT
 from branchmem.core.redaction import mask, redact, values
 from branchmem.core.settings import setting
+from branchmem.core.text import without_middle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -217,12 +218,7 @@ def _clean(text: str, limit: int, withheld: Withheld) -> str:
 
 def _ends(text: str, limit: int) -> str:
     """As much of a huge text as is searched for secrets. All of it would hold the agent up."""
-    reach = limit // 2 + _MARGIN
-    if len(text) <= 2 * reach:
-        return text
-    # Half a secret may not look like one, so the words at the cuts go too.
-    head, tail = text[:reach].rsplit(None, 1)[:-1], text[-reach:].split(None, 1)[1:]
-    return "\n".join([*head, "…", *tail])
+    return without_middle(text, limit // 2 + _MARGIN, "…")
 
 
 def _shorten(text: str, limit: int) -> str:

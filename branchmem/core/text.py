@@ -61,3 +61,14 @@ def one_line(text: str, width: int | None = None) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as "1 observation" or "1,200 observations"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def without_middle(text: str, reach: int, mark: str) -> str:
+    """The first and last `reach` characters of a long text, with `mark` between them.
+
+    The words at the cuts go too, since half of a secret or a name would pass unmasked.
+    """
+    if len(text) <= 2 * reach:
+        return text
+    head, tail = text[:reach].rsplit(None, 1)[:-1], text[-reach:].split(None, 1)[1:]
+    return "\n".join([*head, mark, *tail])

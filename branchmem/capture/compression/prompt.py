@@ -19,7 +19,7 @@ from branchmem.core.drafts import storable
 from branchmem.core.errors import InputError
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.redaction import redact
-from branchmem.core.text import one_line
+from branchmem.core.text import one_line, without_middle
 from branchmem.git.refs import read_refs
 
 if TYPE_CHECKING:
@@ -156,12 +156,8 @@ def _told(call: Event) -> str:
     return f"### {heading}\n{_ends(str(given))}" + (f"\nResult:\n{_ends(result)}" if result else "")
 
 
-def _ends(text: str, length: int = 600) -> str:
-    """A long text without its middle. No word is cut, since half a name would pass unmasked."""
-    if len(text) <= 2 * length:
-        return text
-    head, tail = text[:length].rsplit(None, 1)[:-1], text[-length:].split(None, 1)[1:]
-    return "\n".join([*head, "[…]", *tail])
+def _ends(text: str) -> str:
+    return without_middle(text, 600, "[…]")
 
 
 def _draft(item: dict[str, object], restore: Callable[[str], str]) -> Draft:
