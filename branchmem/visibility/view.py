@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from branchmem.core.digests import digest
 from branchmem.git.repository import Repository, stamp
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility.rule import Facts
@@ -49,11 +48,6 @@ class View:
     default_branch: str | None = None
     # The working files that it rests on, each with its stamp.
     stamps: Mapping[str, tuple[int, int]] = field(default_factory=dict)
-
-    @property
-    def version(self) -> str:
-        """Changes when a ref moves, something is learned, or uncommitted work comes or goes."""
-        return digest(self.project, self.digest, self.mask, self.dropped)
 
     def holds_for(self, project: ProjectRef, repository: Repository) -> bool:
         """True if nothing has been stored, no ref has moved, and none of its files has changed."""

@@ -48,10 +48,10 @@ def test_a_restored_edit_is_hidden_at_once_and_shows_again_when_it_is_back(url, 
     with opened(repo) as memory:
         stored = memory.store("A", files_modified=["app.py"])
         a_moment()
-        before = memory.checkout.view().version
+        before = memory.version()
         repo.git("restore", "app.py")
         assert memory.list() == []
-        assert memory.checkout.view().version != before
+        assert memory.version() != before
         assert (dropped(repo), "thrown away" in why(repo, stored)) == (1, True)
         (repo.path / "app.py").write_text(text)
         assert (len(memory.list()), dropped(repo)) == (1, 0)
