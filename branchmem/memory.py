@@ -27,7 +27,7 @@ from branchmem.core.records import (
 )
 from branchmem.known_checkouts import Checkouts
 from branchmem.recall import listing
-from branchmem.recall.filters import ReadOptions, filters_of
+from branchmem.recall.filters import ReadOptions, filters_of, unknown_names
 from branchmem.store.database import Database
 
 if TYPE_CHECKING:
@@ -188,7 +188,10 @@ class Memory:
         type: str | None = None,
         project: str | None = None,
     ) -> Observation:
-        """The observation with a new title, narrative or type, on every branch that shows it."""
+        """The observation with a new title, narrative or type, on every branch that shows it.
+
+        A teammate's is left as it is, and the result is a correction that supersedes it.
+        """
         return writing.edit(self._reader(project), id, title=title, narrative=narrative, type=type)
 
     @_on_one_connection
@@ -224,6 +227,11 @@ class Memory:
         """Where the hidden observations' work is, such as "on other branches"."""
         checkout, filters = self._read(options)
         return "on other branches" if filters.ancestry_only else checkout.view().hidden_where
+
+    @_on_one_connection
+    def hints(self, **options: Unpack[ReadOptions]) -> Sequence[str]:
+        """A line for each project, type, branch or session in `options` that no observation has."""
+        return unknown_names(*self._read(options))
 
     @_on_one_connection
     def timeline(
@@ -393,6 +401,7 @@ class Memory:
         return projects.summaries(self.checkout.database)
 
     def rename_project(self, name: str, new_name: str) -> None:
+        """Give a project another name."""
         from branchmem import projects
         from branchmem.capture import switch
 

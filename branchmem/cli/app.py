@@ -95,4 +95,6 @@ def app() -> None:
 
     A checkout recalls the observations that belong to its own history: merged work appears by
     itself, even after a squash or rebase, and a sibling branch's work stays out.
+
+    To start, run `branchmem backfill` and `branchmem install` in your project.
     """

@@ -34,11 +34,13 @@ if TYPE_CHECKING:
 @click.option("--fact", "facts", multiple=True, metavar="TEXT", help="A fact that stands alone.")
 @click.option("--concept", "concepts", multiple=True, metavar="WORD", help="A tag.")
 @click.option("--read", "files_read", multiple=True, type=FILE, help="A file that was read.")
-@click.option("--modified", "files_modified", multiple=True, type=FILE, help="One that changed.")
+@click.option(
+    "--modified", "files_modified", multiple=True, type=FILE, help="A file that was changed."
+)
 @click.option("--session", metavar="NAME", help="The session that it is part of.")
 @click.option("--agent", metavar="NAME", help="The agent that made it.")
-@click.option("--supersedes", type=ID, metavar="ID", help="Replace that one, where this shows.")
-@click.option("--commit", metavar="REV", help="Anchor it at this commit.")
+@click.option("--supersedes", type=ID, metavar="ID", help="Hide ID wherever this one shows.")
+@click.option("--commit", metavar="REV", help="Show it from this commit on.")
 @click.option("--everywhere", is_flag=True, help="Show it on every branch.")
 @project_option
 @json_option
@@ -46,7 +48,7 @@ def store(narrative: str | None, project: str | None, as_json: bool, **fields: A
     """Store an observation with this branch and commit.
 
     A rule holds on every branch. With --supersedes, the type and files are the old one's unless
-    you give others.
+    you give others. --fact, --concept, --read and --modified can be repeated.
 
     \b
     Example:
@@ -71,7 +73,7 @@ def edit(id: int, project: str | None, as_json: bool, **changes: Any) -> None:
     """Change an observation's words or type.
 
     It changes on every branch. For what is true only from this branch on, use `store
-    --supersedes`.
+    --supersedes`. A teammate's observation is not changed: your correction supersedes it.
 
     \b
     Example:
@@ -81,7 +83,13 @@ def edit(id: int, project: str | None, as_json: bool, **changes: Any) -> None:
         raise click.UsageError("say what to change: --title, --narrative or --type")
     if changes["narrative"] == "-":
         changes["narrative"] = _read_input()
-    _print_one(open_memory(project).edit(id, **changes), as_json)
+    edited = open_memory(project).edit(id, **changes)
+    _print_one(edited, as_json)
+    if edited.id != id:
+        render.note(
+            f"Observation {id} is a teammate's, so it was not changed. "
+            f"Your correction, {edited.id}, supersedes it."
+        )
 
 
 def _print_one(observation: Observation, as_json: bool) -> None:
@@ -146,10 +154,12 @@ def list_(limit: int, project: str | None, as_json: bool, **options: Any) -> Non
     hidden = 0 if options["all"] else memory.count_hidden(**options)
     if hidden:
         render.note_hidden(hidden, memory.hidden_where(**options))
-    if observations or render.note_unknown_project(memory, project):
+    if render.note_hints(memory.hints(**options)) or observations or hidden or as_json:
         return
-    if not hidden and not as_json and sys.stderr.isatty():
-        render.note('Nothing to list. `branchmem store "TITLE"` stores an observation.')
+    if limit and any(value for name, value in options.items() if name != "all"):
+        render.note("No observation matches.")
+    elif limit and sys.stderr.isatty():
+        render.note("No observations yet. `branchmem backfill` stores your agents' past sessions.")
 
 
 @click.command()

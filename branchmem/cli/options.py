@@ -56,7 +56,7 @@ whole_reading_options = _together(
 filter_options = _together(
     click.option("--branch", multiple=True, metavar="NAME", help="Stored on this branch."),
     click.option(
-        "--commit", multiple=True, metavar="REV", help="Stored at or landed by it, or #42."
+        "--commit", multiple=True, metavar="REV", help="Stored at or landed by REV, or by '#42'."
     ),
     click.option("--type", multiple=True, metavar="TYPE", help="Of this type."),
     click.option("--file", multiple=True, type=FILE, help="About this file, folder or PATH:LINE."),

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from branchmem.core.records import Observation
-    from branchmem.memory import Memory
 
 
 def print_json(value: object) -> None:
@@ -36,12 +35,11 @@ def note_hidden(hidden: int, where: str, noun: str = "observation") -> None:
     note(f"{counted(hidden, noun)} hidden, {where}; --all shows {them}.")
 
 
-def note_unknown_project(memory: Memory, project: str | None) -> bool:
-    """Say so if `--project` names none, and return whether it was said."""
-    if not project or project in {each.name for each in memory.projects()}:
-        return False
-    note(f"There is no project called {project!r}; `branchmem projects` lists them.")
-    return True
+def note_hints(hints: Sequence[str]) -> bool:
+    """Print the hints, and return whether there were any."""
+    for hint in hints:
+        note(hint)
+    return bool(hints)
 
 
 def print_table(rows: Iterable[Sequence[str]], colours: Sequence[str | None] = ()) -> None:

@@ -70,9 +70,9 @@ def search(
     hidden = 0 if options["all"] else memory.count_hidden(query, **options)
     if hidden:
         render.note_hidden(hidden, memory.hidden_where(**options), "matching observation")
-    if hits or render.note_unknown_project(memory, project):
+    if render.note_hints(memory.hints(**options)) or hits or hidden or as_json:
         return
-    if limit and not hidden and not as_json:
+    if limit:
         render.note("No observation matches.")
 
 

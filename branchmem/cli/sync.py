@@ -62,7 +62,7 @@ def _ask(offer: Offer) -> bool:
     lines = [
         one_line(f"To {offer.destination} would go {total}{f' ({types})' if types else ''}:"),
         *(f"  {line}" for line in render.observation_lines(offer.newest)),
-        f"Later syncs do not ask. Work that was not pushed stays at home ({offer.kept:,} now).",
+        f"Later syncs do not ask. Work that is not pushed is not sent ({offer.kept:,} now).",
         "Anyone who can fetch there can read what goes: everyone, if the repository is public.",
     ]
     click.echo("\n".join(lines), err=True)
@@ -84,9 +84,9 @@ def _describe(synced: Synced) -> list[str]:
     news = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     lines = [f"Synced with {synced.remote}: {news or 'nothing new'}."]
     if synced.kept:
-        lines.append(f"Kept at home, as work that was not pushed: {synced.kept:,}.")
+        lines.append(f"Not sent, as the work is not pushed: {counted(synced.kept, 'observation')}.")
     if synced.other_projects:
-        lines.append(f"Left alone, as another project's: {counted(synced.other_projects, 'ref')}.")
+        lines.append(f"Skipped, as another project's: {counted(synced.other_projects, 'ref')}.")
     return [*lines, *(["It also syncs by itself; --no-auto ends that."] if synced.auto else [])]
 
 

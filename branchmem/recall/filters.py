@@ -1,11 +1,13 @@
-"""Turns the keywords of a read into Filters: paths, times, commits and pull requests."""
+"""Turns the keywords of a read into Filters, and finds the names in them that match nothing."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
-from typing import TypedDict
+from typing import Any, TypedDict
+
+from sqlalchemy import Connection
 
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import State
@@ -13,12 +15,14 @@ from branchmem.core.errors import InputError
 from branchmem.core.records import Filters, moment
 from branchmem.git.commits import list_commits
 from branchmem.git.pull_requests import landing_of
-from branchmem.store import evidence
+from branchmem.store import evidence, projects, read
+from branchmem.store.selection import Selection
 from branchmem.visibility.rule import follow_links
 
 # As compilers, editors and code hosts write it: `:12`, `:12:5`, `:12-20` or `#L12-L20`.
 _LINE = re.compile(r"(?<=.)(?::\d+(?:[:,-]\d+)?:?|#L\d+(?:-L?\d+)?)\Z")
 _PULL_REQUEST = re.compile(r"[#!](\d{1,9})")
+_TYPES_NAMED = 8
 
 
 class ReadOptions(TypedDict, total=False):
@@ -59,6 +63,44 @@ def filters_of(checkout: Checkout, options: ReadOptions) -> Filters:
         all=options.get("all", False),
         ancestry_only=options.get("ancestry_only", False),
     )
+
+
+def unknown_names(checkout: Checkout, filters: Filters) -> list[str]:
+    """A line for a project that is not stored, or for each type, branch and session it lacks."""
+    project = checkout.view().project
+    with checkout.database.reading() as connection:
+        if checkout.project_name and not projects.named(connection, project.name):
+            return [
+                f"There is no project called {project.name!r}; `branchmem projects` lists them."
+            ]
+
+        def lacks(**names: Any) -> bool:
+            return not read.has_any(connection, Selection(project.id, Filters(all=True, **names)))
+
+        lines = [
+            f"No observation has the type {name!r}{_other_types(connection, project.id, name)}"
+            for name in filters.types
+            if lacks(types=(name,))
+        ]
+        lines += [
+            f"No observation was stored on {name!r}; `branchmem branches` lists the names."
+            for name in filters.branches
+            if lacks(branches=(name,))
+        ]
+        lines += [
+            f"No observation is from the session {name!r}; `branchmem list --json` has the names."
+            for name in filters.sessions
+            if lacks(sessions=(name,))
+        ]
+    return lines
+
+
+def _other_types(connection: Connection, project_id: int, name: str) -> str:
+    """The end of a sentence, with the project's types, those most like `name` first."""
+    from difflib import get_close_matches
+
+    types = get_close_matches(name, read.types(connection, project_id), _TYPES_NAMED, cutoff=0)
+    return f"; try {', '.join(types)}." if types else "."
 
 
 def _several(values: str | Iterable[str] | None) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Row,
     Select,
     bindparam,
+    exists,
     func,
     literal,
     select,
@@ -149,6 +150,16 @@ def commits(connection: Connection, project: str) -> list[str]:
     commit = observations.c.commit_sha
     query = select(commit).distinct().join(projects).where(projects.c.name == project)
     return list(connection.scalars(query.where(commit.is_not(None))))
+
+
+def has_any(connection: Connection, selection: Selection) -> bool:
+    return bool(connection.scalar(select(exists().where(*selection.conditions(connection)))))
+
+
+def types(connection: Connection, project_id: int) -> list[str]:
+    """The distinct types of a project's observations, in order."""
+    query = select(_c.type).distinct().where(_c.project_id == project_id)
+    return sorted(connection.scalars(query))
 
 
 def groups(connection: Connection, project_id: int) -> list[Group]:

@@ -81,6 +81,10 @@ def change(connection: Connection, id: int, editor: str | None = None, **changes
     if replace(old, **changes) == old:
         return id
     if row.writer:
+        # Two corrections of one observation would both show.
+        same_place = (_c.anchor_id == row.anchor_id, _c.writer.is_(None), _c.author == editor)
+        if earlier := connection.scalar(select(_c.id).where(_c.supersedes_id == id, *same_place)):
+            return change(connection, earlier, editor, **changes)
         mine: dict[str, Any] = dict.fromkeys(("writer", "session", "agent", "created_at"))
         mine |= {"uid": new_uid(), "supersedes": id, "author": editor}
         return _copy(connection, row, [replace(old, **{**changes, **mine})])[0]

@@ -178,10 +178,10 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
     if anchor.state is State.COMMITTED:
         return f"its work on {line} went into {commit}, which {_fate(anchor.commit, at)}"
     if anchor.state is State.FALLEN_BACK and anchor.commit is None:
-        return f"{line} vanished before its first commit, so it shows everywhere"
+        return f"{line} was deleted before its first commit, so it shows everywhere"
     if anchor.state is State.FALLEN_BACK:
         return (
-            f"{line} vanished without a commit, so it falls back to {commit}, "
+            f"{line} is gone and made no commit, so it falls back to {commit}, "
             f"which {_fate(anchor.commit, at)}"
         )
     if anchor.state is State.THROWN_AWAY and not visible:
@@ -190,18 +190,18 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
         return f"{line} left no reflog, and its commit cannot be told from others that did not land"
     if anchor.state is State.UNPLACED:
         where = "this" if visible else "another"
-        return f"git was failing when it was captured in {where} checkout; `promote` can place it"
+        return f"git was failing when it was captured in {where} checkout; `promote` can show it"
 
     pending = f"its work on {line} is not committed yet"
     if origin.edits:
         return f"{pending}, and its edits are {'' if visible else 'not '}in the files here"
     if visible:
-        return f"{pending}, and this is that line of work"
+        return f"{pending}, and this checkout is on that line of work"
     if origin.clone != at.clone:
         return f"{pending}, and is in another clone"
     if anchor.commit and not at.has(anchor.commit):
         return f"{pending}, and began at {commit}, which {_fate(anchor.commit, at)}"
-    return f"{pending}, and this is another line of work"
+    return f"{pending}, and this checkout is on another line of work"
 
 
 def _promoted(commit: str | None, at: Facts) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.commands import run, run_json
+from tests.support.stories import store
 
 pytestmark = pytest.mark.slow
 
@@ -51,3 +52,21 @@ def test_list_and_context_name_a_mistyped_project_and_no_other(sqlite_url, repo)
     for command in "list", "context":
         assert "no project called 'shpo'" in run(repo, command, "--project", "shpo").stderr
         assert run(repo, command, "--project", "shop").stderr == ""
+
+
+@pytest.mark.parametrize("command", [["list"], ["search", "cents"], ["context"], ["timeline", "1"]])
+def test_a_type_branch_or_session_that_no_observation_has_is_named(sqlite_url, repo, command):
+    store(repo, "Totals are cents", type="decision", session="s1")
+    store(repo, "VAT is in cents too", type="change")
+    mistyped = ["--type", "decison", "--type", "change", "--branch", "nope", "--session", "s2"]
+    type_, branch, session = run(repo, *command, *mistyped, "--json").stderr.splitlines()
+    assert type_ == "No observation has the type 'decison'; try decision, change."
+    assert "stored on 'nope'" in branch and "the session 's2'" in session
+
+
+def test_known_names_that_match_nothing_together_get_no_hint(url, repo):
+    store(repo, "Totals are cents", type="decision")
+    store(repo, "VAT comes last", session="s1")
+    result = run(repo, "list", "--type", "Decision", "--branch", "main", "--session", "s1")
+    assert (result.stdout, result.stderr) == ("", "No observation matches.\n")
+    assert "try finding, decision" in run(repo, "list", "--type", "findings").stderr

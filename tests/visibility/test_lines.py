@@ -219,7 +219,7 @@ def test_a_copy_of_a_branch_has_no_commit_of_its_own(repo):
     repo.switch("copy")
     note = store(repo, "A")
     repo.switch("feat")
-    assert why(repo, note).endswith("this is another line of work")
+    assert why(repo, note).endswith("this checkout is on another line of work")
 
 
 @pytest.mark.parametrize("start", [[], ["feat"]], ids=["HEAD", "name"])

@@ -51,7 +51,7 @@ def briefing(
     ids = tuple({entry.id: None for entries in placed.values() for entry in entries})
     if without and not ids:
         return Recall()
-    notice = f"branchmem recalled {counted(len(ids), 'note')}."
+    notice = f"branchmem recalled {counted(len(ids), 'observation')}."
     return Recall(frame.around(placed), ids, notice)
 
 

@@ -238,7 +238,7 @@ def test_a_late_briefing_follows_the_prompt_and_repeats_nothing(memory, bury):
     first = memory.recall("start")
     late = memory.recall("start", prompts=["Fix the Stripe webhook"], told=first.ids)
 
-    assert first.notice == f"branchmem recalled {len(first.ids)} notes."
+    assert first.notice == f"branchmem recalled {len(first.ids)} observations."
     assert note.id in late.ids and not set(first.ids) & set(late.ids)
     assert memory.recall("start", told=range(1, 252)) == Recall()
 
