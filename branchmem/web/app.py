@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
-from fastapi.security import HTTPBearer
+from fastapi import FastAPI
 from pydantic import BaseModel
 
 from branchmem.memory import Memory
 from branchmem.web import corrections, ingest, reads, viewer
-from branchmem.web.failures import FAILURES, explain_failures
+from branchmem.web.failures import explain_failures
 from branchmem.web.guard import HEALTH, Guard
 
 
@@ -34,10 +33,9 @@ def create_app(memory: Memory, token: str) -> FastAPI:
     app.add_middleware(Guard, token=token)
     explain_failures(app)
 
-    # The guard checks the token. This only tells the description so.
-    bearer = Depends(HTTPBearer(auto_error=False))
-    for module in ingest, reads, corrections, viewer:
-        app.include_router(module.router, dependencies=[bearer], responses=FAILURES)
+    # As one list. An included router is searched in layers, which takes as long as a read.
+    for router in reads.router, ingest.router, corrections.router, viewer.router, viewer.pages:
+        app.router.routes += router.routes
 
     @app.get(HEALTH)
     async def health() -> Health:

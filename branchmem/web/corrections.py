@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictInt
 
 from branchmem.core.records import Observation
 from branchmem.forget import Forgotten
-from branchmem.web.params import BlockingRoute, CheckoutParams, Served, Text
+from branchmem.web.params import CheckoutParams, Served, Text, api_router
 
-router = APIRouter(prefix="/api", tags=["correct"], route_class=BlockingRoute)
+router = api_router("correct")
 
 Ids = Annotated[list[StrictInt], Field(max_length=10_000)]
 

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
@@ -19,9 +18,9 @@ from branchmem.core.errors import InputError, NotFoundError
 from branchmem.git.head import detect_current_branch, find_top
 from branchmem.known_checkouts import NO_FOLDER
 from branchmem.memory import Memory
-from branchmem.web.params import Served
+from branchmem.web.params import Served, api_router
 
-router = APIRouter(prefix="/api/sessions", tags=["capture"])
+router = api_router("capture")
 
 # Their own, so that slow reads hold no sender up. Few write at once, so that the drain keeps pace.
 _THREADS = ThreadPoolExecutor(32, "ingest")
@@ -76,25 +75,25 @@ class Receipt(BaseModel):
     )
 
 
-@router.post("/start", status_code=202)
+@router.post("/sessions/start", status_code=202)
 async def post_start(start: Event, memory: Served) -> Receipt:
     """Begin a session, or its context anew. The briefing is in `context`, and is not told again."""
     return await _receive(memory, start, clients.START)
 
 
-@router.post("/observations", status_code=202)
+@router.post("/sessions/observations", status_code=202)
 async def post_tool_call(call: ToolCall, memory: Served) -> Receipt:
     """Take a tool call. Its work is listed within ten seconds, even if no turn ends."""
     return await _receive(memory, call, spool.POSTED)
 
 
-@router.post("/prompt", status_code=202)
+@router.post("/sessions/prompt", status_code=202)
 async def post_prompt(prompt: Prompt, memory: Served) -> Receipt:
     """Begin a turn with what the person asked."""
     return await _receive(memory, prompt, spool.PROMPT)
 
 
-@router.post("/stop", status_code=202)
+@router.post("/sessions/stop", status_code=202)
 async def post_stop(stop: Stop, memory: Served) -> Receipt:
     """End a turn with what the agent concluded."""
     return await _receive(memory, stop, spool.STOP)

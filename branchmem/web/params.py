@@ -1,21 +1,20 @@
-"""The parameters that routes share, and the route classes that hand them over in a thread."""
+"""What routes share: their parameters, and how a read is handed to a thread."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from functools import wraps
-from inspect import iscoroutinefunction
 from typing import Annotated, Any, get_origin, get_type_hints
 
-from fastapi import Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from branchmem.memory import Memory
+from branchmem.web.failures import FAILURES
 
 Text = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 
@@ -46,16 +45,17 @@ class CheckoutParams(BaseModel):
         return served.seen_from(self.project or None, self.cwd or None, self.revision or None)
 
 
-class BlockingRoute(APIRoute):
-    """By itself FastAPI makes a second trip, to check the answer, which costs more than the check.
-
-    Modules of such routes must not postpone annotations: those are read through the wrapper.
-    """
-
-    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-        # Including a router makes its routes again, from the endpoints that are wrapped already.
-        wrapped = endpoint if iscoroutinefunction(endpoint) else _in_thread(endpoint)
-        super().__init__(path, wrapped, **options)
+def api_router(tag: str, route_class: type[APIRoute] = APIRoute) -> APIRouter:
+    """A router for routes under /api, which the description lists under `tag`."""
+    return APIRouter(
+        prefix="/api",
+        tags=[tag],
+        route_class=route_class,
+        # The guard checks the token. This only tells the description so.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses=FAILURES,
+        generate_unique_id_function=lambda route: route.name,
+    )
 
 
 class ReadRoute(APIRoute):
@@ -95,11 +95,3 @@ def _checked(validate: Callable[[Any], Any], value: object, part: str) -> Any:
     except ValidationError as error:
         problems = [{**problem, "loc": (part, *problem["loc"])} for problem in error.errors()]
         raise RequestValidationError(problems) from None
-
-
-def _in_thread(endpoint: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-    @wraps(endpoint)
-    async def run(**arguments: Any) -> Any:
-        return await run_in_threadpool(endpoint, **arguments)
-
-    return run

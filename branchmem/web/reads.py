@@ -2,15 +2,15 @@
 
 from typing import Annotated, cast
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, Field, model_validator
 
 from branchmem.core.records import Branch, Hit, Observation, Project, Verdict
 from branchmem.recall.filters import ReadOptions
 from branchmem.status import Status
-from branchmem.web.params import CheckoutParams, ReadRoute, Served, Text
+from branchmem.web.params import CheckoutParams, ReadRoute, Served, Text, api_router
 
-router = APIRouter(prefix="/api", tags=["recall"], route_class=ReadRoute)
+router = api_router("recall", ReadRoute)
 
 MAX_LIMIT = 10_000
 Limit = Annotated[int, Field(ge=0, le=MAX_LIMIT)]
@@ -30,8 +30,8 @@ class Read(CheckoutParams):
 
     @property
     def options(self) -> ReadOptions:
-        names = Read.model_fields.keys() - CheckoutParams.model_fields.keys()
-        return cast(ReadOptions, self.model_dump(include=names))
+        given = self.model_fields_set & ReadOptions.__optional_keys__ - {"project"}
+        return cast(ReadOptions, {name: getattr(self, name) for name in given})
 
 
 class Listing(Read):

@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field
 from branchmem.recall.graph import Graph
 from branchmem.recall.listing import Page
 from branchmem.recall.viewer_checkout import ViewerCheckout
-from branchmem.web.params import BlockingRoute, CheckoutParams, Served, Text
+from branchmem.web.params import CheckoutParams, ReadRoute, Served, Text, api_router
 
-router = APIRouter(tags=["viewer"], route_class=BlockingRoute)
+router = api_router("viewer", ReadRoute)
+pages = APIRouter(include_in_schema=False)
 
 # Not from `mimetypes`, which on Windows answers what any program has put in the registry.
 _TYPES = {
@@ -45,25 +46,25 @@ class Version(BaseModel):
     version: str
 
 
-@router.get("/", include_in_schema=False)
+@pages.get("/")
 def index() -> Response:
     return static("index.html")
 
 
-@router.get("/static/{name}", include_in_schema=False)
+@pages.get("/static/{name}")
 def static(name: str) -> Response:
     if name not in _FILES:
         raise HTTPException(404)
     return Response(_FILES[name].read_bytes(), media_type=_TYPES.get(_FILES[name].suffix))
 
 
-@router.get("/api/graph")
+@router.get("/graph")
 def get_graph(asked: Annotated[Lines, Query()], served: Served) -> Graph:
     """The most recent lines of work: where each forked and landed, and what is recalled of it."""
     return asked.memory(served).graph(asked.offset, asked.limit, asked.find)
 
 
-@router.get("/api/feed")
+@router.get("/feed")
 def get_feed(asked: Annotated[Paging, Query()], served: Served) -> Page:
     """Observations strictly newest first, a page at a time."""
     memory = asked.memory(served)
@@ -72,13 +73,13 @@ def get_feed(asked: Annotated[Paging, Query()], served: Served) -> Page:
     )
 
 
-@router.get("/api/checkout")
+@router.get("/checkout")
 def get_checkout(asked: Annotated[Wanted, Query()], served: Served) -> ViewerCheckout:
     """The checkout asked for or, where its project, clone or branch is gone, the nearest one."""
     return served.viewer_checkout(asked.project, asked.project_id, asked.cwd, asked.revision)
 
 
-@router.get("/api/version")
+@router.get("/version")
 def get_version(asked: Annotated[CheckoutParams, Query()], served: Served) -> Version:
     """A value that changes whenever the project's observations or its clone's refs do."""
     return Version(version=asked.memory(served).version())
