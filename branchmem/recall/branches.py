@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -149,8 +149,9 @@ class Clone:
     @classmethod
     def of(cls, checkout: Checkout, known: Checkouts) -> Clone | None:
         """None outside git, and before the first commit."""
-        here = checkout.view().facts
-        return cls(checkout, known, here) if here and here.head else None
+        view = checkout.view()
+        # Without a digest the refs may move unseen, and nothing may be kept.
+        return _clone(checkout, known, view.project, view.digest or object())
 
     @cached_property
     def first_parents(self) -> FirstParents:
@@ -170,6 +171,12 @@ class Clone:
 
     def _has_more(self, commit: str, other: str) -> bool:
         return bool(read_parents(self.repository, [commit], [other]))
+
+
+@lru_cache(maxsize=4)
+def _clone(checkout: Checkout, known: Checkouts, *_state: object) -> Clone | None:
+    here = checkout.view().facts
+    return Clone(checkout, known, here) if here and here.head else None
 
 
 class _Landings:

@@ -64,9 +64,9 @@ class ViewCache:
     def _saved(self, target: Target, project: ProjectRef) -> View | None:
         """The last view of this process or, failing that, of any, if it still holds."""
         repository = target.repository
-        if not (self.last and self.last.holds_for(project, repository)):
-            self.last = self._cache(target, project).load(View) or self.last
-        view = self.last
+        if (view := self.last) and view.holds_for(project, repository):
+            return view
+        view = self.last = self._cache(target, project).load(View) or self.last
         return view if view and view.holds_for(project, repository) else None
 
     def _refresh(self, target: Target) -> View:
