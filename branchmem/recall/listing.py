@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
 from branchmem.core.errors import InputError
 from branchmem.core.parts import RULE
-from branchmem.core.records import Filters, Observation, in_utc
+from branchmem.core.records import Filters, Observation, in_utc, with_fields
 from branchmem.store import read
 from branchmem.store.database import Database
 from branchmem.store.dialect import MAX_ID
@@ -29,7 +29,8 @@ def present(
     judged = list(zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True))
     stale = checkout.stale(judged, view)
     return [
-        replace(
+        with_fields(
+            Observation,
             observation,
             visible=verdict.visible,
             reason=verdict.reason,

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from branchmem.checkout import Checkout
 from branchmem.core import settings
 from branchmem.core.errors import InputError
-from branchmem.core.records import Filters, Hit
+from branchmem.core.records import Filters, Hit, with_fields
 from branchmem.recall.listing import present
 from branchmem.recall.search.candidates import (
     WINDOW,
@@ -47,7 +47,7 @@ def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list
             scores = semantic.blend(connection, selection, query, scores, widen=not exact)
         found = read.by_ids(connection, list(scores)[:limit])
     page = present(checkout, view, found, filtered=filters.by_rule)
-    return [Hit(**vars(o), snippet=snippet(o, plan.weights if plan else {})) for o in page]
+    return [with_fields(Hit, o, snippet=snippet(o, plan.weights if plan else {})) for o in page]
 
 
 def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from branchmem.checkout import Checkout
 from branchmem.core.errors import InputError
-from branchmem.core.records import Filters, Hit
+from branchmem.core.records import Filters, Hit, with_fields
 from branchmem.core.text import one_line
 from branchmem.recall import listing, search
 from branchmem.recall.filters import filters_of
@@ -61,6 +61,6 @@ def _landed(checkout: Checkout, query: str, filters: Filters) -> Filters | None:
 
 def _newest(checkout: Checkout, filters: Filters, limit: int) -> list[Hit]:
     return [
-        Hit(**vars(found), snippet=one_line(found.narrative or found.headline, _SNIPPET))
+        with_fields(Hit, found, snippet=one_line(found.narrative or found.headline, _SNIPPET))
         for found in listing.newest(checkout, filters, limit)
     ]
