@@ -71,7 +71,7 @@ class Checkout:
     @property
     def repository(self) -> Repository | None:
         """None outside git."""
-        if self._repository is None or not self._repository.git_dir.exists():
+        if self._repository is None or not os.path.exists(self._repository.git_dir):
             if not self.project_name and not self.cwd.is_dir():
                 raise InputError(f"{self.cwd} is not a folder; name one, or name a project")
             self._repository = locate(self.cwd) if self.cwd.is_dir() else None
@@ -84,7 +84,10 @@ class Checkout:
     @property
     def clone_id(self) -> str:
         """Empty outside git."""
-        return self.repository.clone_id(self.machine) if self.repository else ""
+        return self._id_of(self.repository)
+
+    def _id_of(self, repository: Repository | None) -> str:
+        return repository.clone_id(self.machine) if repository else ""
 
     @cached_property
     def author(self) -> str | None:
@@ -92,19 +95,24 @@ class Checkout:
 
     def project(self) -> ProjectRef:
         """The project to write to, which is created if need be. A read creates none."""
-        project = self._find_project(self.repository, create=True)
+        project = self._find_project(self.repository, self.clone_id, create=True)
         if project.id != NO_PROJECT:
             return project
         with self.database.writing() as connection:
             return projects.ensure(connection, project.name)
 
     def _find_project(
-        self, repository: Repository | None, *, check: bool = False, create: bool = False
+        self,
+        repository: Repository | None,
+        clone: str,
+        *,
+        check: bool = False,
+        create: bool = False,
     ) -> ProjectRef:
         with self.database.reading() as connection:
             if name := self.project_name:
                 return projects.named(connection, name) or ProjectRef(NO_PROJECT, name, "")
-            known = repository and projects.of_clone(connection, self.clone_id)
+            known = repository and projects.of_clone(connection, clone)
         if repository and known and not check and (self._views.last or repository.created):
             return known
 
@@ -119,7 +127,8 @@ class Checkout:
         repository, last = self._repository, self._views.last
         marks = repository and (repository.config_mark(), repository.history_depth())
         has_commit = last and last.facts and last.facts.head
-        project = self._find_project(repository, check=marks != self._identified or not has_commit)
+        check = marks != self._identified or not has_commit
+        project = self._find_project(repository, self._id_of(repository), check=check)
         self._identified = marks
         return project
 
@@ -134,11 +143,12 @@ class Checkout:
     def view(self, *, patient: bool = False) -> View:
         """The verdicts as they stand. Git runs only after a ref, an edit or the store changed."""
         repository = self.repository
-        project = self._find_project(repository)
+        clone = self._id_of(repository)
+        project = self._find_project(repository, clone)
         if repository is None or project.id == NO_PROJECT:
             return View(project)
 
-        target = Target(repository, self.clone_id, self._revision)
+        target = Target(repository, clone, self._revision)
         return self._views.get(target, project, None if patient else self._patience)
 
     def learn(self) -> bool:

@@ -51,12 +51,8 @@ class Marks:
                     works[grounds] = work
 
         losses = self._remembered(works)
-        for number in _file_numbers(_without(works, losses)):  # another process may know more
-            saved = self._cache(number).load(list[str])
-            self._results[number] = saved or self._results.get(number) or [""] * _PER_FILE
-        losses |= self._remembered(_without(works, losses))
-        if new := _without(works, losses):
-            losses |= self._judge(new, facts, snapshot)
+        if unknown := _without(works, losses):
+            losses |= self._learn(unknown, facts, snapshot)
         return {
             work.observation.id: describe(loss, work, revert_of(work, facts, snapshot))
             for grounds, work in works.items()
@@ -87,6 +83,15 @@ class Marks:
             is_same = last and (last[1].head, last[1].depth) == (new.head, new.depth)
             last = self._last = facts, last[1] if last and is_same else new
         return last[1]
+
+    def _learn(self, works: Mapping[str, Work], facts: Facts, snapshot: Snapshot) -> _Losses:
+        """The losses as another process has saved them, or else as git shows them."""
+        for number in _file_numbers(works):
+            saved = self._cache(number).load(list[str])
+            self._results[number] = saved or self._results.get(number) or [""] * _PER_FILE
+        losses = self._remembered(works)
+        new = _without(works, losses)
+        return losses | self._judge(new, facts, snapshot) if new else losses
 
     def _remembered(self, works: Mapping[str, Work]) -> _Losses:
         known = ((grounds, self._results_of(work)) for grounds, work in works.items())

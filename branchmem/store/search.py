@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
@@ -110,17 +110,18 @@ def newest(
     pattern: Pattern,
     limit: int,
     *,
-    share: float = 0,
+    share: Callable[[], float] = lambda: 0,
     in_title: bool = False,
     exactly: Pattern | None = None,
 ) -> list[Match]:
     """The last `limit` stored of the selected observations that match, the last first.
 
-    `share` is that of the project's observations which are expected to match. PostgreSQL finds a
-    phrase's terms in any order, but for those of the pattern that must hold `exactly`.
+    `share` gives that of the project's observations which are expected to match. Only PostgreSQL
+    needs it. It finds a phrase's terms in any order, but for those that must hold `exactly`.
     """
     recheck = exactly and _recheck(connection, exactly)
-    query = _newest(connection, selection, _MATCH, share >= _DENSE, recheck, in_title)
+    in_order = is_sqlite(connection) or share() >= _DENSE
+    query = _newest(connection, selection, _MATCH, in_order, recheck, in_title)
     values = {"pattern": _expression(connection, pattern, in_title), "limit": limit}
     return list(map(Match._make, connection.execute(query, values).all()))
 
@@ -129,7 +130,8 @@ def newest_facts(
     connection: Connection, selection: Selection, pattern: Pattern, limit: int, share: float
 ) -> Sequence[Any]:
     """As `newest`, with only the id, the session's id and the facts of each."""
-    query = _newest(connection, selection, _FACTS, share >= _DENSE, None, False)
+    in_order = is_sqlite(connection) or share >= _DENSE
+    query = _newest(connection, selection, _FACTS, in_order, None, False)
     values = {"pattern": _expression(connection, pattern), "limit": limit}
     return connection.execute(query, values).all()
 
@@ -139,12 +141,12 @@ def _newest(
     connection: Connection,
     selection: Selection,
     columns: Select[Any],
-    is_dense: bool,
+    in_order: bool,
     recheck: Pattern | None,
     in_title: bool,
 ) -> Executable:
     matches, selected = _matches(connection, recheck, in_title), selection.conditions(connection)
-    if is_dense or is_sqlite(connection):
+    if in_order:
         query = _joined(connection, columns).where(*selected, matches)
         return query.order_by(_id.desc()).limit(_LIMIT)
     # PostgreSQL takes any word for common enough to find by reading the newest entries one by one.

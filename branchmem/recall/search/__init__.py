@@ -15,6 +15,7 @@ from branchmem.recall.search.candidates import (
     candidates,
     plan_for_query,
     plan_for_task,
+    plan_for_word,
 )
 from branchmem.recall.search.query import MAX_QUERY, parse
 from branchmem.recall.search.rank import rank, worth_for
@@ -74,9 +75,11 @@ def _by_text(
 ) -> tuple[Plan | None, dict[int, float]]:
     """What was looked for, and the scores by id, best first."""
     found = Occurrences(connection, selection.project_id, max(WINDOW, limit))
-    if (plan := _plan(query, found)) is None:
-        return None, {}
-    matches = candidates(connection, selection, plan, found, limit)
+    plan = None if _is_pasted(query) else plan_for_word(parse(query))
+    if not (plan and (matches := candidates(connection, selection, plan, found, limit))):
+        if (plan := _plan(query, found)) is None:
+            return None, {}
+        matches = candidates(connection, selection, plan, found, limit)
     task, last_id = Task({}, names_in(query)), max((match.id for match in matches), default=0)
     strength = min(len(query.split()) / _SENTENCE, 1)
     worths = [worth_for(task, m, selection, last_id - m.id) ** strength for m in matches]

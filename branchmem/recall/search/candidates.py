@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from branchmem.recall.search.query import Meaning, Query, meaning_of
+from branchmem.recall.search.query import Meaning, Query, Word, meaning_of
 from branchmem.recall.search.rank import Weights, rarity
 from branchmem.recall.search.task import Task
 from branchmem.store import search
@@ -35,6 +35,14 @@ class Plan(NamedTuple):
     weights: Weights
     # Neighbours in the query, which count for more where they are neighbours in a match too.
     pairs: Weights
+
+
+def plan_for_word(query: Query) -> Plan | None:
+    """For a query of one plain word, which needs no weighing: its strictest form. Else None."""
+    match query.words:
+        case [Word(forms=[form, *_], parts=())]:
+            return Plan(Meaning([form], []), {form: 1.0}, {})
+    return None
 
 
 def plan_for_query(query: Query, found: Occurrences) -> Plan | None:
@@ -81,13 +89,17 @@ def candidates(
     """
     (required, optional), window = plan.meaning, found.depth
     exactly = all_of(required) if required else None
-    required_share = found.share(exactly) if exactly else 1
     matches: dict[int, Match] = {}
 
     def add(*patterns: Pattern, share: float = 0, in_title: bool = False) -> int:
-        pattern, share = all_of([*required, *patterns]), share * required_share
         new = search.newest(
-            connection, selection, pattern, window, share=share, in_title=in_title, exactly=exactly
+            connection,
+            selection,
+            all_of([*required, *patterns]),
+            window,
+            share=lambda: share * (found.share(exactly) if exactly else 1),
+            in_title=in_title,
+            exactly=exactly,
         )
         matches.update((match.id, match) for match in new)
         return len(new)
