@@ -6,10 +6,11 @@ a person's own wish to have the observation back.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from branchmem.core.digests import digest
 from branchmem.store.dialect import insert_new, one_of
@@ -20,11 +21,20 @@ def record(connection: Connection, chosen: ColumnElement[bool]) -> None:
     """Record the observations that meet `chosen`, before they are deleted."""
     query = select(observations.c.uid, sessions.c.name, observations.c.created_at)
     query = query.outerjoin(sessions).where(chosen, observations.c.uid.is_not(None))
-    if rows := [
+    rows = [
         {"uid": uid, "session": session and digest(session), "created_at": created_at}
         for uid, session, created_at in connection.execute(query)
-    ]:
+    ]
+    add(connection, rows)
+
+
+def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
         connection.execute(insert_new(connection, forgotten), rows)
+
+
+def every(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(select(forgotten).order_by(forgotten.c.uid)).all()
 
 
 def among(connection: Connection, uids: Collection[str]) -> set[str]:

@@ -116,7 +116,7 @@ observations = Table(
     Column("supersedes_id", Integer),
     # Who sent it through `sync`. NULL for one that was made in this store.
     Column("writer", Text),
-    # When it was last rewritten, and when a person last did that.
+    # When it was last rewritten, and when a person last did that or confirmed its words.
     Column("changed_at", UtcDateTime),
     Column("edited_at", UtcDateTime),
     # The uids of what it supersedes, nearest first, where other stores may have more of them.

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, union, update
+from sqlalchemy import Connection, Row, delete, func, insert, select, union
 
 from branchmem.core.parts import RULE
 from branchmem.store.dialect import one_of
 from branchmem.store.models import observations, shared_files
+from branchmem.store.write import set_column
 
 _LONGEST_CHAIN = 20  # corrections of corrections
 
@@ -100,6 +101,12 @@ def owners(connection: Connection, project_id: int, uids: Collection[str]) -> di
     return {row.uid: row for row in connection.execute(query.where(*wanted))}
 
 
+def confirmed(connection: Connection, ids: Collection[int]) -> set[int]:
+    """The ids, among those of received observations, whose words a person has confirmed here."""
+    query = select(_c.id).where(one_of(connection, _c.id, ids), _c.edited_at.is_not(None))
+    return set(connection.scalars(query))
+
+
 def uids_from(connection: Connection, project_id: int, writer: str) -> list[str]:
     query = select(_c.uid).where(_c.project_id == project_id, _c.writer == writer)
     return list(connection.scalars(query))
@@ -150,12 +157,6 @@ def join_corrections(connection: Connection, project_id: int) -> None:
         if not next_id:
             older[row.id] = joined[row.id] = target.id
     set_column(connection, "supersedes_id", joined)
-
-
-def set_column(connection: Connection, name: str, by_id: Mapping[int, object]) -> None:
-    statement = update(observations).where(_c.id == bindparam("observation"))
-    if rows := [{"observation": id_, "value": value} for id_, value in by_id.items()]:
-        connection.execute(statement.values({name: bindparam("value")}), rows)
 
 
 def _corrections(connection: Connection, project_id: int) -> dict[int, Row[Any]]:

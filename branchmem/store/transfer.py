@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -14,6 +14,7 @@ from branchmem.store.dialect import is_sqlite, one_of
 from branchmem.store.models import observations, projects, sessions
 from branchmem.store.projects import ProjectRef
 from branchmem.store.read import STORED, Stored, to_stored
+from branchmem.store.write import set_column
 
 _PAGE = 500
 
@@ -30,7 +31,7 @@ def each_observation(
     connection: Connection, project_id: int | None
 ) -> Iterator[tuple[Stored, Any]]:
     """In the order of their ids, each with a row that ends with its session's agent and start."""
-    more = observations.c["uid", "checkout", "corrects", "lines_written"]
+    more = observations.c["uid", "checkout", "corrects", "lines_written", "edited_at"]
     start = (sessions.c.agent.label(None), sessions.c.started_at)
     query = STORED.with_only_columns(*STORED.selected_columns, *more, *start)
     if project_id is not None:
@@ -109,25 +110,8 @@ def backdate_sessions(
 def add_promotions(connection: Connection, project_id: int, promoted: Mapping[int, Anchor]) -> None:
     """A promotion that an observation already has stays."""
     anchor_ids = evidence.intern(connection, project_id, list(promoted.values()))
-    _fill(connection, "promotion_id", zip(promoted, anchor_ids, strict=True))
-
-
-def add_supersessions(connection: Connection, pairs: Iterable[tuple[int, int]]) -> None:
-    """In each pair, the first observation supersedes the second."""
-    _fill(connection, "supersedes_id", pairs)
-
-
-def add_chains(connection: Connection, chains: Mapping[int, Sequence[str]]) -> None:
-    """For each correction, the uids of what it supersedes in other stores."""
-    _fill(connection, "corrects", chains.items())
-
-
-def _fill(connection: Connection, name: str, values: Iterable[tuple[int, object]]) -> None:
-    unset = (observations.c.id == bindparam("observation"), observations.c[name].is_(None))
-    if rows := [{"observation": id_, "value": value} for id_, value in values]:
-        connection.execute(
-            update(observations).where(*unset).values({name: bindparam("value")}), rows
-        )
+    by_id = dict(zip(promoted, anchor_ids, strict=True))
+    set_column(connection, "promotion_id", by_id, if_unset=True)
 
 
 def catch_up_anchors(connection: Connection, project_id: int, others: Iterable[Anchor]) -> bool:

@@ -47,7 +47,7 @@ def known_among(connection: Connection, project_id: int, uids: Sequence[str]) ->
 def save(connection: Connection, project_id: int, draft: Draft) -> int | None:
     """The id of the observation with the draft's uid, which is added or overwritten.
 
-    None if a person has forgotten or edited that observation, which is then left so.
+    None if that observation was forgotten, edited or received by `sync`. It is then left so.
     """
     projects.lock(connection, project_id)
     if forgotten.among(connection, [draft.uid or ""]):
@@ -57,7 +57,7 @@ def save(connection: Connection, project_id: int, draft: Draft) -> int | None:
     row = connection.execute(query).first()
     if row is None:
         return write.write_prepared(connection, project_id, [draft]).ids[0]
-    if row.edited_at:
+    if row.edited_at or row.writer:
         return None
     [values] = write.columns_of(connection, project_id, [draft])
     write.rewrite(connection, row.id, draft, values | {"supersedes_id": row.supersedes_id})

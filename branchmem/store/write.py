@@ -16,6 +16,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.drafts import MAX_NAME, compute_observation_content_hash, prepare
 from branchmem.core.errors import InputError, NotFoundError
+from branchmem.core.parts import RULE
 from branchmem.core.records import DEFAULT_TYPE, LIST_FIELDS, Draft
 from branchmem.store import evidence, projects, read, search_index, vectors
 from branchmem.store.dialect import MAX_ID, insert_rows, is_sqlite, one_of
@@ -73,12 +74,16 @@ def change(connection: Connection, id: int, editor: str | None = None, **changes
     """Make a person's edit, in the fields of a Draft. Returns the observation's id.
 
     One that a teammate sent stays theirs: it gets a correction by `editor`, whose id is returned.
+    To call a rule a rule confirms its words, which one that came through `sync` needs.
     """
     row = _locked(connection, id)
     if row is None:
         raise NotFoundError(f"there is no observation {id}; `branchmem list --all` shows the ids")
     old = _draft_of(row)
     if replace(old, **changes) == old:
+        if changes.get("type") == RULE:
+            set_column(connection, "edited_at", {id: datetime.now(timezone.utc)})
+            projects.restamp(connection, row.project_id)
         return id
     if row.writer:
         # Two corrections of one observation would both show.
@@ -161,6 +166,16 @@ def rewrite(connection: Connection, id: int, prepared: Draft, values: Mapping[st
     connection.execute(delete(observation_files).where(observation_files.c.observation_id == id))
     vectors.discard(connection, id)
     index(connection, {id: prepared})
+
+
+def set_column(
+    connection: Connection, name: str, by_id: Mapping[int, object], *, if_unset: bool = False
+) -> None:
+    """Set a column that is neither redacted nor indexed for search."""
+    statement = update(observations).where(_c.id == bindparam("observation"))
+    statement = statement.where(_c[name].is_(None)) if if_unset else statement
+    if rows := [{"observation": id_, "value": value} for id_, value in by_id.items()]:
+        connection.execute(statement.values({name: bindparam("value")}), rows)
 
 
 def new_uid() -> str:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
 from branchmem.store import projects, read, transfer
-from branchmem.store.write import write_prepared
+from branchmem.store.write import set_column, write_prepared
 from branchmem.transfer.format import Entry, is_copy
 
 _BATCH_ENTRIES = 2_000
@@ -121,7 +121,10 @@ class Batches:
         transfer.backdate_sessions(connection, project_id, starts)
         if promoted := {id_: e.promotion.to_anchor() for id_, e in extras if e.promotion}:
             transfer.add_promotions(connection, project_id, promoted)
-        transfer.add_chains(connection, {id_: e.corrects for id_, e in extras if e.corrects})
+        chains = {id_: e.corrects for id_, e in extras if e.corrects}
+        set_column(connection, "corrects", chains, if_unset=True)
+        edits = {id_: e.edited_at for id_, e in extras if e.edited_at and id_ > newest}
+        set_column(connection, "edited_at", edits)
         known = (e.draft.anchor for e in entries if e.draft.anchor and self.newest_before)
         if transfer.catch_up_anchors(connection, project_id, known):
             projects.restamp(connection, project_id)

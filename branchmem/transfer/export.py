@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import State
-from branchmem.store import evidence, projects, transfer
+from branchmem.store import evidence, forgotten, projects, transfer
 from branchmem.store.projects import ProjectRef
 from branchmem.transfer.format import (
     KEY,
@@ -17,6 +17,7 @@ from branchmem.transfer.format import (
     CloneRecord,
     Extras,
     FingerprintRecord,
+    ForgottenRecord,
     LinkRecord,
     ProjectRecord,
     SessionStart,
@@ -41,6 +42,7 @@ def export(checkout: Checkout, output: TextIO, project: str | None = None) -> in
 def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str, Any]]:
     # Projects without observations have no line of their own, and travel on the first.
     to_describe = [] if only else transfer.empty_projects(connection)
+    gone = tuple(ForgottenRecord(**row._asdict()) for row in forgotten.every(connection))
     sessions_in: dict[str, set[str | None]] = {}
     for (observation, anchor, promotion), row in transfer.each_observation(
         connection, only and only.id
@@ -54,16 +56,18 @@ def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str
             uid=row.uid,
             checkout=row.checkout,
             lines_written=row.lines_written,
+            edited_at=row.edited_at,
             anchor=AnchorRecord.of(anchor),
             promotion=AnchorRecord.of(promotion),
             corrects=tuple(row.corrects or ()),
             session=None if observation.session in seen else SessionStart(*row[-2:]),
             projects=tuple(_describe(connection, project) for project in to_describe),
+            forgotten=gone,
         )
         line = {name: v for name, v in vars(observation).items() if name not in _OF_A_CHECKOUT}
         yield {**line, KEY: extras}
         seen.add(observation.session)
-        to_describe.clear()
+        to_describe, gone = [], ()
 
 
 def _describe(connection: Connection, project: ProjectRef) -> ProjectRecord:

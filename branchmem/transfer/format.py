@@ -134,6 +134,20 @@ class SessionStart(Struct):
     agent: Name | None
     started_at: datetime
 
+    def __post_init__(self) -> None:
+        in_utc(self.started_at)  # which overflows in the years 1 and 9999
+
+
+class ForgottenRecord(Struct):
+    """What is left of an erased observation, so that no sync or backfill stores it again."""
+
+    uid: Name
+    session: Name | None
+    created_at: datetime
+
+    def __post_init__(self) -> None:
+        in_utc(self.created_at)
+
 
 class Extras(Struct, omit_defaults=True, frozen=True):
     """The field `branchmem` of a line."""
@@ -141,6 +155,8 @@ class Extras(Struct, omit_defaults=True, frozen=True):
     uid: Name | None = None
     checkout: Name | None = None
     lines_written: int | None = None
+    # When a person last edited it. No turn or model rewrites it after that.
+    edited_at: datetime | None = None
     # None where it is simply the observation's own commit.
     anchor: AnchorRecord | None = None
     promotion: AnchorRecord | None = None
@@ -149,6 +165,12 @@ class Extras(Struct, omit_defaults=True, frozen=True):
     # These two come with the first observation of each.
     session: SessionStart | None = None
     projects: tuple[ProjectRecord, ...] = ()
+    # With the first line.
+    forgotten: tuple[ForgottenRecord, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.edited_at:
+            in_utc(self.edited_at)
 
 
 class Entry(NamedTuple):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NoReturn
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from branchmem.core.errors import InputError
@@ -19,9 +20,10 @@ from branchmem.core.text import one_line
 from branchmem.git.objects import full_commit_ids
 from branchmem.git.repository import Repository
 from branchmem.projects import identity
-from branchmem.store import evidence, projects, transfer
+from branchmem.store import evidence, forgotten, projects, transfer
 from branchmem.store.dialect import MAX_ID
 from branchmem.store.projects import NO_PROJECT, WAITING, ProjectRef
+from branchmem.store.write import set_column
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.format import KNOWN_FIELDS, Entry, ProjectRecord, parse_line
 
@@ -62,7 +64,8 @@ class Supersessions:
                 )
             else:
                 self.dangling += 1
-        transfer.add_supersessions(self._connection, [pair for pair in pairs if pair[0] != pair[1]])
+        older = {id_: old for id_, old in reversed(pairs) if id_ != old}
+        set_column(self._connection, "supersedes_id", older, if_unset=True)
 
     def join_all(self) -> None:
         for project_id in list(self._claims):
@@ -146,6 +149,7 @@ class LinesImport:
 
     def run(self, values: Iterable[tuple[int, Any]]) -> None:
         entries = self._entries(values)
+        gone: list[dict[str, Any]] = []
         while group := list(islice(entries, _GROUP)):
             commits = self._full_commits(group)
             for entry in group:
@@ -154,7 +158,10 @@ class LinesImport:
                     entry = self._as_git_has_it(entry, commits)
                 self._keep_id(project_id, entry)
                 self.batches.add(project_id, entry)
+                gone += map(asdict, entry.extras.forgotten)
         self.batches.finish()
+        held = transfer.holders(self._connection, [each["uid"] for each in gone])
+        forgotten.add(self._connection, [each for each in gone if each["uid"] not in held])
         self._supersessions.join_all()
         self.left_out['"supersedes" that name no line'] = self._supersessions.dangling
 

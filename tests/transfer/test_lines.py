@@ -8,6 +8,8 @@ import pytest
 
 from branchmem import Memory
 from branchmem.core.errors import InputError
+from branchmem.core.records import Draft
+from branchmem.store import turns
 from tests.support.commands import run, run_json
 
 pytestmark = pytest.mark.slow
@@ -22,6 +24,12 @@ def exported(memory):
     output = io.StringIO()
     memory.export(output)
     return output.getvalue()
+
+
+def save_turn(memory, draft):
+    project = memory.checkout.project()
+    with memory.checkout.database.writing() as connection:
+        return turns.save(connection, project.id, draft)
 
 
 def test_a_store_moves_whole_and_a_second_import_adds_nothing(memory, repo, tmp_path, file):
@@ -110,6 +118,9 @@ def test_lines_by_hand_get_full_commits_and_relative_paths(memory, repo, file):
         b'{"title": "<private>x</private>"}',
         b'{"title": "t", "created_at": "01/02/2027"}',
         b'{"title": "t", "supersedes": 99}',
+        b'{"title": "t", "branchmem": {"edited_at": "0001-01-01T00:00:00+05:00"}}',
+        b'{"title": "t", "session": "s", "branchmem": {"session": '
+        b'{"agent": null, "started_at": "0001-01-01T00:00:00+05:00"}}}',
         b'{"title": "t", "branchmem": {"anchor": {"state": "committed", "commit": "-h"}}}',
     ],
 )
@@ -127,3 +138,26 @@ def test_what_list_and_export_print_is_not_imported_twice(sqlite_url, repo):
     for command in ("list", "export"):
         report = run_json(repo, "import", "-", stdin=run(repo, command, "--all", "--json").stdout)
         assert (report["added"], report["already_present"], report["left_out"]) == (0, 1, {})
+
+
+def test_an_edit_stays_a_persons_own_in_the_new_store(memory, repo, tmp_path, file):
+    turn = Draft(title="As captured", uid="turn:1")
+    with Memory.open(f"sqlite:///{tmp_path / 'old.db'}", repo.path) as source:
+        source.edit(save_turn(source, turn), "As edited")
+        file.write_text(exported(source))
+    memory.import_file(file)
+    assert save_turn(memory, turn) is None
+    assert [o.title for o in memory.list()] == ["As edited"]
+
+
+@pytest.mark.parametrize("project", [None, "shop"])
+def test_what_was_forgotten_stays_so_in_the_new_store(memory, repo, tmp_path, file, project):
+    gone, here = (Draft(title=t, uid=f"turn:{t}", session="one") for t in ("Gone", "Here"))
+    with Memory.open(f"sqlite:///{tmp_path / 'old.db'}", repo.path) as source:
+        source.store("Kept")
+        source.forget(save_turn(source, gone), save_turn(source, here))
+        with file.open("w") as output:
+            source.export(output, project=project)
+    id_ = save_turn(memory, here)
+    assert [memory.import_file(file).added for _ in range(2)] == [1, 0]
+    assert (save_turn(memory, gone), save_turn(memory, here)) == (None, id_)
