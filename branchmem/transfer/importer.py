@@ -108,7 +108,7 @@ def _move_in(checkout: Checkout, source: Source) -> ImportReport:
     hints: list[str] = []
     with suppress(GitError):
         hints = waiting.hints(checkout)
-        if checkout.repository and checkout.project().name in +gains:
+        if checkout.repository and +gains:
             _learn(checkout)
     return replace(report, projects=dict(+gains), waiting=tuple(waits), hints=tuple(hints))
 

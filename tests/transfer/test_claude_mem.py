@@ -55,6 +55,7 @@ def test_an_unrelated_namesake_keeps_its_name_and_is_only_advised(url, data, rep
         assert memory.list(all=True) == []
         [hint] = hints(memory.checkout)
         assert "`branchmem projects merge shop@claude-mem shop`" in hint
+        assert "shop" not in [project.name for project in memory.projects()]
         memory.merge_projects("shop@claude-mem", "shop")
         assert (len(memory.list(None)), hints(memory.checkout)) == (39, [])
         assert memory.import_file(data / "v13.db").added == 0

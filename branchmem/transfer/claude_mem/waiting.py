@@ -63,7 +63,7 @@ def hints(checkout: Checkout) -> list[str]:
         f"claude-mem had a project called {folder}, which is not attached to this checkout; if it "
         f"is the same, run `branchmem projects merge {shlex.join([project.name, own.name])}`"
         for folder, project in candidates
-        if folder in names and (own := checkout.project()).id != project.id
+        if folder in names and (own := checkout.view().project).id != project.id
     ]
 
 
@@ -92,7 +92,8 @@ def _attach(checkout: Checkout, candidates: Sequence[Waiting], folders: dict[str
     if not (placed or proven or in_the_way):
         return
 
-    own_id = checkout.project().id
+    # Only observations that are moved into it are a reason to create the checkout's project.
+    own_id = (checkout.project() if proven else checkout.view().project).id
     with checkout.database.writing() as connection:
         projects.lock_all(connection)
         unchanged = projects.waiting(connection)  # another process may have been quicker
@@ -141,9 +142,9 @@ def _is_telling(path: str) -> bool:
 
 
 def _hand_over_name(connection: Connection, name: str, own_id: int) -> None:
-    """Give the checkout's project the name that a waiting one took before it."""
+    """Give the checkout's project, which may be yet to come, the name that a waiting one took."""
     own = projects.with_id(connection, own_id)
-    if own and re.fullmatch(rf"{re.escape(name)}-\d+", own.name):
+    if not own or re.fullmatch(rf"{re.escape(name)}-\d+", own.name):
         if holder := projects.named(connection, name):
             projects.rename(connection, holder.id, free_name(connection, name))
         projects.rename(connection, own_id, name)
