@@ -96,7 +96,8 @@ def test_a_ref_that_the_release_sent_is_received(stored, shop):
     files = {path.relative_to(stored).as_posix(): path for path in stored.rglob("*.json*")}
     write_ref(origin, "dev", {name: path.read_bytes() for name, path in files.items()})
     with opened(shop) as memory:
-        assert memory.sync("origin", receive_only=True).problems == ()
+        [advice] = memory.sync("origin", receive_only=True).problems
+        assert "came by sync under your name" in advice
         sent = {title: is_visible for title, is_visible in VERDICTS.items() if "spike" not in title}
         assert {o.title: o.visible for o in memory.list(all=True)} == sent
 

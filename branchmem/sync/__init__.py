@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
 from branchmem.core.errors import BranchmemError, InputError, StoreError
-from branchmem.core.records import Observation
+from branchmem.core.parts import RULE
+from branchmem.core.records import Filters, Observation
+from branchmem.recall import listing, rules
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef
 from branchmem.sync import state as states
@@ -115,13 +117,14 @@ def sync(
         state.remote, state.shown = remembered
         state.synced_at, state.failure = datetime.now(timezone.utc), None
         state.save()
+    every_rule = listing.newest(checkout, Filters(types=(RULE,)), None)
     return Synced(
         remote=remote.shown,
         **counts,
         kept=0 if receive_only else state.kept,
         other_projects=state.other_projects,
         auto=state.auto,
-        problems=problems,
+        problems=(*problems, *rules.by_author(checkout, every_rule).advice),
     )
 
 

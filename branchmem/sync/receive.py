@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
+from operator import attrgetter
 from typing import NoReturn
 
 from sqlalchemy import Connection
@@ -17,7 +18,7 @@ from branchmem.core.drafts import prepare
 from branchmem.core.errors import InputError
 from branchmem.core.paths import is_inside
 from branchmem.core.records import Filters
-from branchmem.store import erase, evidence, forgotten, projects, sharing, write
+from branchmem.store import erase, evidence, forgotten, projects, read, sharing, write
 from branchmem.store.database import Database
 from branchmem.store.sharing import SharedFile, SharedFiles
 from branchmem.sync.format import (
@@ -35,6 +36,8 @@ from branchmem.transfer.format import Entry, Extras, parse_line, record
 
 # Stands for the files of a writer whose observations came by way of an export.
 _IMPORTED = "imported"
+# What a person confirms of a rule.
+_words = attrgetter("type", "title", "subtitle", "narrative", "facts")
 
 
 def manifest_of(mirror: Mirror, files: Sequence[File]) -> Manifest:
@@ -193,9 +196,13 @@ class _Reader:
     def _overwrite(self, entries: dict[int, Entry]) -> None:
         connection, project_id = self._connection, self._project_id
         promotions: dict[Anchor | None, list[int]] = defaultdict(list)
+        confirmed = read.by_ids(connection, sharing.confirmed(connection, entries))
+        words = {stored.observation.id: _words(stored.observation) for stored in confirmed}
         for id_, entry in entries.items():
             draft, extras = prepare(entry.draft), entry.extras
             [values] = write.columns_of(connection, project_id, [draft])
+            if words.get(id_) != _words(draft):
+                values["edited_at"] = None
             write.rewrite(connection, id_, draft, values | {"corrects": extras.corrects or None})
             # A promotion that the writer never made is this home's own, and stays.
             if extras.promotion or draft.uid in self._promoted:

@@ -17,6 +17,7 @@ class Person:
     def __init__(self, repo, home, name, empty_store):
         self.repo, self.home = repo, home
         self.env = {"BRANCHMEM_HOME": str(home), "GIT_AUTHOR_NAME": name}
+        self.env["GIT_AUTHOR_EMAIL"] = f"{name.lower()}@example.com"
         self.env["BRANCHMEM_DATABASE_URL"] = ""
         home.mkdir(mode=0o700)
         shutil.copy(empty_store, home / "branchmem.db")

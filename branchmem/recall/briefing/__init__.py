@@ -11,6 +11,7 @@ from branchmem.core.parts import Parts
 from branchmem.core.records import Filters, Observation, Recall
 from branchmem.core.text import counted, one_line
 from branchmem.git.head import find_top
+from branchmem.recall import rules
 from branchmem.recall.briefing.lines import Line
 from branchmem.recall.briefing.render import Entry, Sections, body_of, fit, framed, size_of
 from branchmem.recall.briefing.select import Choice, Section, shortlist
@@ -45,14 +46,15 @@ def briefing(
             f"no briefing fits in {budget} bytes; give a budget of {LEAST_BUDGET} or more"
         )
     budget, view = min(budget, MOST_BUDGET), checkout.view()
-    sections = sections_of(checkout, view, filters, budget // _SHORT_LINE + 2, task, without)
+    size = budget // _SHORT_LINE + 2
+    sections, advice = sections_of(checkout, view, filters, size, task, without)
     frame = _Frame(checkout, view, filters, len(sections[Section.RULES]), roomy=budget >= _ROOMY)
     placed = fit(sections, budget - size_of(frame.around({})))
     ids = tuple({entry.id: None for entries in placed.values() for entry in entries})
     if without and not ids:
         return Recall()
     notice = f"branchmem recalled {counted(len(ids), 'observation')}."
-    return Recall(frame.around(placed), ids, notice)
+    return Recall(frame.around(placed), ids, " ".join([notice, *advice[:1]]))
 
 
 def sections_of(
@@ -62,8 +64,8 @@ def sections_of(
     size: int,
     task: Task | None = None,
     without: Collection[int] = (),
-) -> Sections:
-    """The rules and about `size` other entries, the best first in each section."""
+) -> tuple[Sections, list[str]]:
+    """The rules and about `size` other entries, the best first, and any advice on the rules."""
     selection, repository = checkout.selection(filters, view), checkout.repository
     is_inside = repository and repository.top and repository.top != checkout.cwd
     folder = next(iter(checkout.relative(["."])), None) if is_inside else None
@@ -79,11 +81,11 @@ def sections_of(
     sections = {section: _entries(section, chosen[section], page, traps) for section in Section}
     _hand_over(sections[Section.OWN] or _latest_here(sections[Section.CHANGES], view))
 
-    rules = [entry.line.observation for entry in sections[Section.RULES]]
-    theirs = [rule for rule in rules if _is_a_teammates(rule, checkout)]
-    sections[Section.RULES] = [Entry(Line(rule), 0) for rule in rules if rule not in theirs]
-    sections[Section.TEAM_RULES] = [Entry(Line(rule, is_credited=True), 0) for rule in theirs]
-    return sections
+    every_rule = [entry.line.observation for entry in sections[Section.RULES]]
+    own, others, advice = rules.by_author(checkout, every_rule)
+    sections[Section.RULES] = [Entry(Line(rule), 0) for rule in own]
+    sections[Section.TEAM_RULES] = [Entry(Line(rule, is_credited=True), 0) for rule in others]
+    return sections, advice
 
 
 def _entries(
@@ -121,20 +123,13 @@ def _latest_here(changes: Sequence[Entry], view: View) -> list[Entry]:
     return [last] if last and last.line.observation.branch == branch else []
 
 
-def _is_a_teammates(rule: Observation, checkout: Checkout) -> bool:
-    """True if it came through sync, or has another name and address than the person's."""
-    if rule.writer or not (rule.author and checkout.author):
-        return bool(rule.writer)
-    return set(rule.author.lower().split(" <")).isdisjoint(checkout.author.lower().split(" <"))
-
-
 class _Frame:
     """Our own words: what the notes are, what was left out, and how to get it."""
 
     def __init__(
-        self, checkout: Checkout, view: View, filters: Filters, rules: int, *, roomy: bool
+        self, checkout: Checkout, view: View, filters: Filters, own_rules: int, *, roomy: bool
     ) -> None:
-        self._view, self._rules, self._roomy = view, rules, roomy
+        self._view, self._rules, self._roomy = view, own_rules, roomy
         with checkout.database.reading() as connection:
             self._total, self._hidden = CandidateSource(
                 connection, checkout.selection(filters, view)

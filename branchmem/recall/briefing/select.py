@@ -12,6 +12,7 @@ from typing import NamedTuple
 from branchmem.core.anchors import Visibility
 from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, goal_in
 from branchmem.recall.briefing.traps import known_traps
+from branchmem.recall.rules import folded
 from branchmem.recall.search.rank import worth
 from branchmem.store.briefing import Candidate, CandidateSource
 from branchmem.store.selection import Selection
@@ -98,7 +99,7 @@ def shortlist(
     # A trap is a line of its own, which takes nothing from the turn that met it.
     traps = known_traps(source.connection, source.selection)
     chosen[Section.TRAPS] = [Choice(t.id, text=str(t)) for t in traps if t.id not in without]
-    rules = _distinct(source.newest(_RULES, RULE), without)
+    rules = [rule for alike in _by_title(source.newest(_RULES, RULE), without) for rule in alike]
     return _shared_out(chosen, size) | {Section.RULES: [Choice(rule.id) for rule in rules]}
 
 
@@ -114,12 +115,16 @@ def _dropped(source: CandidateSource, view: View) -> list[Candidate]:
 
 
 def _distinct(candidates: Sequence[Candidate], without: Collection[int]) -> list[Candidate]:
-    """The newest of each title, the newest first, unless it or an earlier repeat is left out."""
+    """The newest of each title, the newest first."""
+    return [alike[0] for alike in _by_title(candidates, without)]
+
+
+def _by_title(candidates: Sequence[Candidate], without: Collection[int]) -> list[list[Candidate]]:
+    """The candidates with each title, the newest first, unless one of them is left out."""
     alike: dict[str, list[Candidate]] = {}
     for candidate in sorted(candidates, key=lambda c: (c.created_at, c.id), reverse=True):
-        words = " ".join((candidate.opening or "").casefold().split()).rstrip(".!")
-        alike.setdefault(words, []).append(candidate)
-    return [each[0] for each in alike.values() if not any(c.id in without for c in each)]
+        alike.setdefault(folded(candidate.opening or ""), []).append(candidate)
+    return [each for each in alike.values() if not any(c.id in without for c in each)]
 
 
 def _section_of(candidate: Candidate, selection: Selection, view: View) -> Section:
