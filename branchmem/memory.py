@@ -265,8 +265,8 @@ class Memory:
         """What an agent should be told at a start, a prompt, a read of `files` or a failure.
 
         `prompts` (oldest first) and the files `touched` are its task so far. Nothing in `told` is
-        told again, nor are the turns of `session`. `moved_from` names the branch or repository
-        that the agent has just left.
+        told again, but for a failure's cure, nor are the turns of `session`. `moved_from` names
+        the branch or repository that the agent has just left.
         """
         from branchmem.recall.briefing.reminders import Listener
 
@@ -363,11 +363,20 @@ class Memory:
         before = None if older_than is None else moment(older_than)
         return forget(self._reader(), ids, session, branch, before, whole_project, dry_run)
 
-    def import_file(self, source: str | os.PathLike[str]) -> ImportReport:
-        """Add what a JSON Lines file, or a claude-mem database or export, holds. "-" is stdin."""
+    def import_file(
+        self, source: str | os.PathLike[str], *, background: bool = False
+    ) -> ImportReport:
+        """Add what a JSON Lines file, or a claude-mem database or export, holds. "-" is stdin.
+
+        With `background`, another process prepares the default store's reads after a large import.
+        """
+        from branchmem.capture.background import start_after_import
         from branchmem.transfer.importer import import_file
 
-        return import_file(self.checkout, source)
+        report = import_file(self.checkout, source)
+        if background:
+            start_after_import(self.checkout, report.added)
+        return report
 
     def export(self, output: TextIO, *, project: str | None = None) -> int:
         """The number of observations written as JSON Lines, of the whole store or one project."""

@@ -9,8 +9,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from branchmem.checkout import Checkout
+
 _PROGRAM = "from branchmem.cli.hook import drain; drain()"
 _WAIT = 600.0  # seconds, for the drain at work
+_MANY = 1_000  # observations, whose stale marks are worth working out before any read asks
 
 
 def start(folder: str | None = None) -> None:
@@ -18,6 +21,11 @@ def start(folder: str | None = None) -> None:
     from branchmem.core import process
 
     process.detach(_PROGRAM, *filter(None, [folder]))
+
+
+def start_after_import(checkout: Checkout, added: int) -> None:
+    if added >= _MANY and checkout.repository:
+        start(str(checkout.cwd))
 
 
 def run(prepare_briefing: Callable[[str], None]) -> None:

@@ -75,6 +75,11 @@ def tell(
         session.told = [*dict.fromkeys([*session.told, *answer["ids"]])]
         if moved_from:
             session.note_place(place)
+    text, notice = (answer["text"], answer["notice"]) if answer else ("", "")
+    if occasion.get("occasion") == "failure":
+        # A cure is told once, however the output of the failure varies.
+        lookups.append(spool.key(text))
+        text = "" if lookups[-1] in session.asked else text
     if is_complete:
         session.asked = [*session.asked, *lookups][-_ASKED:]
     elif event.kind != clients.START:
@@ -84,7 +89,6 @@ def tell(
         session.briefing_due = not is_complete
         session.briefing_late |= not is_complete
 
-    text, notice = (answer["text"], answer["notice"]) if answer else ("", "")
     if event.kind == clients.START and not answer:
         notice = _LATE
     return text, "" if event.agent_id else notice

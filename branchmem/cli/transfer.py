@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,6 @@ from branchmem.core.text import counted, one_line
 
 if TYPE_CHECKING:
     from branchmem.transfer.importer import ImportReport
-
-_MANY = 1_000  # observations, whose stale marks are worth working out before any read asks
 
 
 @click.command("import")
@@ -36,11 +33,7 @@ def import_(file: str, project: str | None, as_json: bool) -> None:
     """
     memory = open_memory(project)
     keep_collecting()
-    report = memory.import_file(file)
-    if report.added >= _MANY and memory.checkout.repository:
-        from branchmem.capture import background
-
-        background.start(os.getcwd())
+    report = memory.import_file(file, background=True)
     if as_json:
         render.print_json(report)
     else:

@@ -126,7 +126,8 @@ def test_a_command_that_fails_as_before_brings_what_worked_then(session, shop, c
     session.client, call = client, {"tool_name": "Bash", "tool_input": {"command": "make serve"}}
     event = "PostToolUseFailure" if client == "claude" else "PostToolUse"
     assert "libvips42" in session.send(event, **call, error=error, tool_response=error)
-    assert session.send(event, **call, error=error, tool_response=error) == ""
+    later = f"Waited 3 seconds\n{error}"
+    assert session.send(event, **call, error=later, tool_response=later) == ""
 
 
 @pytest.mark.parametrize("client", ["gemini", "copilot"])

@@ -32,7 +32,7 @@ _NAMED = 12  # ids that no longer hold
 
 
 class Listener:
-    """An agent at one moment of its session. It is told nothing that it knows already."""
+    """An agent at one point of its session. It is told nothing that it knows already."""
 
     def __init__(
         self,
@@ -48,11 +48,12 @@ class Listener:
         self._prompts, self._touched = prompts, checkout.relative(touched)
         self._view = checkout.view()
         self._selection = checkout.selection(Filters(), self._view)
-        self._known = set(told)
+        self._own_turns: Sequence[int] = ()
         search.ensure_complete(checkout.database)
         if session:
             with checkout.database.reading() as connection:
-                self._known.update(ids_of_session(connection, self._view.project.id, session))
+                self._own_turns = ids_of_session(connection, self._view.project.id, session)
+        self._known = {*told, *self._own_turns}
 
     @cached_property
     def _task(self) -> Task:
@@ -84,10 +85,13 @@ class Listener:
         return self._tell(lines)
 
     def at_failure(self, command: str, output: str) -> Recall:
-        """What worked when a command failed like this before."""
+        """What worked when a command failed like this before.
+
+        Its observation may have been told already, by a line that left the cure out.
+        """
         with self._checkout.database.reading() as connection:
             trap = what_worked(connection, self._selection, command, output)
-        if trap is None or trap.id in self._known:
+        if trap is None or trap.id in self._own_turns:
             return self._tell([])
         found = self._read([trap.id])
         # Where no other command was the cure, the turn's own work was.
@@ -114,7 +118,7 @@ class Listener:
 
     def _news(self) -> list[Line]:
         """The best of what a briefing would tell here, and has not told."""
-        sections = sections_of(self._checkout, self._view, Filters(), _NEWS, self._task)
+        sections, _ = sections_of(self._checkout, self._view, Filters(), _NEWS, self._task)
         new = [
             (section is not Section.RULES, place / (section.share or 1), entry)
             for section, entries in sections.items()

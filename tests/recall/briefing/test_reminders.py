@@ -123,7 +123,8 @@ def test_a_command_that_fails_as_before_brings_what_worked(memory, turn):
     again = on_failure("cd web && python serve.py", LIBVIPS.replace("/usr/lib", "/opt/lib64"))
     assert again.ids == (id_,) and "apt-get install libvips42" in again.text
     assert on_failure("make serve", "OSError: address already in use") == Recall()
-    assert on_failure("make serve", LIBVIPS, told=[id_]) == Recall()
+    assert on_failure("make serve", LIBVIPS, told=[id_]).ids == (id_,)  # perhaps by its title
+    assert on_failure("make serve", LIBVIPS, session="s1") == Recall()
 
 
 def test_a_mere_count_of_failures_recalls_nothing(memory, turn):
