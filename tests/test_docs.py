@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from branchmem import Memory
+
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
@@ -24,6 +26,11 @@ def output_of(*command, cwd):
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def sections(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+    return [heading.lower().replace(" ", "-") for heading in headings]
 
 
 def test_the_readmes_commands_and_program_run(repo):
@@ -51,8 +58,16 @@ def test_the_command_reference_is_current():
 def test_links_between_pages_lead_somewhere():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     links = [
-        page.parent / target
+        (page.parent / (target or page.name), section)
         for page in pages
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+        for target, section in re.findall(r"\]\((?!http)([^)#]*)#?(.*?)\)", page.read_text("utf-8"))
     ]
-    assert links and [link for link in links if not link.exists()] == []
+    assert links and [path for path, _ in links if not path.exists()] == []
+    assert [(path, name) for path, name in links if name and name not in sections(path)] == []
+
+
+def test_the_library_page_names_every_method_and_each_has_a_docstring():
+    page = (ROOT / "docs" / "library.md").read_text("utf-8")
+    names = [name for name in vars(Memory) if not name.startswith("_") and name != "close"]
+    assert [name for name in names if not re.search(rf"[`.]{name}[`(]", page)] == []
+    assert [name for name in names if not getattr(Memory, name).__doc__] == []

@@ -43,7 +43,8 @@ def upgrade(revision: str, sql: bool) -> None:
 def downgrade(revision: str) -> None:
     """Migrate back to REVISION, -1 or base.
 
-    This drops what the later revisions hold. A SQLite store is backed up first.
+    Run it with the newer program. It drops what the later revisions hold, and backs a SQLite store
+    up first.
 
     \b
     Example:

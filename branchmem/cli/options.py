@@ -59,7 +59,7 @@ filter_options = _together(
         "--commit", multiple=True, metavar="REV", help="Stored at or landed by REV, or by '#42'."
     ),
     click.option("--type", multiple=True, metavar="TYPE", help="Of this type."),
-    click.option("--file", multiple=True, type=FILE, help="About this file, folder or PATH:LINE."),
+    click.option("--file", multiple=True, type=FILE, help="On a file or folder; :LINE is ignored."),
     click.option("--session", multiple=True, metavar="NAME", help="From this session."),
     click.option("--since", metavar="WHEN", help="From a date, a time or an age such as 7d."),
     click.option("--until", metavar="WHEN", help="Up to a date, a time or an age."),

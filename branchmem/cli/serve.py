@@ -25,7 +25,8 @@ _EXTRA = ("fastapi", "uvicorn")
 def serve(port: int, project: str | None) -> None:
     """Run the viewer and the HTTP API.
 
-    It prints a link that opens the viewer and logs the browser in.
+    It prints a link that opens the viewer and logs the browser in. Ctrl+C stops it once the work
+    under way is done, and a second Ctrl+C at once.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""What a writer's ref holds. docs/sync-format.md describes it."""
+"""What a writer's ref holds. docs/transfer.md describes it."""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """Looks for an edit in the worktree where it was made: in its commits, its files and the stashes.
 
 There half of its lines will do or, if nothing can have undone it, a change at the same place.
+A rework needs only a third of the lines, but after a reset or a stash it needs half, and after a
+restore four fifths: the edit was put away, so what follows may be its replacement.
 """
 
 from __future__ import annotations
