@@ -33,18 +33,24 @@ class Event(BaseModel):
     """Fields that we do not know are passed over, so that a hook's body can be sent as it is."""
 
     contentSessionId: Label = Field(min_length=1, description="The id of the agent's session.")
-    cwd: str | None = Field(None, description="The agent's working folder.")
-    project: Label | None = Field(None, description="For a sender on another machine.")
+    cwd: str | None = Field(
+        None, description="The agent's folder, as an absolute path. Required without `project`."
+    )
+    project: Label | None = Field(
+        None, description="For a sender on another machine, which should send `commit_sha` too."
+    )
     branch: str | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
-    commit_sha: str | None = Field(None, description="Kept even if null. If absent, from `cwd`.")
+    commit_sha: str | None = Field(
+        None, description="The full id. Kept even if null. If absent, from `cwd`."
+    )
     platformSource: str | None = Field(None, description="The client, such as `claude`.")
-    agentId: str | None = None
-    agentType: str | None = None
+    agentId: str | None = Field(None, description="The id of the subagent that made the call.")
+    agentType: str | None = Field(None, description="The kind of that subagent.")
 
 
 class ToolCall(Event):
     tool_name: Label = Field(min_length=1)
-    tool_input: Any = None
+    tool_input: Any = Field(None, description="An object, or a string that holds one as JSON.")
     tool_response: Any = None
     failed: bool = False
 
@@ -83,7 +89,10 @@ async def post_start(start: Event, memory: Served) -> Receipt:
 
 @router.post("/sessions/observations", status_code=202)
 async def post_tool_call(call: ToolCall, memory: Served) -> Receipt:
-    """Take a tool call. Its work is listed within ten seconds, even if no turn ends."""
+    """Take a tool call. Its work is listed within ten seconds, even if no turn ends.
+
+    What the turn does after that is stored as its next part.
+    """
     return await _receive(memory, call, spool.POSTED)
 
 
