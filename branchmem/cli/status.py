@@ -76,15 +76,15 @@ def _synced(sync: LastSync) -> str:
 
 
 def _told(session: LastSession) -> str:
-    def notes(ids: tuple[int, ...]) -> str:
+    def named(ids: tuple[int, ...]) -> str:
         listed = " ".join(f"#{id}" for id in ids[:_IDS]) + " ..." * (len(ids) > _IDS)
-        return counted(len(ids), "note") + (f" ({listed})" if ids else "")
+        return f"{counted(len(ids), 'observation')} ({listed})" if ids else "nothing"
 
-    briefing = f"briefed {'late' if session.late else 'on time'} with {notes(session.briefed)}"
+    briefing = f"briefed {'late' if session.late else 'on time'} with {named(session.briefed)}"
     if session.due:
-        briefing = f"its briefing is late, with {notes(session.briefed)} so far"
+        briefing = f"its briefing is late, with {named(session.briefed)} so far"
     who = f"{session.client or 'an agent'}, {render.when(session.last_event)}"
-    return f"{who}: {briefing}; then told {notes(session.reminded)}"
+    return f"{who}: {briefing}; then told {named(session.reminded)}"
 
 
 commands = [status]

@@ -240,7 +240,7 @@ def test_status_says_what_the_projects_last_session_was_told(session, memory, sh
     session.reads("README.md")
     Session(make_shop(tmp_path / "billing"), "other").starts()
     shown = run(shop, "status").stdout
-    assert "briefed on time with 1 note (#1); then told 1 note (#2)" in shown
+    assert "briefed on time with 1 observation (#1); then told 1 observation (#2)" in shown
 
 
 @pytest.mark.parametrize("wait", ["0.001", "soon"])
