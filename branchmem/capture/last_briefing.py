@@ -43,10 +43,10 @@ def load(folder: str) -> Answer | None:
             and kept["refs"] == repository.signature().digest
             and all([*stamp(path)] == last for path, last in kept["stamps"].items())
             and not spool.has_finished_turns()
-            and kept["rows"] == _rows(kept["clone"])
+            and kept["rows"] == digest(_rows(kept["clone"]), kept["answer"])
         )
         return kept["answer"] if holds else None
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError):
         return None
 
 
@@ -66,7 +66,7 @@ def keep(folder: str, checkout: Checkout, brief: Callable[[], Answer]) -> Answer
         "clone": clone,
         "refs": view.digest,
         "stamps": view.stamps,
-        "rows": rows,
+        "rows": digest(rows, answer),
     }
     with suppress(OSError, StoreError):
         path = os.path.join(private_folder(BRIEFINGS), spool.key(folder))

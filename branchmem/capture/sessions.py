@@ -27,6 +27,7 @@ SESSIONS = "sessions"
 # call of `remember`.
 _LOCK_WAIT = 3.0
 _APPROVAL = 3600
+_CHECKSUM = ', "checksum": "'
 # The fields of an event that say whose it is and where, by which `forget` finds a record too.
 _PLACE = (
     *("contentSessionId", "platformSource", "agentId", "project"),
@@ -61,7 +62,9 @@ class Session:
     quiet_until = 0.0
 
     def __init__(self, data: bytes = b"") -> None:
-        record = _parse(data)
+        # It is written in place, so a reader or a kill can meet half of each of two records.
+        text, _, checksum = data.decode(errors="replace").rpartition(_CHECKSUM)
+        record = _parse(data) if checksum.startswith(spool.key(text)) else {}
         vars(self).update(record.get("state", {}))
         self.place = {}
         if record:
@@ -77,7 +80,8 @@ class Session:
     def to_json(self) -> bytes:
         state = {name: value for name, value in vars(self).items() if name != "place"}
         record = {"kind": "session", "time": time.time(), **self.place, "state": state}
-        return json.dumps(record).encode()
+        text = json.dumps(record)[:-1]
+        return f'{text}{_CHECKSUM}{spool.key(text)}"}}'.encode()
 
 
 class Record:
@@ -201,7 +205,7 @@ def _read(name: str) -> bytes:
 def _parse(data: bytes) -> dict[str, Any]:
     try:
         record = json.loads(data or b"{}")
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
 

@@ -101,8 +101,12 @@ def exclude(session: str) -> None:
 def last_stamp(session: str) -> int | None:
     """The time of a session's newest waiting event, in nanoseconds."""
     wanted = key(session)
-    own = [name[:20] for name in names() if wanted in name and name[:20].isdecimal()]
+    own = [name[:20] for name in names() if wanted in name and _has_time(name)]
     return int(own[-1]) if own else None
+
+
+def _has_time(name: str) -> bool:
+    return name[:20].isdecimal() and name[20:21] == "-"
 
 
 def _stamp() -> int:
@@ -120,7 +124,10 @@ def write(name: str, content: Event, folder: str = SPOOL) -> None:
 
 def read(name: str, folder: str = SPOOL) -> Any:
     with open(path_of(name, folder), "rb") as file:
-        return json.load(file)
+        try:
+            return json.load(file)
+        except RecursionError:
+            raise ValueError("it is nested too deep") from None
 
 
 def remove(name: str, folder: str = SPOOL) -> None:
@@ -151,7 +158,7 @@ def files(folder: str = SPOOL) -> list[SpoolFile]:
     return [
         SpoolFile(name)
         for name in names(folder)
-        if name.endswith(".json") and name.count(".") == 3 and name[:20].isdecimal()
+        if name.endswith(".json") and name.count(".") == 3 and _has_time(name)
     ]
 
 

@@ -49,10 +49,10 @@ def switched_off() -> dict[str, list[str]]:
     path = os.path.join(settings.home(), _FILE)
     try:
         with open(path, "rb") as file:
-            return dict(json.load(file))
+            return {name: [*map(os.fspath, known)] for name, known in dict(json.load(file)).items()}
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged; delete it, and run `branchmem capture off` again"
         ) from error

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from filelock import BaseFileLock, FileLock, Timeout
+from msgspec import Struct, ValidationError, convert
 
 from branchmem.capture import log, spool
 from branchmem.capture.effects import Effects, is_unexamined
@@ -49,7 +50,34 @@ _ERASE_WAIT = 60.0  # seconds
 # Edits of an overlong turn that its next part is anchored with too.
 _CARRIED = 200
 _UNREADABLE = (ValueError, PermissionError, IsADirectoryError)
-_REQUIRED = {"kind": str, "time": float, "contentSessionId": str, "cwd": str}
+
+
+class _Location(Struct):
+    cwd: str
+    project: str | None = None
+    worktree: str | None = None
+    repository: str | None = None
+    branch: str | None = None
+    commit_sha: str | None = None
+
+
+class _Elsewhere(_Location, kw_only=True):
+    ran_here: bool
+
+
+class _Event(_Location, kw_only=True, rename={"session": "contentSessionId", "agent": "agentId"}):
+    """The fields that are read before a turn is sealed, and can be set aside by itself."""
+
+    kind: str
+    time: float
+    session: str
+    agent: str | None = None
+    tool_name: str = ""
+    command: str = ""
+    seconds: float | None = None
+    read: list[str] = []
+    edits: dict[str, object] = {}
+    elsewhere: list[_Elsewhere] = []
 
 
 @dataclass
@@ -125,15 +153,10 @@ def read(file: SpoolFile, folder: str = SPOOL) -> Turn:
 def events_in(content: object) -> list[Event]:
     """The events in a file's JSON: itself, or those gathered in it."""
     events = content.get("events", [content]) if isinstance(content, dict) else None
-    if not events or not isinstance(events, list) or not all(map(_is_event, events)):
-        raise ValueError("this is not an event")
-    return list(map(upgrade, events))
-
-
-def _is_event(event: object) -> bool:
-    return isinstance(event, dict) and all(
-        isinstance(event.get(name), kind) for name, kind in _REQUIRED.items()
-    )
+    with suppress(ValidationError):
+        if events and convert(events, list[_Event]):
+            return list(map(upgrade, events))
+    raise ValueError("this is not an event")
 
 
 def _seal_session(sources: list[SpoolFile], effects: Effects) -> None:
@@ -185,9 +208,9 @@ def _release(turn: Turn) -> None:
 
 def _last_turn(file: SpoolFile) -> Turn | None:
     """The last sealed turn of a file's session."""
-    with suppress(OSError, ValueError, LookupError):
-        content = spool.read(_last_turn_name(file), LAST_TURNS)
-        return Turn(SpoolFile(content["file"]), events_in(content), went_on=True)
+    with suppress(OSError, ValueError):
+        events = events_in(content := spool.read(_last_turn_name(file), LAST_TURNS))
+        return Turn(SpoolFile(str(content.get("file"))), events, went_on=True)
     return None
 
 
@@ -294,9 +317,8 @@ def _erase_in(
         return 0  # a hook has just renamed it
     kept = [event for event in events if not chosen(event)]
     if len(kept) < len(events) and folder in (SPOOL, SET_ASIDE):
-        spool.exclude(
-            events[0]["contentSessionId"]
-        )  # the store has no record that it was forgotten
+        # The store has no record that it was forgotten.
+        spool.exclude(events[0]["contentSessionId"])
     if not kept:
         spool.remove(name, folder)
     elif len(kept) < len(events):

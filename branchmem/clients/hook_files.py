@@ -7,6 +7,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -16,8 +17,7 @@ from branchmem.clients.jsonc import Document, Keys
 LAUNCH = "from branchmem.cli.launch import main; main()"
 # As we write it, or as a person would by hand. Beside each other they would capture twice.
 _OURS = re.compile(
-    rf".*{re.escape(LAUNCH)}.* hook \w+( \|\| exit [01])?"
-    r"|[^;&|]*\bbranchmem(\.exe)?['\"]? hook \w+"
+    rf"(.*{re.escape(LAUNCH)}.*|[^;&|]*\bbranchmem(\.exe)?['\"]?) hook \w+( \|\| exit [01])?"
 )
 _COMMAND = re.compile(r'const COMMAND = \[("(?:[^"\\]|\\.)*").*')
 
@@ -104,8 +104,10 @@ class Plugin:
         return ""
 
     def programs(self, text: str) -> list[str]:
-        found = _COMMAND.search(text)
-        return [json.loads(found[1]) if found else "branchmem"] if text else []
+        with suppress(ValueError):
+            if found := _COMMAND.search(text):
+                return [json.loads(found[1])]
+        return ["branchmem"] if text else []
 
     def obstacles(self, text: str) -> Iterator[str]:
         yield from ()
@@ -136,8 +138,8 @@ def _ours(document: Document) -> list[Keys]:
     for event, entries in (document.get(("hooks",), dict) or {}).items():
         for number, entry in _objects_in(entries):
             found.append((("hooks", event, number), entry))
-            for place, hook in _objects_in(entry.get("hooks")):
-                found.append((("hooks", event, number, "hooks", place), hook))
+            for index, hook in _objects_in(entry.get("hooks")):
+                found.append((("hooks", event, number, "hooks", index), hook))
     return [keys for keys, hook in found if _OURS.fullmatch(str(hook.get("command")).strip())]
 
 

@@ -161,6 +161,8 @@ class Document:
         except json.JSONDecodeError as error:
             cause = f"it is not JSON at line {error.lineno}, column {error.colno} ({error.msg})"
             raise unusable(self.path, cause) from error
+        except (ValueError, RecursionError) as error:
+            raise unusable(self.path, "it is nested too deep, or has a number too long") from error
         self._expect(self._value, dict, ())
 
     def _expect(self, value: object, kind: type, keys: Keys) -> None:

@@ -12,6 +12,7 @@ from branchmem.clients import CHORE, PROMPT, STOP, WITH_TRANSCRIPTS
 from branchmem.clients.transcripts import find
 from branchmem.core.errors import InputError
 from tests.capture.backfill.past import PLACES, lay_out
+from tests.support.damage import ODD
 
 SHOP = Path("/home/dev/shop")
 TIME = "2024-01-02T10:00:00.000Z"
@@ -87,22 +88,7 @@ def test_no_value_in_any_field_stops_the_reading(client):
     path, chance = lay_out(client, SHOP), random.Random(7)
     text = path.read_text("utf-8")
     deep = json.loads("[" * 500 + "]" * 500)
-    odd = [
-        None,
-        True,
-        -1,
-        1e999,
-        10**400,
-        "",
-        "\0",
-        "\ud800",
-        [],
-        [None],
-        [{}],
-        {},
-        {"a": []},
-        deep,
-    ]
+    odd = [*ODD, deep]
 
     def spoil(value):
         if chance.random() < 0.03:

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 import pytest
 
 from branchmem.sync import mirror
+from tests.support.damage import mutated
 from tests.support.repos import Repo
 from tests.sync.people import Person, files_of, refs_of, write_ref
 
@@ -171,20 +172,6 @@ def test_projects_that_share_a_private_repository_stay_apart(dev, kim, tmp_path,
         person.store(title)
         person.syncs(private)
     assert kim.syncs(private).other_projects == 1 and kim.sees() == "Shop's"
-
-
-def mutated(value, chance):
-    """A JSON value with one part, chosen at random, replaced or removed."""
-    if isinstance(value, (dict, list)) and value and chance.random() < 0.85:
-        key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
-        value = value.copy()
-        if chance.random() < 0.15:
-            del value[key]
-        else:
-            value[key] = mutated(value[key], chance)
-        return value
-    odd = [None, True, -1, 2**63, 1e308, "", " ", "\0", "\ud800", "-h", "x" * 600, "0" * 40, "//"]
-    return chance.choice([*odd, [], {}, ["\0"], [[]], "0001-01-01T00:00+23:00", "everywhere"])
 
 
 def test_no_mutation_of_a_ref_fails_a_sync_or_a_later_read(url, dev, kim, origin):

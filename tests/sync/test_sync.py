@@ -265,7 +265,9 @@ def test_three_homes_converge_after_any_order_of_changes_and_syncs(
                 title[old.narrative] = memory.edit(old.id, new).title
             else:
                 writer[new], title[new] = person, new
-                if action == "edit" and old:
+                # A second edit of a teammate's would change the first one's correction.
+                corrected = {each.supersedes for each in there if not each.writer}
+                if action == "edit" and old and old.id not in corrected:
                     memory.edit(old.id, new, new)
                 else:
                     old = old if action == "correct" else None

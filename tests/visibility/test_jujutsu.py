@@ -1,11 +1,15 @@
 """The real Jujutsu, in a repository that it shares with git."""
 
 import os
+import random
 import shutil
 import subprocess
 
 import pytest
 
+from branchmem.git.jujutsu import read_jujutsu
+from branchmem.git.repository import Repository
+from tests.support.damage import garbled
 from tests.support.stories import opened, sees, store
 
 pytestmark = pytest.mark.slow
@@ -151,6 +155,21 @@ def test_a_merge_that_is_being_edited_has_the_observations_of_both_parents(repo,
         jj("new main")
     jj("new subject(Ax) subject(Bx)")
     assert sees(repo) == "A B"
+
+
+def test_damaged_files_of_jujutsus_give_its_working_copy_or_nothing(repo, jj):
+    jj("new")
+    repository, chance = Repository.locate(repo.path), random.Random(7)
+    found = set()
+    files = [repo.path / ".jj/working_copy/checkout", *repo.path.glob(".jj/repo/op_store/*/*")]
+    for path in sorted(files):
+        whole = path.read_bytes()
+        for _ in range(20):
+            path.write_bytes(garbled(whole, chance))
+            jujutsu = read_jujutsu(repository)
+            found.add(jujutsu and jujutsu.working_copy.sha)
+        path.write_bytes(whole)
+    assert found == {None, read_jujutsu(repository).working_copy.sha}
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff" * 20, b"\x12\x7fshort"])
