@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from branchmem.cli import render
 from branchmem.clients import NAMES
 from branchmem.core.errors import BranchmemError
 from branchmem.core.text import counted, printable
@@ -89,7 +90,7 @@ def _offer_backfill() -> None:
         found = f"Your agents have kept {counted(number, 'past session')} of this project."
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             click.echo(f"{found} `branchmem backfill` adds them to its memory.")
-        elif click.confirm(f"{found} Add them to its memory (`branchmem backfill`)?"):
+        elif render.agrees(f"{found} Add them to its memory (`branchmem backfill`)?"):
             click.get_current_context().invoke(backfill)
 
 

@@ -71,12 +71,7 @@ def _confirm(memory: Memory, planned: Forgotten) -> None:
     question = f"Erase {_amount(planned)} for good?"
     if not planned.ids:
         question = "No stored observation matches. Erase any waiting events that do?"
-    try:
-        agreed = click.confirm(question, err=True)
-    except click.Abort:
-        click.echo(err=True)
-        agreed = False
-    if not agreed:
+    if not render.agrees(question):
         raise click.ClickException("nothing was erased; answer y, or pass --yes")
 
 

@@ -30,6 +30,15 @@ def note(message: str) -> None:
     click.secho(one_line(message), dim=True, err=True)
 
 
+def agrees(question: str) -> bool:
+    """The person's answer. Ctrl+C and the end of input are a no, and not an error."""
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        click.echo(err=True)
+        return False
+
+
 def note_hidden(hidden: int, where: str, noun: str = "observation") -> None:
     them = "it" if hidden == 1 else "them"
     note(f"{counted(hidden, noun)} hidden, {where}; --all shows {them}.")

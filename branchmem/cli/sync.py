@@ -66,11 +66,7 @@ def _ask(offer: Offer) -> bool:
         "Anyone who can fetch there can read what goes: everyone, if the repository is public.",
     ]
     click.echo("\n".join(lines), err=True)
-    try:
-        return click.confirm("Send?", err=True)
-    except click.Abort:
-        click.echo(err=True)
-        return False
+    return render.agrees("Send?")
 
 
 def _describe(synced: Synced) -> list[str]:

@@ -205,3 +205,16 @@ def test_consent_is_for_one_store_and_one_destination(dev, origin, tmp_path):
     dev.env["BRANCHMEM_DATABASE_URL"] = f"sqlite:///{tmp_path / 'other.db'}"
     with pytest.raises(InputError, match="nothing was sent"):
         dev.sync("origin")
+
+
+def test_editing_a_teammates_says_so_and_a_second_edit_changes_my_correction(dev, kim):
+    dev.store("Ten")
+    dev.syncs()
+    kim.syncs()
+    ten = kim.find("Ten").id
+    kim.edit(ten, "Twenty")
+    said = kim.run("edit", ten, "--title", "Thirty").stderr
+    assert f"not changed. Your correction, {kim.find('Thirty').id}, supersedes it" in said
+    kim.sync()
+    dev.sync()
+    assert (kim.sees(), dev.sees(), dev.sees(all=True)) == ("Thirty", "Thirty", "Ten Thirty")

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from branchmem import projects
-from branchmem.capture import follow_ups, log, spool, switch
+from branchmem.capture import follow_ups, log, sessions, spool, switch
 from branchmem.capture.backfill.anchors import Anchors
 from branchmem.capture.backfill.folders import Folders, without_strangers
 from branchmem.capture.backfill.history import PastHistory
@@ -58,7 +58,7 @@ class Backfilled:
 
 
 def count_sessions(cwd: str) -> int | None:
-    """The number of a clone's sessions that were written since its last whole backfill.
+    """The number of a clone's sessions since its last whole backfill that no hook has seen.
 
     Outside git it is None if there are any at all. It needs no store, and reads little.
     """
@@ -69,7 +69,8 @@ def count_sessions(cwd: str) -> int | None:
         return None if found else 0
     is_off = switch.is_off({"cwd": cwd, "repository": switch.project_folder(cwd)})
     since = _mark(cwd).stat().st_mtime if _mark(cwd).exists() else 0
-    return 0 if is_off else sum(folders.holds(t.cwd) and t.written > since for t in found)
+    new = (each for each in found if folders.holds(each.cwd) and each.written > since)
+    return 0 if is_off else sum(not sessions.peek(each.session).place for each in new)
 
 
 def _mark(cwd: str) -> Path:
@@ -171,8 +172,8 @@ class _Backfill:
                 new = self._distil(turn, captured_of(turn.events[0]["contentSessionId"]))
                 pieces += (replace(each, calls=[], key=turn.uid + each.key) for each in new)
         if is_read:
-            sessions, client = self._report.sessions, transcript.client.name
-            sessions[client] = sessions.get(client, 0) + 1
+            read, client = self._report.sessions, transcript.client.name
+            read[client] = read.get(client, 0) + 1
         pieces = self._without_copies(pieces)
         drafts = anchors.drafts(pieces, made)
         both = [(p, replace(d, uid=p.key)) for p, d in zip(pieces, drafts, strict=True)]

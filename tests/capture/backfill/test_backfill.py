@@ -1,5 +1,6 @@
 """What a backfill stores, what it leaves out, and what it says."""
 
+import json
 import os
 import pty
 import subprocess
@@ -174,6 +175,13 @@ def test_install_does_not_offer_what_was_backfilled(past):
     assert "backfill" not in run(past, "install", "claude").stdout
 
 
+def test_install_does_not_offer_what_the_hooks_have_seen(past):
+    past.session("s1").finds("Prices"), past.session("s2").finds("Coupons")
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s2", "cwd": str(past.path)}
+    run(past, "hook", "claude", stdin=json.dumps({**event, "prompt": "And coupons?"}))
+    assert "1 past session of" in run(past, "install", "claude").stdout
+
+
 def test_install_counts_past_sessions_and_offers_them(past, tmp_path):
     past.session().finds("Prices"), past.session("s2").finds("Coupons")
     Past(tmp_path / "other").session("s3").finds("Ledgers")
@@ -181,8 +189,9 @@ def test_install_counts_past_sessions_and_offers_them(past, tmp_path):
     assert "`branchmem backfill` in it" in run(tmp_path, "install", "claude").stdout
     assert past.shown() == []
     person, terminal = pty.openpty()
-    os.write(person, b"y\n")
     streams = {"stdin": terminal, "stdout": terminal}
-    subprocess.run([*BRANCHMEM, "install", "claude"], cwd=past.path, check=True, **streams)
+    for answer in b"\x04", b"y\n":  # the end of input is a no, and the install has succeeded
+        os.write(person, answer)
+        subprocess.run([*BRANCHMEM, "install", "claude"], cwd=past.path, check=True, **streams)
     os.close(person), os.close(terminal)
     assert past.shown() == ["Prices", "Coupons"]
