@@ -104,7 +104,7 @@ class Effects:
         by_worktree: dict[tuple[str, str], list[_Command]] = defaultdict(list)
         for event in (event for event in events if event.get("edits") and event.get("worktree")):
             by_worktree[event["worktree"], event["repository"]] += ()
-        for command in (command for places in commands.values() for command in places):
+        for command in (command for seen_from in commands.values() for command in seen_from):
             if command.event.get("worktree") and command.may_write:
                 by_worktree[command.event["worktree"], command.event["repository"]].append(command)
         for key, own in by_worktree.items():
@@ -186,8 +186,8 @@ def _commands_in(events: list[Event]) -> dict[int, list[_Command]]:
             event["commits"] = []
             is_timed, since = since is not None, since or event["time"] - _FIRST_CALL
             commands[index] = [_Command(event, since, is_timed)]
-            for place in event.pop("elsewhere", ()):
-                copy = event | place | {"edits": {}, "commits": [], "read": []}
+            for location in event.pop("elsewhere", ()):
+                copy = event | location | {"edits": {}, "commits": [], "read": []}
                 commands[index].append(_Command(copy, since, copy.pop("ran_here") and is_timed))
     return commands
 

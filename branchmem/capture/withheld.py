@@ -117,11 +117,8 @@ def _secrets_in_mask(removed: str, rest: str) -> list[str]:
         return re.findall("[A-Za-z0-9+/]{16,}", removed)
     if not removed.startswith("<"):
         # A word that also stands unmasked in the same text is an ordinary one.
-        return (
-            [removed]
-            if _could_be_password(removed) and not (removed.isalpha() and removed in rest)
-            else []
-        )
+        is_ordinary = removed.isalpha() and removed in rest
+        return [removed] if _could_be_password(removed) and not is_ordinary else []
     inside = re.sub("(?i)</?private[^<>]*>", "\n", removed)
     # Of a private sentence, the names and numbers are what an answer would repeat.
     names = re.findall(r"\w*[0-9@_](?:[\w@.,-]*\w)?|(?<=\w )[A-Z]\w+", inside[:_LONGEST])

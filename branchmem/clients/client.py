@@ -262,6 +262,11 @@ def command_line(fields: Payload) -> str:
     return command if isinstance(command, str) else ""
 
 
+def hunk_lines(diff: str) -> list[str]:
+    """The lines of one file's diff, from the first that its first hunk shows."""
+    return diff.partition("\n@@")[2].split("\n")[1:]
+
+
 def without_added_blocks(text: str) -> str:
     """`text` without the tagged blocks that a client or an editor put in it."""
     marks = [*filter(text.__contains__, _ADDED)] if "<" in text else []

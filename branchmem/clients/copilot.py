@@ -31,6 +31,7 @@ from branchmem.clients import (
 from branchmem.clients.client import (
     Client,
     command_line,
+    hunk_lines,
     last_lines,
     object_or_empty,
     parse_object,
@@ -138,11 +139,11 @@ class Copilot(Client):
             kind, data = record.get("type"), object_or_empty(record.get("data"))
             agent = text_in(record, "agentId") or text_in(data, "parentToolCallId") or None
             if kind in ("session.start", "session.resume", "session.context_changed") and not agent:
-                place = object_or_empty(data.get("context")) or data
+                context = object_or_empty(data.get("context")) or data
                 transcript.session = text_in(data, "sessionId") or transcript.session
-                transcript.cwd = text_in(place, "cwd") or transcript.cwd
-                transcript.branch = text_in(place, "branch")
-                transcript.commit = text_in(place, "headCommit")
+                transcript.cwd = text_in(context, "cwd") or transcript.cwd
+                transcript.branch = text_in(context, "branch")
+                transcript.commit = text_in(context, "headCommit")
                 yield transcript.event(START)
             elif kind == "tool.execution_start":
                 calls[text_in(data, "toolCallId")] = data, transcript.time
@@ -187,9 +188,9 @@ def _read_call(transcript: Transcript, start: Payload, began: float, end: Payloa
     if name == "task" and not failed and object_or_empty(given).get("mode") != "background":
         return transcript.answer_of_subagent(output, text_in(object_or_empty(given), "agent_type"))
     event = transcript.call(name, given, output, failed=failed, began=began)
-    diff = text_in(object_or_empty(end.get("result")), "detailedContent").partition("\n@@")[2]
-    if event.call and len(event.call.changes) == 1 and diff:
-        event.call.changes = [Change.from_diff(event.call.changes[0].path, diff.split("\n")[1:])]
+    lines = hunk_lines(text_in(object_or_empty(end.get("result")), "detailedContent"))
+    if event.call and len(event.call.changes) == 1 and lines:
+        event.call.changes = [Change.from_diff(event.call.changes[0].path, lines)]
     return event
 
 
@@ -207,12 +208,10 @@ def _transcript_until(stop: Payload) -> list[bytes]:
 def _last_answer(lines: list[bytes]) -> str:
     """The main agent's last message in this turn, which its Stop event lacks."""
     for record in map(parse_object, reversed(lines)):
-        if not record.get("agentId") and record.get("type") in (
-            "user.message",
-            "assistant.message",
-        ):
+        kind = record.get("type")
+        if kind in ("user.message", "assistant.message") and not record.get("agentId"):
             said = text_in(object_or_empty(record.get("data")), "content")
-            return said if record["type"] == "assistant.message" else ""
+            return said if kind == "assistant.message" else ""
     return ""
 
 

@@ -128,9 +128,8 @@ class Gemini(Client):
             if not transcript.session:
                 _begin(transcript, record)
             yield transcript.event(START)
-            for message in objects_in(object_or_empty(record.get("$set")).get("messages")) or [
-                record
-            ]:
+            messages = objects_in(object_or_empty(record.get("$set")).get("messages"))
+            for message in messages or [record]:
                 yield from _read_message(transcript, message, seen)
 
     def read_prompt(self, event: Event, prompt: str) -> None:

@@ -27,6 +27,7 @@ from branchmem.clients import (
 )
 from branchmem.clients.client import (
     Client,
+    hunk_lines,
     object_or_empty,
     objects_in,
     required,
@@ -138,8 +139,8 @@ class OpenCode(Client):
             call.status = FAILED if status else SUCCEEDED
         elif call.action == EDIT and not call.paths:
             call.changes = read_patch(text_in(fields, "patchText"))
-        elif call.action == EDIT and (hunks := text_in(details, "diff").partition("\n@@")[2]):
-            call.changes = [Change.from_diff(call.paths[0], hunks.split("\n")[1:])]
+        elif call.action == EDIT and (lines := hunk_lines(text_in(details, "diff"))):
+            call.changes = [Change.from_diff(call.paths[0], lines)]
         elif call.action == EDIT and details.get("exists") is False:
             call.changes[0].before = ""
         elif call.action == QUESTION and isinstance(answers := details.get("answers"), list):

@@ -68,8 +68,8 @@ class Transcript:
         # Python 3.10 reads neither "Z" nor nanoseconds.
         written = re.sub(r"Z$|(?<=\.\d{6})\d+", "", text_in(record, "timestamp", "startTime"))
         with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(written)
-            seconds = moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+            time = datetime.fromisoformat(written)
+            seconds = time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()
             self.time = seconds if 0 < seconds < now() + DAY else self.time
 
     def event(self, kind: str, text: str = "") -> Event:

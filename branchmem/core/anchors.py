@@ -72,7 +72,7 @@ class Origin:
         return made_up_id(self.clone, self.worktree, self.time, self.millisecond, sums)
 
     @property
-    def moment(self) -> float:
+    def recorded(self) -> float:
         """The end of the millisecond in which it was recorded."""
         return self.time + (self.millisecond + 1) / 1000
 

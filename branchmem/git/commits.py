@@ -90,6 +90,11 @@ def read_each(repository: Repository, shas: Collection[str]) -> dict[str, Commit
     return read_commits(repository, shas, (), _EACH)
 
 
+def present(repository: Repository, shas: Collection[str]) -> set[str]:
+    """The ids among `shas` of the commits that this clone has."""
+    return set(list_commits(repository, shas, (), "--no-walk"))
+
+
 def list_commits(
     repository: Repository, tips: Collection[str], without: Iterable[str] = (), *options: str
 ) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from branchmem.core import limits
 from branchmem.git import runner
 from branchmem.git.ancestry import closure
-from branchmem.git.commits import list_commits
+from branchmem.git.commits import present
 from branchmem.git.fingerprints import Change, FileChange, Patch
 from branchmem.git.repository import Repository
 from branchmem.git.runner import CUT_SHORT
@@ -25,6 +25,7 @@ _SMALL_FILES_PATCH = ("-c", f"core.bigFileThreshold={limits.SMALL_FILE}", *_PATC
 _BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
 _MOST_FAILURES = 20
 _WORTH_SAVING = 100  # files
+_LARGEST_RENAME = 25  # deleted times added files
 
 
 class Diffs:
@@ -63,11 +64,11 @@ class Diffs:
         """
         files = self.files(pairs)
         unread = dict.fromkeys(pair for pair in files if pair not in self._changes)
-        places = {pair: place for place, pair in enumerate(files)}
+        order = {pair: number for number, pair in enumerate(files)}
         kept = [pair for pair in reversed(files) if pair not in unread]
         readable = [pair for pair in unread if 0 < len(files[pair]) <= limits.MOST_FILES]
         for pair, patch in self._patches(readable, files):
-            while kept and places[kept[-1]] < places[pair]:
+            while kept and order[kept[-1]] < order[pair]:
                 yield kept[-1], self._changes[kept.pop()]
             del unread[pair]
             change = Change(files[pair], _parse_patch(patch, files[pair]))
@@ -130,7 +131,7 @@ class Diffs:
 
     def _note_failure(self, pair: Pair, complaint: bytes, *, of_contents: bool) -> None:
         if b"promisor" not in complaint:
-            self.has_failed |= len(list_commits(self._repository, pair, (), "--no-walk")) == 2
+            self.has_failed |= len(present(self._repository, pair)) == 2
         # A partial clone lacks many blobs, and each would end another process.
         if of_contents and self._present_blobs is None:
             listing = ("--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
@@ -153,9 +154,6 @@ def _parse_patch(output: bytes, files: Sequence[FileChange]) -> dict[str, Patch]
         if b"\nBinary files " not in section and (blobs := _BLOBS.search(section))
     }
     return {f.path: patch for f in files if (patch := by_blobs.get((f.old_blob, f.new_blob)))}
-
-
-_LARGEST_RENAME = 25  # deleted times added files
 
 
 class EarlierNames:

@@ -15,6 +15,10 @@ from branchmem.git.runner import CUT_SHORT
 _HEADER = re.compile(rb"([0-9a-f]+) (\w+) (\d+)")
 _AT_ONCE = 1_000  # objects
 _NO_OBJECT = "0" * 40
+_HEX = re.compile("[0-9a-fA-F]{4,64}")
+_MODES = (b"100644", b"100755", b"100664", b"120000", b"40000", b"160000")
+
+ABSENT = b""  # in the place of an object's id
 
 
 class GitObject(NamedTuple):
@@ -69,9 +73,6 @@ def _as_line(repository: Repository, name: str) -> str:
     return _NO_OBJECT if found.returncode else runner.decode(found.stdout).strip()
 
 
-_HEX = re.compile("[0-9a-fA-F]{4,64}")
-
-
 def full_commit_ids(repository: Repository, ids: Iterable[str]) -> dict[str, str]:
     """The full id for each whole or abbreviated one that names a commit in this clone."""
     asked = sorted(set(filter(_HEX.fullmatch, ids)))
@@ -99,11 +100,6 @@ def read_blobs(repository: Repository, names: Iterable[str]) -> dict[str, bytes]
             contents[name] = blob.content
             room -= len(blob.content)
     return contents
-
-
-ABSENT = b""
-
-_MODES = (b"100644", b"100755", b"100664", b"120000", b"40000", b"160000")
 
 
 def read_versions(

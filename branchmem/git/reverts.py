@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from branchmem.git import runner
 from branchmem.git.commits import list_commits, read_each
+from branchmem.git.pull_requests import landing_of
 from branchmem.git.repository import Repository
 
 # Each revert, with the commits that it undoes.
@@ -22,7 +23,6 @@ _COMMIT = re.compile(
 _PULL_REQUEST = re.compile(
     r"^Reverts [\w.-]+/[\w.-]+#(\d+)|\ARevert \".*\(#(\d+)\)\"", re.MULTILINE
 )
-_PULL_REQUEST_REACH = 500  # first parents
 _NEARBY = 0.3  # seconds
 
 
@@ -77,17 +77,7 @@ def _undone_by(repository: Repository, revert: str, message: str) -> list[str]:
         else:
             undone.append(named)
     if not undone and (request := _PULL_REQUEST.search(message)):
-        return _pull_request(repository, revert, request[1] or request[2])
+        landing = landing_of(repository, request[1] or request[2], revert)
+        if landing and landing != revert:  # a squash, or a merge and all that it brought
+            return list_commits(repository, [landing], [f"{landing}^"])
     return undone
-
-
-def _pull_request(repository: Repository, revert: str, number: str) -> list[str]:
-    """The squash that landed a pull request before `revert`, or its merge and all that brought."""
-    options = ("--first-parent", f"--max-count={_PULL_REQUEST_REACH}", "--no-commit-header")
-    subjects = repository.git("rev-list", *options, "--format=%H %s", revert, "--")
-    landing = re.search(
-        rf"^(\w+) (?:Merge pull request #{number} .*|.*\(#{number}\))$", subjects, re.M
-    )
-    if landing is None or landing[1] == revert:
-        return []
-    return list_commits(repository, [landing[1]], [f"{landing[1]}^"])

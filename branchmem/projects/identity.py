@@ -19,7 +19,7 @@ from branchmem.core.drafts import storable
 from branchmem.core.errors import GitError, StoreError
 from branchmem.core.machine import machine_id
 from branchmem.git import origins
-from branchmem.git.commits import list_commits, read_commits
+from branchmem.git.commits import present, read_commits
 from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects
@@ -130,10 +130,10 @@ def _describe(connection: Connection, repository: Repository, *, find_root: bool
     known = projects.find_clone(connection, clone_id)
     # Without a stable id, a new clone can have the id of one that was deleted.
     if known and known.root and not repository.created:
-        known = known if _present(repository, [known.root]) else None
+        known = known if present(repository, [known.root]) else None
     root = known and known.root
     if not (root or repository.is_shallow) and (
-        known or find_root or _present(repository, projects.roots(connection))
+        known or find_root or present(repository, projects.roots(connection))
     ):
         root = origins.root_commit(repository)
     path = storable(str(repository.clone_folder))
@@ -163,7 +163,7 @@ def _project_to_join(
     related = {id_ for id_, theirs in known.items() if clone.root in _roots(theirs)}
     # Where one of two clones is shallow, their oldest commits differ.
     shallow = projects.keys_of_kind(connection, "shallow")
-    related.update(shallow[commit] for commit in _present(repository, shallow))
+    related.update(shallow[commit] for commit in present(repository, shallow))
     if repository.is_shallow:
         related.update(_by_anchors(connection, repository))
     if not related:
@@ -251,10 +251,6 @@ def _record(connection: Connection, repository: Repository, clone: Clone) -> Non
 
 def _not_created(connection: Connection, folder: Path) -> ProjectRef:
     return ProjectRef(NO_PROJECT, projects.free_name(connection, _name_for(folder)), "")
-
-
-def _present(repository: Repository, commits: Collection[str]) -> list[str]:
-    return list_commits(repository, commits, (), "--no-walk")
 
 
 def _roots(clones: Iterable[Clone]) -> set[str]:

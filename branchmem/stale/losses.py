@@ -11,14 +11,13 @@ from branchmem.core.edits import line_hashes
 from branchmem.core.parts import DECISION
 from branchmem.core.text import one_line
 from branchmem.git.objects import read_versions
-from branchmem.stale.names import has_name, names_in
 from branchmem.stale.snapshot import Snapshot
-from branchmem.stale.subjects import Subject, Work, read_texts
+from branchmem.stale.subjects import Subject, Work, has_name, names_in, read_texts
 from branchmem.visibility.rule import Facts
 
 
 class Loss(NamedTuple):
-    """What is gone. So that it holds no text, `file` and `name` are places in the observation."""
+    """What is gone. So that it holds no text, `file` and `name` are positions in its lists."""
 
     kind: Literal["lines", "name", "file", "revert"]
     file: int = 0

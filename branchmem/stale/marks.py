@@ -98,8 +98,8 @@ class Marks:
         return {grounds: results[grounds] for grounds, results in known if grounds in results}
 
     def _results_of(self, work: Work) -> _Losses:
-        number, place = divmod(work.observation.id, _PER_FILE)
-        known = number in self._results and self._results[number][place]
+        number, index = divmod(work.observation.id, _PER_FILE)
+        known = number in self._results and self._results[number][index]
         return _decode(known) if known else {}
 
     def _judge(self, works: Mapping[str, Work], facts: Facts, snapshot: Snapshot) -> _Losses:
@@ -111,8 +111,8 @@ class Marks:
         losses = losses_of(dated, subjects_of(self.repository, dated), facts, snapshot)
         for (grounds, work), loss in zip(works.items(), losses, strict=True):
             newest = [*self._results_of(work).items(), (grounds, loss)][-_VERSIONS:]
-            number, place = divmod(work.observation.id, _PER_FILE)
-            self._results[number][place] = msgspec.json.encode(dict(newest)).decode()
+            number, index = divmod(work.observation.id, _PER_FILE)
+            self._results[number][index] = msgspec.json.encode(dict(newest)).decode()
         for number in _file_numbers(works):
             self._cache(number).save(self._results[number])
         return dict(zip(works, losses, strict=True))
@@ -130,8 +130,8 @@ def _grounds(work: Work, facts: Facts, snapshot: Snapshot) -> str | None:
         return None
     now = [snapshot.tree.get(snapshot.path_now(path) or "") for path in work.paths]
     words = (o.id, o.type, o.title, o.narrative, o.created_at)
-    place = (work.paths, work.modified, work.commit, work.holder, work.edits is None)
-    encoded = msgspec.msgpack.encode((words, place, now, revert, snapshot.depth))
+    subject = (work.paths, work.modified, work.commit, work.holder, work.edits is None)
+    encoded = msgspec.msgpack.encode((words, subject, now, revert, snapshot.depth))
     return blake2b(encoded, digest_size=6).hexdigest()
 
 

@@ -79,10 +79,10 @@ class Snapshot:
         """Each commit that is still undone, with the revert that undid it."""
         return still_undone(self.reverts)
 
-    def commit_at(self, moment: datetime) -> str:
+    def commit_at(self, when: datetime) -> str:
         """The commit that this branch was at, at that time, or the oldest that is looked at."""
         line = self._first_parents
-        return next((commit for time, commit in line if time <= moment.timestamp()), line[-1][1])
+        return next((commit for time, commit in line if time <= when.timestamp()), line[-1][1])
 
     @cached_property
     def _first_parents(self) -> list[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """Works out what an observation is about: its subject.
 
-That is its files, as they were at its commit, and the lines that its work wrote there.
+That is its files, as they were at its commit, the lines that its work wrote there, and the names
+of code that it mentions.
 """
 
 from __future__ import annotations
@@ -21,7 +22,13 @@ from branchmem.store.read import Stored
 from branchmem.visibility.rule import Facts
 
 _MOST_FILES = 40  # that an observation read, and that it changed
+_MOST_NAMES, _LONGEST_TEXT = 20, 4_000
+
 _LETTER = re.compile(r"\w")
+_QUOTED = re.compile(r"`([^`\s/]{3,100})`")
+_IDENTIFIER = re.compile(r"[^\W\d]\w{2,}")
+# A word that only code would spell so: snake_case, camelCase or a call.
+_CODE = re.compile(r"(?<![\w/-])(?=\w*(?:[^\W_]_+[^\W_]|[a-z][A-Z][a-z]|\w\(\)))(\w{3,})\b(?!/)")
 
 
 class Work(NamedTuple):
@@ -162,3 +169,22 @@ def read_texts(repository: Repository, names: Sequence[str]) -> Iterator[str | N
     """The text of each blob, or None where it is binary, too large or not in this clone."""
     for kind, _, content in read_objects(repository, names):
         yield content.decode(errors="replace") if kind == b"blob" and b"\0" not in content else None
+
+
+def names_in(observation: Observation, *, title_only: bool = False) -> list[str]:
+    """The names in an observation, those of its title first."""
+    texts = [observation.headline, "" if title_only else (observation.narrative or "")]
+    found = (
+        name
+        for text in (text[:_LONGEST_TEXT] for text in texts)
+        for name in (*_IDENTIFIER.findall(" ".join(_QUOTED.findall(text))), *_CODE.findall(text))
+    )
+    return list(dict.fromkeys(found))[:_MOST_NAMES]
+
+
+def has_name(text: str, name: str) -> bool:
+    """True if `text` has `name` as a whole word."""
+    at = text.find(name)
+    while at >= 0 and ((at and _LETTER.match(text, at - 1)) or _LETTER.match(text, at + len(name))):
+        at = text.find(name, at + 1)
+    return at >= 0

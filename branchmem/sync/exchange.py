@@ -183,8 +183,8 @@ class Exchange:
             name += f" of {manifest.author}" if manifest.author else ""
             if writer != self._state.writer and not self._manifest.is_same_project(manifest):
                 return {writer: None}
-            place = (self._checkout.database, self._project.id, self._remote.key)
-            self._counts += receive(*place, mirror, writer, manifest.author, commit, files)
+            into = (self._checkout.database, self._project.id, self._remote.key)
+            self._counts += receive(*into, mirror, writer, manifest.author, commit, files)
         except NewerFormatError as error:
             return {writer: f"{name} was skipped: it {error}"}
         except InputError as error:

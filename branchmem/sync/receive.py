@@ -32,7 +32,7 @@ from branchmem.sync.format import (
 )
 from branchmem.sync.mirror import File, Mirror
 from branchmem.transfer.batches import Batches
-from branchmem.transfer.format import Entry, Extras, parse_line, record
+from branchmem.transfer.format import Extras, Incoming, parse_line, record
 
 # Stands for the files of a writer whose observations came by way of an export.
 _IMPORTED = "imported"
@@ -143,32 +143,32 @@ class _Reader:
         return Counter(received=self._batches.added.total(), changed=self._changed)
 
     def _take_lines(self, file: SharedFile, content: bytes) -> SharedFile:
-        entries, checksums = {}, {}
+        items, checksums = {}, {}
         for number, line in enumerate(content.split(b"\n"), 1):
             if line.strip():
-                entry = self._entry(number, line)
-                uid = entry.draft.uid or ""
-                entries[uid], checksums[uid] = entry, zlib.crc32(line)
+                item = self._item(number, line)
+                uid = item.draft.uid or ""
+                items[uid], checksums[uid] = item, zlib.crc32(line)
 
-        owners = sharing.owners(self._connection, self._project_id, entries)
-        unwanted = forgotten.among(self._connection, entries.keys() - owners.keys())
+        owners = sharing.owners(self._connection, self._project_id, items)
+        unwanted = forgotten.among(self._connection, items.keys() - owners.keys())
         changed = {}
-        for uid, entry in entries.items():
+        for uid, item in items.items():
             if uid not in owners:
                 if uid not in unwanted:
-                    self._batches.add(self._project_id, entry)
+                    self._batches.add(self._project_id, item)
             elif owners[uid].writer == self._writer and checksums[uid] != self._checksums.get(uid):
-                changed[owners[uid].id] = entry
+                changed[owners[uid].id] = item
         self._overwrite(changed)
 
-        drafts = [entry.draft for entry in entries.values()]
+        drafts = [item.draft for item in items.values()]
         commits = {draft.anchor.commit if draft.anchor else draft.commit_sha for draft in drafts}
-        promoted = [uid for uid, entry in entries.items() if entry.extras.promotion]
+        promoted = [uid for uid, item in items.items() if item.extras.promotion]
         return file._replace(
             lines=checksums, promoted=promoted, commits=sorted(filter(None, commits))
         )
 
-    def _entry(self, number: int, line: bytes) -> Entry:
+    def _item(self, number: int, line: bytes) -> Incoming:
         """The observation on a line, less all that a writer has no say in."""
         try:
             fields = parse(line)
@@ -191,15 +191,15 @@ class _Reader:
             files_modified=_in_checkout(draft.files_modified),
         )
         kept = Extras(extras.uid, promotion=extras.promotion, corrects=extras.corrects)
-        return Entry(draft, line=number, extras=kept)
+        return Incoming(draft, line=number, extras=kept)
 
-    def _overwrite(self, entries: dict[int, Entry]) -> None:
+    def _overwrite(self, items: dict[int, Incoming]) -> None:
         connection, project_id = self._connection, self._project_id
         promotions: dict[Anchor | None, list[int]] = defaultdict(list)
-        confirmed = read.by_ids(connection, sharing.confirmed(connection, entries))
+        confirmed = read.by_ids(connection, sharing.confirmed(connection, items))
         words = {stored.observation.id: _words(stored.observation) for stored in confirmed}
-        for id_, entry in entries.items():
-            draft, extras = prepare(entry.draft), entry.extras
+        for id_, item in items.items():
+            draft, extras = prepare(item.draft), item.extras
             [values] = write.columns_of(connection, project_id, [draft])
             if words.get(id_) != _words(draft):
                 values["edited_at"] = None
@@ -209,7 +209,7 @@ class _Reader:
                 promotions[extras.promotion.to_anchor() if extras.promotion else None].append(id_)
         for promotion, ids in promotions.items():
             evidence.set_promotion(connection, project_id, ids, promotion)
-        self._changed += len(entries)
+        self._changed += len(items)
 
 
 def _uids(files: Iterable[SharedFile]) -> set[str]:
@@ -220,5 +220,5 @@ def _in_checkout(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if is_inside(path) and ".." not in path.split("/")]
 
 
-def _refuse(entry: Entry, error: InputError) -> NoReturn:
-    raise InputError(f"observation {entry.draft.uid:.60}: {error}") from None
+def _refuse(item: Incoming, error: InputError) -> NoReturn:
+    raise InputError(f"observation {item.draft.uid:.60}: {error}") from None

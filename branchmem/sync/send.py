@@ -24,7 +24,8 @@ from branchmem.core.parts import RULE
 from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID, Draft, Observation
 from branchmem.core.redaction import redact
-from branchmem.git.commits import list_commits
+from branchmem.git.ancestry import closure
+from branchmem.git.commits import list_commits, present
 from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects, read, sharing
 from branchmem.store.dialect import is_sqlite
@@ -184,8 +185,8 @@ class Outgoing:
 
 def _reached(repository: Repository, commits: set[str], tips: Collection[str]) -> set[str]:
     """The commits among `commits` that are in the history of `tips`."""
-    present = list_commits(repository, commits, (), "--no-walk")
-    return set(present).difference(list_commits(repository, present, tips))
+    here = present(repository, commits)
+    return here.difference(list_commits(repository, here, tips))
 
 
 def _evidence_for(
@@ -202,11 +203,7 @@ def _evidence_for(
         if each.sums:
             neighbours[each.commit].append(each.parent)
             neighbours[each.parent].append(each.commit)
-    reached, pending = set(commits), list(commits)
-    while pending:
-        new = set(neighbours.get(pending.pop(), ())) - reached
-        reached |= new
-        pending += new
+    reached = closure(commits, lambda commit: neighbours.get(commit, ()))
     return [record for commit in sorted(reached) for record in records.get(commit, ())]
 
 

@@ -10,6 +10,7 @@ from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects
 from branchmem.store.database import Database
 from branchmem.visibility.rule import follow_links
+from branchmem.visibility.shallow import boundary
 
 _MOST_ENDS = 20
 
@@ -30,7 +31,7 @@ def link_ancestors(
     earlier_ends = {link.new for link in links if link.kind == ANCESTOR}
     new: list[Link] = []
     roots = list_commits(repository, ["HEAD"], (), "--max-parents=0", "--branches")
-    cut = (repository.common_dir / "shallow").read_text()
+    cut = boundary(repository)
     for end in [root for root in roots if root in cut][:_MOST_ENDS]:
         below = commits.intersection(history(end)) - {end}
         # By way of an earlier end, so that a clone which moves on adds few links each time.

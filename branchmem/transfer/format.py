@@ -173,7 +173,7 @@ class Extras(Struct, omit_defaults=True, frozen=True):
             in_utc(self.edited_at)
 
 
-class Entry(NamedTuple):
+class Incoming(NamedTuple):
     """An observation as a source has it. Its ids are the source's, not this store's."""
 
     draft: Draft
@@ -207,7 +207,7 @@ def record(value: object, shape: type[_Record]) -> _Record:
         raise InputError(f"{error!s:.200}") from None
 
 
-def parse_line(line: int, fields: object) -> Entry:
+def parse_line(line: int, fields: object) -> Incoming:
     try:
         return _parse(line, fields)
     except InputError as error:
@@ -220,7 +220,7 @@ def is_copy(draft: Draft, stored: Observation) -> bool:
     return all(getattr(draft, name) == getattr(stored, name) for name in names)
 
 
-def _parse(line: int, fields: object) -> Entry:
+def _parse(line: int, fields: object) -> Incoming:
     if not isinstance(fields, dict):
         raise InputError('this is not a JSON object; write it like {"title": "What was found"}')
     try:
@@ -250,7 +250,7 @@ def _parse(line: int, fields: object) -> Entry:
         writer=_text(fields, "writer"),
     )
     project = (_text(fields, "project") or "").strip() or None
-    return Entry(draft, project, line, _row_id(fields, "id"), supersedes, extras)
+    return Incoming(draft, project, line, _row_id(fields, "id"), supersedes, extras)
 
 
 # The fields that people write by hand are read more leniently than a record is.

@@ -25,7 +25,7 @@ from branchmem.store.dialect import MAX_ID
 from branchmem.store.projects import NO_PROJECT, WAITING, ProjectRef
 from branchmem.store.write import set_column
 from branchmem.transfer.batches import Batches
-from branchmem.transfer.format import KNOWN_FIELDS, Entry, ProjectRecord, parse_line
+from branchmem.transfer.format import KNOWN_FIELDS, Incoming, ProjectRecord, parse_line
 
 
 class Supersessions:
@@ -39,13 +39,13 @@ class Supersessions:
         self._claims: defaultdict[int, list[tuple[int, int, int | None]]] = defaultdict(list)
         self.dangling = 0
 
-    def note(self, project_id: int, entry: Entry, id_: int) -> None:
-        if entry.id:
-            self._ids[project_id].extend((entry.id, id_))
-        if entry.supersedes:
+    def note(self, project_id: int, item: Incoming, id_: int) -> None:
+        if item.id:
+            self._ids[project_id].extend((item.id, id_))
+        if item.supersedes:
             # A line with an id comes from some store, whose other ids mean nothing in this one.
-            written_for_us = None if entry.id else entry.line
-            self._claims[project_id].append((id_, entry.supersedes, written_for_us))
+            written_for_us = None if item.id else item.line
+            self._claims[project_id].append((id_, item.supersedes, written_for_us))
 
     def join(self, project_id: int) -> None:
         ids, claims = self._ids.pop(project_id, array("i")), self._claims.pop(project_id, [])
@@ -106,18 +106,14 @@ def restore_project(
 def _by_name(connection: Connection, exported: ProjectRecord) -> ProjectRef | None:
     """Where both have keys and share none, they are two projects with one name."""
     found = projects.named(connection, exported.name)
-    return (
-        None
-        if found and (exported.keys or exported.clones) and projects.is_placed(connection, found.id)
-        else found
-    )
+    has_keys = exported.keys or exported.clones
+    return None if found and has_keys and projects.is_placed(connection, found.id) else found
 
 
 def _take_name(connection: Connection, project: ProjectRef, exported: ProjectRecord) -> ProjectRef:
     """An empty project was named after its folder on first sight, and a chosen name is better."""
-    if projects.named(connection, exported.name) or project not in transfer.empty_projects(
-        connection
-    ):
+    is_taken = projects.named(connection, exported.name)
+    if is_taken or project not in transfer.empty_projects(connection):
         return project
     projects.rename(connection, project.id, exported.name)
     return project._replace(name=exported.name)
@@ -148,24 +144,24 @@ class LinesImport:
         self._last = (0, 0)  # the project and id of the line before
 
     def run(self, values: Iterable[tuple[int, Any]]) -> None:
-        entries = self._entries(values)
+        items = self._items(values)
         gone: list[dict[str, Any]] = []
-        while group := list(islice(entries, _GROUP)):
+        while group := list(islice(items, _GROUP)):
             commits = self._full_commits(group)
-            for entry in group:
-                project_id = self._project_of(entry)
-                if project_id == self._current and not entry.extras.uid:
-                    entry = self._as_git_has_it(entry, commits)
-                self._keep_id(project_id, entry)
-                self.batches.add(project_id, entry)
-                gone += map(asdict, entry.extras.forgotten)
+            for item in group:
+                project_id = self._project_of(item)
+                if project_id == self._current and not item.extras.uid:
+                    item = self._as_git_has_it(item, commits)
+                self._keep_id(project_id, item)
+                self.batches.add(project_id, item)
+                gone += map(asdict, item.extras.forgotten)
         self.batches.finish()
         held = transfer.holders(self._connection, [each["uid"] for each in gone])
         forgotten.add(self._connection, [each for each in gone if each["uid"] not in held])
         self._supersessions.join_all()
         self.left_out['"supersedes" that name no line'] = self._supersessions.dangling
 
-    def _entries(self, values: Iterable[tuple[int, Any]]) -> Iterator[Entry]:
+    def _items(self, values: Iterable[tuple[int, Any]]) -> Iterator[Incoming]:
         for line, fields in values:
             yield parse_line(line, fields)
             for name in fields.keys() - KNOWN_FIELDS:
@@ -173,9 +169,9 @@ class LinesImport:
                 if kind in self.left_out or len(self.left_out) < _UNKNOWN_FIELDS:
                     self.left_out[kind] += 1
 
-    def _project_of(self, entry: Entry) -> int:
-        for exported in entry.extras.projects:
-            first_uid = entry.extras.uid if exported.name == entry.project else None
+    def _project_of(self, item: Incoming) -> int:
+        for exported in item.extras.projects:
+            first_uid = item.extras.uid if exported.name == item.project else None
             project_id = restore_project(
                 self._connection, exported, first_uid, self._project_ids.values()
             ).id
@@ -183,39 +179,37 @@ class LinesImport:
             # Where two exports were joined, the second starts here, with ids of its own.
             self.batches.flush()
             self._supersessions.join(project_id)
-        if entry.project is None:
-            return self._current or _refuse(entry, 'there is no "project"; add it, or --project')
-        if entry.project not in self._project_ids:
+        if item.project is None:
+            return self._current or _refuse(item, 'there is no "project"; add it, or --project')
+        if item.project not in self._project_ids:
             try:
-                self._project_ids[entry.project] = projects.ensure(
-                    self._connection, entry.project
-                ).id
+                self._project_ids[item.project] = projects.ensure(self._connection, item.project).id
             except InputError as error:
-                _refuse(entry, error)
-        return self._project_ids[entry.project]
+                _refuse(item, error)
+        return self._project_ids[item.project]
 
-    def _keep_id(self, project_id: int, entry: Entry) -> None:
+    def _keep_id(self, project_id: int, item: Incoming) -> None:
         """An export keeps its ids in an empty store: a batch ends at each gap, which is skipped."""
         last_project, last_id = self._last
-        id_ = entry.id or 0
+        id_ = item.id or 0
         self._keeps_ids = self._keeps_ids and last_id < id_ < MAX_ID // 2
         if not self._keeps_ids:
             return
         if (project_id, id_) != (last_project, last_id + 1):
             self.batches.flush()
-        if id_ != last_id + 1 and entry.extras.uid:
+        if id_ != last_id + 1 and item.extras.uid:
             transfer.skip_ids_below(self._connection, id_)
-        self._keeps_ids = bool(entry.extras.uid) or id_ == last_id + 1
+        self._keeps_ids = bool(item.extras.uid) or id_ == last_id + 1
         self._last = (project_id, id_)
 
-    def _full_commits(self, entries: list[Entry]) -> dict[str, str]:
-        commits = {entry.draft.commit_sha for entry in entries}
+    def _full_commits(self, items: list[Incoming]) -> dict[str, str]:
+        commits = {item.draft.commit_sha for item in items}
         short = [commit for commit in commits if commit and not COMMIT_ID.fullmatch(commit)]
         return full_commit_ids(self._repository, short) if self._repository else {}
 
-    def _as_git_has_it(self, entry: Entry, commits: dict[str, str]) -> Entry:
+    def _as_git_has_it(self, item: Incoming, commits: dict[str, str]) -> Incoming:
         """With its commit id in full, and its paths from the top of the checkout."""
-        draft, changes = entry.draft, dict[str, Any]()
+        draft, changes = item.draft, dict[str, Any]()
         if draft.commit_sha in commits:
             changes["commit_sha"] = commits[draft.commit_sha]
         if self._repository and (top := self._repository.top):
@@ -223,7 +217,7 @@ class LinesImport:
                 paths = getattr(draft, name)
                 if any(map(_needs_respelling, paths)):
                     changes[name] = relative_paths(paths, top, top)
-        return entry._replace(draft=replace(draft, **changes)) if changes else entry
+        return item._replace(draft=replace(draft, **changes)) if changes else item
 
 
 def _needs_respelling(path: str) -> bool:
@@ -231,5 +225,5 @@ def _needs_respelling(path: str) -> bool:
     return os.path.isabs(path) or path.startswith("./") or "\\" in path
 
 
-def _refuse(entry: Entry, cause: object) -> NoReturn:
-    raise InputError(f"line {entry.line}: {cause}") from None
+def _refuse(item: Incoming, cause: object) -> NoReturn:
+    raise InputError(f"line {item.line}: {cause}") from None

@@ -90,8 +90,8 @@ class _Window:
 
     def _malformed(self, error: json.JSONDecodeError) -> InputError:
         line = self.line + self._text.count("\n", self.position, error.pos)
-        place = f"column {error.colno}" if line == self.line else f"line {line}"
+        where = f"column {error.colno}" if line == self.line else f"line {line}"
         return InputError(
             f"line {self.line}: this is not valid JSON ({error.msg.removesuffix(' at')} at "
-            f'{place}); write one object a line, such as {{"title": "Totals are whole cents"}}'
+            f'{where}); write one object a line, such as {{"title": "Totals are whole cents"}}'
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from branchmem.core.anchors import ANCESTOR, CARRIED, Anchor, Link, State
 from branchmem.core.errors import GitError, InputError
 from branchmem.git.ancestry import history, resolve_commit
-from branchmem.git.commits import Commit, Graph, list_commits
+from branchmem.git.commits import Commit, Graph, list_commits, present
 from branchmem.git.head import BranchInfo, head_at
 from branchmem.git.repository import Repository
 from branchmem.git.runner import QUICK
@@ -174,7 +174,7 @@ def _by_difference(
                 inside.add(commit[1:])
             else:
                 outside[commit[1:]] = parents
-    unknown = set(list_commits(repository, new - inside, (), "--no-walk"))
+    unknown = present(repository, new - inside)
     lines = list_commits(repository, unknown, [head], "--parents")
     outside |= {commit: parents for commit, *parents in map(str.split, lines)}
     if outside.keys() & {*last.inside, *new} and not _is_outside(repository, head, outside):

@@ -143,19 +143,17 @@ class History:
         self.commits |= found
         return list(found.values())
 
-    def since(self, moment: float) -> set[str]:
-        """The commits, on any branch, that could hold work done at `moment`."""
-        start = max(0, int(moment - limits.CLOCK_SLACK))
+    def since(self, made: float) -> set[str]:
+        """The commits, on any branch, that could hold work that was done at the time `made`."""
+        start = max(0, int(made - limits.CLOCK_SLACK))
         exhausted = len(self.recent) < limits.ALWAYS_SEARCHED or self.recent[-1].committed < start
         if not exhausted and start < self._searched_since:
             self.commits |= read_commits(self.repository, self._default, (), f"--max-age={start}")
             self._searched_since = start
-        return {sha for sha, commit in self.commits.items() if self.could_hold(commit, moment)}
+        return {sha for sha, commit in self.commits.items() if self.could_hold(commit, made)}
 
-    def could_hold(self, commit: Commit, moment: float) -> bool:
-        return (
-            commit.committed >= moment - limits.CLOCK_SLACK or commit.sha in self._always_searched
-        )
+    def could_hold(self, commit: Commit, made: float) -> bool:
+        return commit.committed >= made - limits.CLOCK_SLACK or commit.sha in self._always_searched
 
     @cached_property
     def _always_searched(self) -> set[str]:

@@ -100,7 +100,7 @@ class Reflogs:
         """When each worktree was added, which its id tells, oldest first."""
         linked = self.worktrees.keys() - {MAIN_WORKTREE}
         added = sorted((int(id_.rpartition("@")[2]) / 1e9, id_) for id_ in linked)
-        return {MAIN_WORKTREE: 0.0} | {id_: moment for moment, id_ in added}
+        return {MAIN_WORKTREE: 0.0} | {id_: time for time, id_ in added}
 
     def born_with(self, worktree: str) -> str | None:
         """The worktree's branch, if one command made both from some HEAD."""
@@ -126,7 +126,9 @@ class Reflogs:
             return birth is not None and birth.time > joined
         # In the very same second, as in a script: only the ref's file can tell.
         has_moved = len(self.branch_logs[branch]) > 1
-        return not has_moved and origin.moment < self.repository.branch_written(branch) < joined + 1
+        return (
+            not has_moved and origin.recorded < self.repository.branch_written(branch) < joined + 1
+        )
 
     def later_names(self, branch: str | None, since: int) -> set[str]:
         """`branch`, and what it has been renamed to."""

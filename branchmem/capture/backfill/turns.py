@@ -82,13 +82,13 @@ class TurnReader:
         self._start = None if is_above else folders.worktree_of(transcript.cwd)
         self._heads: dict[str, _Head] = defaultdict(_Head)
         self._located: dict[tuple[str | None, ...], Spooled] = {}
-        self._place_of = cache(self._find_place)
+        self._folder_of = cache(self._find_folder)
 
     def turns(self) -> Iterator[PastTurn]:
         turn: PastTurn | None = None
         for event in self._transcript.events():
             try:
-                worktree, event.cwd = self._place_of(event.cwd)
+                worktree, event.cwd = self._folder_of(event.cwd)
                 prepared = self._prepare(event, worktree)
             except (InputError, ValueError):
                 self._transcript.damaged += 1
@@ -107,7 +107,7 @@ class TurnReader:
         if turn:
             yield turn
 
-    def _find_place(self, cwd: str) -> tuple[str | None, str]:
+    def _find_folder(self, cwd: str) -> tuple[str | None, str]:
         """The project's worktree that held a folder, if one did, and the same folder in ours."""
         real = os.path.realpath(cwd)
         # A session may wander into a scratch folder, which is gone now like many a worktree.

@@ -32,7 +32,7 @@ _COOKIES = r"""(?:(?i:cookie)\\?['"]?(?:[:=,] ?| )| -b )\\?['"]?(?=[\w.-]{1,60}=
 _KUBERNETES_DATA = r"(?m)^(?:data|stringData):\r?\n((?: .*\n?)+)"
 # Keywords in lower case, then a pattern whose first group is the secret. They are looked for only
 # in a text that has the mark which they stand under.
-_PLACES = {
+_PATTERNS = {
     "@": (
         (
             ("://",),
@@ -131,9 +131,9 @@ def patterns_for(lowered: str) -> list[str]:
     """The patterns whose keywords a text holds. For most texts there are none."""
     return [
         pattern
-        for mark, places in _PLACES.items()
+        for mark, patterns in _PATTERNS.items()
         if mark in lowered
-        for keywords, pattern in places
+        for keywords, pattern in patterns
         if any(map(lowered.__contains__, keywords))
     ]
 

@@ -23,7 +23,7 @@ from branchmem.store import projects, transfer
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.claude_mem.source import SESSION_COLUMNS, Source
 from branchmem.transfer.claude_mem.waiting import free_name, still_waits
-from branchmem.transfer.format import Entry, Extras, Fields, SessionStart, timestamp
+from branchmem.transfer.format import Extras, Fields, Incoming, SessionStart, timestamp
 
 _UID_PREFIX = "claude-mem:"
 _AGENT = "claude"  # before it recorded the agent, it knew no other
@@ -54,7 +54,7 @@ def to_session(row: Fields) -> AgentSession:
     return AgentSession(name, agent, _time(row, "started_at"))
 
 
-def to_entry(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool) -> Entry:
+def to_incoming(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool) -> Incoming:
     """Its `project` is the folder name of its repository."""
     # A worktree's project is "repository/worktree".
     folders = (_first(row, "project") or "").strip("/").split("/")
@@ -83,7 +83,7 @@ def to_entry(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool
         uid=_UID_PREFIX + digest(session.name, when, *content.values()),
     )
     start = SessionStart(session.agent, session.started_at) if session.started_at else None
-    return Entry(draft, project, extras=Extras(session=start))
+    return Incoming(draft, project, extras=Extras(session=start))
 
 
 def _observation(row: Fields) -> dict[str, Any]:
@@ -168,29 +168,29 @@ class ClaudeMemImport:
         if self.batches.newest_before:
             self._find_earlier_imports()
         used = set()
-        for entry in self._entries():
-            folder = entry.project or ""
+        for item in self._items():
+            folder = item.project or ""
             if folder not in self.project_ids:
                 self.project_ids[folder] = self._waiting_project(folder)
-            self.batches.add(self.project_ids[folder], entry)
-            used.add(entry.draft.session)
+            self.batches.add(self.project_ids[folder], item)
+            used.add(item.draft.session)
         self.batches.finish()
         with_notes = sum(session.name in used for session in self._sessions.values())
         self.left_out["empty sessions"] = self._source.count("sdk_sessions") - with_notes
 
-    def _entries(self) -> Iterator[Entry]:
+    def _items(self) -> Iterator[Incoming]:
         """Observations and summaries by time, so that ids rise with it."""
         rows, sessions = self._source.rows, self._sessions
         return merge(
-            (to_entry(row, sessions, summary=False) for row in rows("observations")),
-            (to_entry(row, sessions, summary=True) for row in rows("session_summaries")),
-            key=lambda entry: entry.draft.created_at or _UNDATED,
+            (to_incoming(row, sessions, summary=False) for row in rows("observations")),
+            (to_incoming(row, sessions, summary=True) for row in rows("session_summaries")),
+            key=lambda item: item.draft.created_at or _UNDATED,
         )
 
     def _find_earlier_imports(self) -> None:
         """A project that was imported before continues wherever its observations are now."""
-        unplaced = (entry for entry in self._entries() if entry.project not in self.project_ids)
-        while group := {entry.draft.uid or "": entry.project for entry in islice(unplaced, _GROUP)}:
+        unknown = (item for item in self._items() if item.project not in self.project_ids)
+        while group := {item.draft.uid or "": item.project for item in islice(unknown, _GROUP)}:
             for uid, project_id in transfer.holders(self._connection, group).items():
                 self.project_ids.setdefault(group[uid] or "", project_id)
 
@@ -205,6 +205,6 @@ class ClaudeMemImport:
         projects.claim_key(connection, projects.WAITING + folder, project.id)
         return project.id
 
-    def _leave_out(self, entry: Entry, _error: InputError) -> None:
+    def _leave_out(self, _item: Incoming, _error: InputError) -> None:
         """Nobody can edit a row by its line number, so the rest comes without it."""
         self.left_out["rows that are empty, all <private> or too long"] += 1

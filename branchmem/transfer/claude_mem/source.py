@@ -52,7 +52,7 @@ class ClaudeMemDatabase:
 
 @contextmanager
 def open_database(path: Path) -> Iterator[ClaudeMemDatabase]:
-    """The database as of one moment, even while claude-mem's worker writes to it."""
+    """The database as it is now, even while claude-mem's worker writes to it."""
     try:
         with ExitStack() as stack:
             connection = stack.enter_context(

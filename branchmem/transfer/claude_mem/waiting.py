@@ -16,7 +16,7 @@ from branchmem.core.digests import digest
 from branchmem.core.errors import BranchmemError
 from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID
-from branchmem.git.commits import list_commits
+from branchmem.git.commits import present
 from branchmem.git.repository import Repository
 from branchmem.store import projects
 from branchmem.store.projects import WAITING, Waiting
@@ -69,8 +69,8 @@ def hints(checkout: Checkout) -> list[str]:
 
 def still_waits(connection: Connection, candidate: Waiting) -> bool:
     """False once a person has merged or renamed it, which its key outlives."""
-    placed = projects.is_placed(connection, candidate.project.id, but=WAITING)
-    return not placed and candidate.project.name.startswith(candidate.folder)
+    has_checkout = projects.is_placed(connection, candidate.project.id, but=WAITING)
+    return not has_checkout and candidate.project.name.startswith(candidate.folder)
 
 
 def free_name(connection: Connection, folder: str) -> str:
@@ -84,12 +84,12 @@ def free_name(connection: Connection, folder: str) -> str:
 
 def _attach(checkout: Checkout, candidates: Sequence[Waiting], folders: dict[str, Path]) -> None:
     with checkout.database.reading() as connection:
-        placed = [c for c in candidates if not still_waits(connection, c)]
-        open_ = [c for c in candidates if c not in placed]
+        attached = [c for c in candidates if not still_waits(connection, c)]
+        open_ = [c for c in candidates if c not in attached]
         proven = _proven(connection, checkout.repository, folders, open_)
     name = next(iter(folders))
     in_the_way = [c for c in open_ if c.project.name == name]
-    if not (placed or proven or in_the_way):
+    if not (attached or proven or in_the_way):
         return
 
     # Only observations that are moved into it are a reason to create the checkout's project.
@@ -97,7 +97,7 @@ def _attach(checkout: Checkout, candidates: Sequence[Waiting], folders: dict[str
     with checkout.database.writing() as connection:
         projects.lock_all(connection)
         unchanged = projects.waiting(connection)  # another process may have been quicker
-        for candidate in [*placed, *proven]:
+        for candidate in [*attached, *proven]:
             if candidate in unchanged:
                 projects.release_key(connection, candidate.key)
                 if candidate in proven and projects.with_id(connection, candidate.project.id):
@@ -115,7 +115,7 @@ def _proven(
     """The candidates with a commit here, or with this folder's name and a file here."""
     commits = {c: projects.newest_commits(connection, c.project.id, _SAMPLE) for c in candidates}
     asked = {sha for shas in commits.values() for sha in shas if COMMIT_ID.fullmatch(sha)}
-    present = set(list_commits(repository, asked, (), "--no-walk") if repository else ())
+    here = present(repository, asked) if repository else set()
 
     def has_files(candidate: Waiting) -> bool:
         top = folders[candidate.folder]
@@ -129,7 +129,7 @@ def _proven(
     return [
         candidate
         for candidate in candidates
-        if present.intersection(commits[candidate])
+        if here.intersection(commits[candidate])
         or (candidate.folder in folders and has_files(candidate))
     ]
 

@@ -84,7 +84,7 @@ def _against_commit(
 
 
 def origin_now(repository: Repository, clone: str) -> Origin:
-    """The origin of an edit that is made at this moment."""
+    """The origin of an edit that is made now."""
     return _origin(_head_now(repository), datetime.now(timezone.utc), repository, clone)
 
 

@@ -14,8 +14,8 @@ from branchmem.visibility.anchors import matching
 from branchmem.visibility.anchors.assign import origin_now
 from branchmem.visibility.anchors.copies import find_copies
 from branchmem.visibility.anchors.own_worktree import (
+    Holder,
     OwnWorktree,
-    Place,
     Uncommitted,
     read_own_worktrees,
 )
@@ -61,10 +61,10 @@ def find_edits(
         is_own, is_copied_here = origin.clone == clone, anchor.id in copied_here
         began_here = is_own and origin.worktree == history.repository.worktree_id
         is_wanted = began_here or is_copied_here or origin.work_id in carriers
-        place, is_gone = _look_in_own_worktree(
+        holder, is_gone = _look_in_own_worktree(
             own_worktrees.get(anchor.id), worktrees, is_wanted=is_wanted
         )
-        carrier = place or (carriers.get(origin.work_id) if is_own else None)
+        carrier = holder or (carriers.get(origin.work_id) if is_own else None)
         if isinstance(carrier, str):
             found.changed.append(anchor.carried_by(carrier))
             found.links += [Link(origin.undoes, carrier, "recommit")] if origin.undoes else []
@@ -76,7 +76,7 @@ def find_edits(
 
         # While its own worktree has a short edit, the same one elsewhere is another's.
         is_distinctive = matching.is_distinctive(origin.edits)
-        is_in_files = place is Uncommitted.IN_FILES
+        is_in_files = holder is Uncommitted.IN_FILES
         may_have_moved = is_distinctive or not is_in_files
         new = copies.get(origin.work_id, [])
         if may_have_moved or not new:
@@ -92,7 +92,7 @@ def _copied_here(pending: Pending, clone: str, history: History, worktrees: Work
     """The ids of the anchors, ours or the newest others, of which the files here have a copy."""
     here = history.repository.worktree_id
     watched, paths = {}, set[str]()
-    for anchor, origin in sorted(pending, key=lambda each: -each[1].moment):
+    for anchor, origin in sorted(pending, key=lambda each: -each[1].recorded):
         if (origin.clone, origin.worktree, anchor.state) == (clone, here, State.PENDING):
             watched[anchor.id] = origin.edits
         elif len(paths) < limits.EDITED_FILES and (
@@ -107,7 +107,7 @@ def _copied_here(pending: Pending, clone: str, history: History, worktrees: Work
 
 def _look_in_own_worktree(
     own: OwnWorktree | None, worktrees: Worktrees, *, is_wanted: bool
-) -> tuple[Place | None, bool]:
+) -> tuple[Holder | None, bool]:
     """Where an edit is in its own worktree, and whether it is known to be gone from there.
 
     Unless the answer `is_wanted`, another worktree's files are read only once it has committed.
@@ -118,9 +118,9 @@ def _look_in_own_worktree(
     if not (is_wanted or is_removed or own.made):
         return None, False
     files = worktrees.files(own.origin.worktree)
-    place = own.place(files)
+    holder = own.holder(files)
     # A rebase or a merge may have put it aside.
-    return place, not (place or (files and files.repository.is_mid_operation))
+    return holder, not (holder or (files and files.repository.is_mid_operation))
 
 
 def undone_by_reset(

@@ -333,17 +333,17 @@ def _made_with_worktrees(moves: _HeadMoves, origin: Origin, reflogs: Reflogs) ->
 
     So it counts where every HEAD that stood at that commit was on the line.
     """
-    rivals: list[Sequence[Entry]] = []
+    other_logs: list[Sequence[Entry]] = []
     for worktree, made in reflogs.worktree_times.items():
         if worktree == origin.worktree:
             continue
-        found = made > origin.moment and reflogs.born_with(worktree)
+        found = made > origin.recorded and reflogs.born_with(worktree)
         if found and (birth := reflogs.birth(found)) and birth.commit == origin.base:
-            is_rivalled = any(_may_have_stood_at(log, birth) for log in rivals)
-            if moves.was_on(birth.time) and not is_rivalled:
+            is_doubtful = any(_may_have_stood_at(log, birth) for log in other_logs)
+            if moves.was_on(birth.time) and not is_doubtful:
                 yield found
                 continue
-        rivals.append(reflogs.head_logs[worktree])
+        other_logs.append(reflogs.head_logs[worktree])
 
 
 def _may_have_stood_at(log: Sequence[Entry], birth: Entry) -> bool:
@@ -381,14 +381,14 @@ def first_commits(origin: Origin, line: LineOfWork, history: History) -> list[st
     """By the graph, those that could be its first. Removed worktrees can leave several."""
     reflogs, unmerged, branch = history.reflogs, history.unmerged, origin.branch or ""
     if branch in line.branches and reflogs.branch_logs.get(branch) == []:
-        pool = [unmerged[sha] for sha in ancestors(unmerged, [reflogs.refs.local[branch]])]
+        commits = [unmerged[sha] for sha in ancestors(unmerged, [reflogs.refs.local[branch]])]
     elif _has_left_no_log(origin, line, reflogs):
-        pool = _pushed(origin, history) or _unaccounted_for(origin, reflogs, history)
+        commits = _pushed(origin, history) or _unaccounted_for(origin, reflogs, history)
     else:
         return []
-    firsts = [commit for commit in pool if _follows_base(commit, origin)]
+    firsts = [commit for commit in commits if _follows_base(commit, origin)]
     # Or it caught up with the default branch before it committed.
-    firsts = firsts or [c for c in pool if c.sha in unmerged and not unmerged.keys() & c.parents]
+    firsts = firsts or [c for c in commits if c.sha in unmerged and not unmerged.keys() & c.parents]
     # An amend leaves a second version of the same commit.
     latest = {c.identity: c.sha for c in sorted(firsts, key=lambda c: (c.committed, c.sha))}
     return list(latest.values())

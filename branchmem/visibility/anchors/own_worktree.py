@@ -27,13 +27,13 @@ class Uncommitted(Enum):
     IN_STASH = auto()
 
 
-Place = str | Uncommitted  # or a commit's id
+Holder = str | Uncommitted  # or a commit's id
 
 
 class _Part(NamedTuple):
-    """The lines of an edit that one place has."""
+    """The lines of an edit that one commit, stash or worktree has."""
 
-    place: Place
+    holder: Holder
     found: Lines
     # Those, and the lines that it has in other words.
     kept: Lines
@@ -53,8 +53,8 @@ class OwnWorktree(NamedTuple):
     history: History
     commits: Commits
 
-    def place(self, files: Files | None) -> Place | None:
-        """The place that has most of the edit, or None if too little of it is left."""
+    def holder(self, files: Files | None) -> Holder | None:
+        """What has most of the edit, or None if too little of it is left."""
         stashed = self._in_stashes()
         for anywhere in (False, True):  # in its own files first, since it seldom moves
             own, others = self._in_commits(anywhere=anywhere)
@@ -62,7 +62,7 @@ class OwnWorktree(NamedTuple):
             # Its own commit comes before a squash of that, which may have more of it.
             for parts in (own + loose, own + others + loose):
                 if matching.is_enough({x for part in parts for x in part.kept}, self.origin.edits):
-                    return max(parts, key=lambda part: (len(part.found), len(part.kept))).place
+                    return max(parts, key=lambda part: (len(part.found), len(part.kept))).holder
         return None
 
     def _in_commits(self, *, anywhere: bool) -> tuple[list[_Part], list[_Part]]:
@@ -96,7 +96,7 @@ class OwnWorktree(NamedTuple):
 
         last_clean = files.last_clean(origin.edits.keys() & change)
         # Git's index tells when it last wrote a file. Unless HEAD moved, that was a restore.
-        rewritten = {path for path, time in last_clean.items() if time > origin.moment}
+        rewritten = {path for path, time in last_clean.items() if time > origin.recorded}
         own = self if line.has_moved else self._replace(restored=self.restored | rewritten)
         if jujutsu and origin.change_id:
             is_unbroken = may_have_it = jujutsu.working_copy.change_id == origin.change_id
@@ -119,7 +119,7 @@ class OwnWorktree(NamedTuple):
             *(head.sha for head in heads if head.change_id == origin.change_id),
         ][-limits.STASHES :]
 
-    def _part(self, place: Place, change: Edits, intact: Set[str], changed: Set[str]) -> _Part:
+    def _part(self, holder: Holder, change: Edits, intact: Set[str], changed: Set[str]) -> _Part:
         """What `change` has of the edit.
 
         In the `intact` files, a change at the same place is the edit reworked. In the `changed`
@@ -142,7 +142,7 @@ class OwnWorktree(NamedTuple):
             return path in intact and matching.is_reworked(edit, other)
 
         reworked = set(filter(is_reworked, lacking))
-        return _Part(place, found, found | {line for line in lines if line[0] in reworked})
+        return _Part(holder, found, found | {line for line in lines if line[0] in reworked})
 
 
 def read_own_worktrees(
@@ -158,7 +158,7 @@ def read_own_worktrees(
 
     own_worktrees = {}
     later: dict[tuple[str, str], list[Edit]] = {}  # by worktree and path, the newest first
-    for key, origin in sorted(origins.items(), key=lambda each: (-each[1].moment, -each[0])):
+    for key, origin in sorted(origins.items(), key=lambda each: (-each[1].recorded, -each[0])):
         sequels = {}
         for path, edit in origin.edits.items():
             steps = later.setdefault((origin.worktree, path), [])
