@@ -9,7 +9,6 @@ import json
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from branchmem.capture import spool
 from branchmem.capture.spool import BRIEFINGS
@@ -18,7 +17,7 @@ from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 from branchmem.core.settings import installation, private_folder
 from branchmem.git.head import find_top
-from branchmem.git.repository import Repository, stamp
+from branchmem.git.watch import signature_of, stamp
 from branchmem.store.state import state_of
 
 TYPE_CHECKING = False
@@ -36,11 +35,10 @@ def load(folder: str) -> Answer | None:
     """The briefing that was kept for a folder, if it is still the one that would be made."""
     try:
         kept = spool.read(spool.key(folder), BRIEFINGS)
-        repository = Repository(*map(Path, kept["repository"]))
         holds = (
             0 <= time.time() - kept["time"] < _LONGEST
-            and (folder, find_top(folder)) == (kept["folder"], str(repository.top))
-            and kept["refs"] == repository.signature().digest
+            and (folder, find_top(folder)) == (kept["folder"], kept["top"])
+            and kept["refs"] == signature_of(kept["common_dir"]).digest
             and all([*stamp(path)] == last for path, last in kept["stamps"].items())
             and not spool.has_finished_turns()
             and kept["rows"] == digest(_rows(kept["clone"]), kept["answer"])
@@ -62,7 +60,8 @@ def keep(folder: str, checkout: Checkout, brief: Callable[[], Answer]) -> Answer
         "answer": answer,
         "time": time.time(),
         "folder": folder,
-        "repository": [*map(str, (repository.git_dir, repository.common_dir, repository.top))],
+        "top": str(repository.top),
+        "common_dir": str(repository.common_dir),
         "clone": clone,
         "refs": view.digest,
         "stamps": view.stamps,

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from branchmem.git.commits import Commit, read_each
-from branchmem.git.repository import JUJUTSU_CHECKOUT, Repository
+from branchmem.git.repository import Repository
+from branchmem.git.watch import JUJUTSU_CHECKOUT
 
 # The numbers of the fields that we read in jj's protocol buffers.
 _CHECKOUT_OPERATION, _CHECKOUT_WORKSPACE = 2, 3

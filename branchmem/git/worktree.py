@@ -11,7 +11,8 @@ from branchmem.core import limits
 from branchmem.core.edits import Edit
 from branchmem.git import runner
 from branchmem.git.objects import read_blobs
-from branchmem.git.repository import Repository, stamp
+from branchmem.git.repository import Repository
+from branchmem.git.watch import stamp
 
 _PATHS_AT_ONCE = 100  # more would not fit on a Windows command line
 _INDEXED = re.compile(r"(.*?)\0.*?mtime: (\d+):(\d+).*?size: (\d+).*?\n", re.DOTALL)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import closing
-from urllib.parse import quote
 
 from branchmem.core import settings
 
@@ -31,8 +30,9 @@ def state_of(clone: str) -> tuple[object, ...] | None:
 def _from_sqlite(address: str, clone: str) -> tuple[object, ...] | None:
     import sqlite3
 
-    name = f"file:{quote(os.fsencode(address[1:]))}?mode=rw"
-    with closing(sqlite3.connect(name, uri=True, timeout=_WAIT)) as connection:
+    if not os.path.exists(path := address[1:]):
+        return None  # to connect would create it
+    with closing(sqlite3.connect(path, timeout=_WAIT)) as connection:
         row: tuple[object, ...] | None = connection.execute(_STATE.format("?"), [clone]).fetchone()
     return row
 

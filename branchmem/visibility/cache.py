@@ -16,7 +16,8 @@ from branchmem.core.digests import digest
 from branchmem.core.errors import StoreError
 from branchmem.core.files import write_atomically
 from branchmem.git.head import common_folder, find_top
-from branchmem.git.repository import Repository, modified
+from branchmem.git.repository import Repository
+from branchmem.git.watch import modified
 
 # Starts each file's name. Raise it when what a file holds changes: other files are removed.
 _FORMAT = "8-"

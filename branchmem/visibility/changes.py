@@ -15,7 +15,8 @@ from branchmem.git import worktree
 from branchmem.git.commits import Commit
 from branchmem.git.diffs import Diffs
 from branchmem.git.objects import MISSING, TOO_LARGE, read_objects
-from branchmem.git.repository import Repository, Worktree, stamp
+from branchmem.git.repository import Repository, Worktree
+from branchmem.git.watch import stamp
 
 Stamps = dict[str, tuple[int, int]]  # by absolute path
 _Versions = tuple[str, str]  # the names of a file's blobs, before and after

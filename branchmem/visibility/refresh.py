@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from branchmem.core.anchors import Ancestry, Anchor
 from branchmem.core.errors import StoreError
-from branchmem.git.repository import is_settled
+from branchmem.git.watch import is_settled
 from branchmem.store import evidence, projects
 from branchmem.store.database import Database
 from branchmem.store.projects import ProjectRef

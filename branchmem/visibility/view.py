@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from branchmem.git.repository import Repository, stamp
+from branchmem.git.repository import Repository
+from branchmem.git.watch import stamp
 from branchmem.store.projects import ProjectRef
 from branchmem.visibility.rule import Facts
 
