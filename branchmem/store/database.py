@@ -102,7 +102,7 @@ class Database:
 
     @contextmanager
     def sharing(self, is_on: bool = True) -> Iterator[None]:
-        """In this block, one read after another uses one connection. Turn it off for slow work.
+        """In this block, reads and writes use one connection in turn. Turn it off for slow work.
 
         Taking a connection costs more than most queries: on PostgreSQL, four round trips.
         """
@@ -139,6 +139,8 @@ class Database:
 
         It waits `wait` seconds for another writer, by default a minute, and is then a StoreError.
         """
-        with self.sharing(False), self.reading() as connection, connection.begin():
-            begin_writing(connection, self._wait if wait is None else wait)
-            yield connection
+        with self.reading() as connection:
+            connection.rollback()  # that of the reads which have shared it
+            with connection.begin():
+                begin_writing(connection, self._wait if wait is None else wait)
+                yield connection
