@@ -168,11 +168,15 @@ class Checkout:
 
     def selection(self, filters: Filters, view: View) -> Selection:
         """What a query may return: the project's visible observations that pass `filters`."""
-        if not filters.ancestry_only:
-            return Selection(view.project.id, filters, mask=view.mask)
-        tip = self._revision and view.facts and view.facts.head
+        selection = Selection(view.project.id, filters, mask=view.mask)
+        if filters == Filters():
+            return selection
         with self.database.reading() as connection:
-            return by_ancestry(connection, view.project, self.cwd, filters, tip or None)
+            if filters.ancestry_only:
+                tip = self._revision and view.facts and view.facts.head
+                selection = by_ancestry(connection, view.project, self.cwd, filters, tip or None)
+            # The newest on a file have a quicker way of their own.
+            return selection if filters.files else selection.narrowed(connection)
 
     def find(self, ids: Iterable[int], view: View) -> list[Stored]:
         """This project's observations with these ids, visible or not. An unknown id is an error."""
@@ -191,12 +195,12 @@ class Checkout:
                 )
         return found
 
-    def verdicts(self, found: Sequence[Stored], view: View, *, filtered: bool) -> list[Verdict]:
-        """The verdict on each. Those that were `filtered` are known not to be superseded."""
+    def verdicts(self, found: Sequence[Stored], view: View) -> list[Verdict]:
+        """The verdict on each."""
         verdicts = {s.observation.id: verdict_on(s, view.facts) for s in found}
-        if not filtered:
+        if superseded := [s.observation.id for s in found if s.has_successor]:
             with self.database.reading() as connection:
-                successors = read.successors(connection, verdicts)
+                successors = read.successors(connection, superseded)
             for successor in successors:
                 old, new = successor.observation.supersedes or 0, successor.observation.id
                 if verdicts[old].visible and verdict_on(successor, view.facts).visible:

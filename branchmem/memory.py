@@ -287,7 +287,7 @@ class Memory:
         """Whether an observation is visible here, and the evidence."""
         checkout = self._reader(project)
         view = checkout.view()
-        return checkout.verdicts(checkout.find([id], view), view, filtered=False)[0]
+        return checkout.verdicts(checkout.find([id], view), view)[0]
 
     def promote(
         self,

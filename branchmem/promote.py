@@ -46,7 +46,7 @@ def promote(
             link for link in evidence.links_of(connection, project) if link.kind == PROMOTION
         ]
         by_promotion: dict[Anchor | None, list[int]] = {}
-        for observation, _, promotion in read.by_ids(connection, chosen):
+        for observation, _, promotion, _ in read.by_ids(connection, chosen):
             by_promotion.setdefault(promotion, []).append(observation.id)
         for promotion, its in by_promotion.items():
             anchor, links = _widened(promotion, start, earlier)

@@ -182,6 +182,16 @@ class FirstParents:
         return depth
 
 
+def read_unmerged(repository: Repository, tips: Collection[str], base: str) -> Parents:
+    """As `read_parents`, remembered: for one old branch, git walks `base` back to its time."""
+    return _read_unmerged(repository, frozenset(tips), base, repository.history_depth())
+
+
+@lru_cache(2)
+def _read_unmerged(repository: Repository, tips: frozenset[str], base: str, _depth: int) -> Parents:
+    return read_parents(repository, tips, [base])
+
+
 def read_first_parents(repository: Repository, tip: str) -> FirstParents:
     return _read_first_parents(repository, tip, repository.history_depth())
 

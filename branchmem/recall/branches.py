@@ -16,7 +16,13 @@ from typing import NamedTuple
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import Anchor, State
 from branchmem.core.records import COMMIT_ID, Branch, Filters
-from branchmem.git.ancestry import FirstParents, closure, read_first_parents, read_parents
+from branchmem.git.ancestry import (
+    FirstParents,
+    closure,
+    read_first_parents,
+    read_parents,
+    read_unmerged,
+)
 from branchmem.git.reflog import Kind, branch_logs
 from branchmem.git.refs import default_branch, read_refs
 from branchmem.known_checkouts import Checkouts
@@ -284,7 +290,7 @@ class _Landings:
         clone = self._clone
         firsts = (anchor.commit or "" for w in self._work.values() if (anchor := _first_anchor(w)))
         tips = clone.refs.tips().union(filter(COMMIT_ID.fullmatch, firsts))
-        return read_parents(clone.repository, tips, clone.first_parents.chain[:1])
+        return read_unmerged(clone.repository, tips, clone.first_parents.chain[0])
 
     @cached_property
     def _other_branches(self) -> dict[str, FirstParents]:

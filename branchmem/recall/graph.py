@@ -138,9 +138,7 @@ def _drawn(
             newest += newest_on(connection, view.project.id, name, most, until)
     newest = newest[-most:]
     dots = []
-    for stored, verdict in zip(
-        newest, checkout.verdicts(newest, view, filtered=False), strict=True
-    ):
+    for stored, verdict in zip(newest, checkout.verdicts(newest, view), strict=True):
         anchor, depth = stored.anchor, None
         if clone and anchor:
             depth = clone.first_parents.arrival.get(clone.at_default.holder(anchor.commit) or "")

@@ -22,11 +22,9 @@ from branchmem.visibility.view import View
 _NO_FILTERS = Filters()
 
 
-def present(
-    checkout: Checkout, view: View, found: Sequence[Stored], *, filtered: bool
-) -> list[Observation]:
-    """The observations in the same order. `filtered` says that the full rule selected them."""
-    judged = list(zip(found, checkout.verdicts(found, view, filtered=filtered), strict=True))
+def present(checkout: Checkout, view: View, found: Sequence[Stored]) -> list[Observation]:
+    """The observations in the same order, each with its verdict and any stale mark."""
+    judged = list(zip(found, checkout.verdicts(found, view), strict=True))
     stale = checkout.stale(judged, view)
     return [
         with_fields(
@@ -37,7 +35,7 @@ def present(
             stale=stale.get(verdict.id),
             dropped=bool(not verdict.visible and anchor and anchor.id in view.dropped),
         )
-        for (observation, anchor, _), verdict in judged
+        for (observation, anchor, *_), verdict in judged
     ]
 
 
@@ -47,12 +45,12 @@ def newest(checkout: Checkout, filters: Filters, limit: int | None) -> list[Obse
     selection = checkout.selection(filters, view)
     with checkout.database.reading() as connection:
         found = read.newest(connection, selection, limit)
-    return present(checkout, view, found, filtered=filters.by_rule)
+    return present(checkout, view, found)
 
 
 def by_ids(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
     view = checkout.view()
-    return present(checkout, view, checkout.find(ids, view), filtered=False)
+    return present(checkout, view, checkout.find(ids, view))
 
 
 def count(checkout: Checkout, filters: Filters, *, hidden: bool = False) -> int:
@@ -85,7 +83,7 @@ def timeline(
     selection = checkout.selection(filters, view)
     with checkout.database.reading() as connection:
         found = around(connection, selection, centre.observation, before, after)
-    page = present(checkout, view, [centre, *found], filtered=False)
+    page = present(checkout, view, [centre, *found])
     return sorted(page, key=lambda observation: (observation.created_at, observation.id))
 
 
@@ -110,7 +108,7 @@ def page(checkout: Checkout, limit: int, after: str = "", filters: Filters = _NO
     selection = checkout.selection(filters, view)
     with checkout.database.reading() as connection:
         found = read.page(connection, selection, limit + 1, _mark(after) if after else None)
-    shown = present(checkout, view, found[:limit], filtered=filters.by_rule)
+    shown = present(checkout, view, found[:limit])
     if len(found) <= limit:
         return Page(shown, None)
     last = found[limit - 1].observation

@@ -23,7 +23,7 @@ from sqlalchemy import (
 from branchmem.core.anchors import Anchor
 from branchmem.core.records import LIST_FIELDS, Observation
 from branchmem.store import by_file
-from branchmem.store.dialect import MAX_ID, built_once
+from branchmem.store.dialect import MAX_ID, built_once, count_up_to
 from branchmem.store.evidence import from_columns
 from branchmem.store.models import (
     anchors,
@@ -42,6 +42,8 @@ class Stored(NamedTuple):
     observation: Observation
     anchor: Anchor | None
     promotion: Anchor | None
+    # Whether another supersedes it, on whichever branch.
+    has_successor: bool
 
 
 class Group(NamedTuple):
@@ -54,31 +56,36 @@ class Group(NamedTuple):
     last_at: datetime
 
 
+_c = observations.c
 _promotions = anchors.alias("promotions")
+_successors = observations.alias("later")
 _PLAIN = ("id", "type", "title", "subtitle", "narrative", "branch", "commit_sha", "created_at")
 _CREDITS = ("agent", "author", "writer")
 _ANCHOR = ("id", "state", "commit_sha", "origin")
-# The fields of an Observation, in the order of STORED's columns. Two anchors follow them.
+# The fields of an Observation, in the order of STORED's columns. The rest of a Stored follows.
 _FIELDS = (*_PLAIN, *_CREDITS, *LIST_FIELDS, "supersedes", "project", "session")
 
 STORED: Select[Any] = select(
-    *(observations.c[name] for name in (*_PLAIN, *_CREDITS, *LIST_FIELDS)),
-    observations.c.supersedes_id,
+    *(_c[name] for name in (*_PLAIN, *_CREDITS, *LIST_FIELDS)),
+    _c.supersedes_id,
     projects.c.name,
     sessions.c.name,
     *(table.c[name] for table in (anchors, _promotions) for name in _ANCHOR),
+    exists().where(_successors.c.supersedes_id == _c.id),
 ).select_from(
     observations.join(projects)
-    .outerjoin(sessions, sessions.c.id == observations.c.session_id)
-    .outerjoin(anchors, anchors.c.id == observations.c.anchor_id)
-    .outerjoin(_promotions, _promotions.c.id == observations.c.promotion_id)
+    .outerjoin(sessions, sessions.c.id == _c.session_id)
+    .outerjoin(anchors, anchors.c.id == _c.anchor_id)
+    .outerjoin(_promotions, _promotions.c.id == _c.promotion_id)
 )
-NEWEST_FIRST = (observations.c.created_at.desc(), observations.c.id.desc())
+NEWEST_FIRST = (_c.created_at.desc(), _c.id.desc())
 
 _PAGE = 500  # ids, that one statement takes
+_BUSY = 1_000  # observations of one branch
+_OF_PROJECT = _c.project_id == bindparam("project")
 _IDS = bindparam("ids", type_=Integer, expanding=True)
-_BY_IDS = STORED.where(observations.c.id.in_(_IDS))
-_SUCCESSORS = STORED.where(observations.c.supersedes_id.in_(_IDS))
+_BY_IDS = STORED.where(_c.id.in_(_IDS))
+_SUCCESSORS = STORED.where(_c.supersedes_id.in_(_IDS))
 
 
 def to_stored(row: Row[Any]) -> Stored:
@@ -86,11 +93,13 @@ def to_stored(row: Row[Any]) -> Stored:
     fields: dict[str, Any] = dict(zip(_FIELDS, row, strict=False))
     for name in LIST_FIELDS:
         fields[name] = tuple(fields[name])
-    anchor, promotion = row[len(_FIELDS) : -len(_ANCHOR)], row[-len(_ANCHOR) :]
+    *both, has_successor = row[len(_FIELDS) :]
+    anchor, promotion = both[: len(_ANCHOR)], both[len(_ANCHOR) :]
     return Stored(
         Observation(**fields, promoted=bool(promotion[0])),
         from_columns(*anchor) if anchor[0] else None,
         from_columns(*promotion) if promotion[0] else None,
+        has_successor,
     )
 
 
@@ -111,9 +120,9 @@ def newest(connection: Connection, selection: Selection, limit: int | None) -> l
 @built_once
 def _newest(connection: Connection, selection: Selection, limit: int | None) -> Select[Any]:
     # Where the filters take a sort, it is of ids, and only those of the page are read whole.
-    ids = select(observations.c.id).where(*selection.conditions(connection))
+    ids = select(_c.id).where(*selection.conditions(connection))
     page = ids.order_by(*NEWEST_FIRST).limit(limit).correlate(None)
-    return STORED.where(observations.c.id.in_(page)).order_by(*NEWEST_FIRST)
+    return STORED.where(_c.id.in_(page)).order_by(*NEWEST_FIRST)
 
 
 def by_ids(connection: Connection, ids: Iterable[int], *conditions: Condition) -> list[Stored]:
@@ -147,7 +156,7 @@ def count(connection: Connection, conditions: Iterable[Condition]) -> int:
 
 def commits(connection: Connection, project: str) -> list[str]:
     """The distinct commits that the observations of the project of that name were stored at."""
-    commit = observations.c.commit_sha
+    commit = _c.commit_sha
     query = select(commit).distinct().join(projects).where(projects.c.name == project)
     return list(connection.scalars(query.where(commit.is_not(None))))
 
@@ -163,15 +172,15 @@ def types(connection: Connection, project_id: int) -> list[str]:
 
 
 def groups(connection: Connection, project_id: int) -> list[Group]:
-    key = (observations.c.branch, observations.c.anchor_id, observations.c.promotion_id)
-    query = select(*key, func.count(), func.max(observations.c.created_at)).group_by(*key)
-    rows = connection.execute(query.where(observations.c.project_id == project_id))
+    key = (_c.branch, _c.anchor_id, _c.promotion_id)
+    query = select(*key, func.count(), func.max(_c.created_at)).group_by(*key)
+    rows = connection.execute(query.where(_c.project_id == project_id))
     return list(map(Group._make, rows))
 
 
 def count_by_branch(connection: Connection, selection: Selection) -> dict[str | None, int]:
-    query = select(observations.c.branch, func.count()).where(*selection.conditions(connection))
-    return dict(connection.execute(query.group_by(observations.c.branch)).all())
+    query = select(_c.branch, func.count()).where(*selection.conditions(connection))
+    return dict(connection.execute(query.group_by(_c.branch)).all())
 
 
 def around(
@@ -184,16 +193,13 @@ def around(
 
 @built_once
 def _around(connection: Connection, selection: Selection, before: int, after: int) -> Select[Any]:
-    time, id_ = observations.c.created_at, observations.c.id
+    time, id_ = _c.created_at, _c.id
     moment, centre = bindparam("moment", type_=time.type), bindparam("centre", type_=Integer)
     selected = select(id_).where(*selection.conditions(connection))
     earlier = selected.where(time <= moment, (time < moment) | (id_ < centre))
     later = selected.where(time >= moment, (time > moment) | (id_ > centre))
     sides = earlier.order_by(*NEWEST_FIRST).limit(before), later.order_by(time, id_).limit(after)
     return STORED.where(id_.in_(union_all(*(select(side.subquery()) for side in sides))))
-
-
-_c = observations.c
 
 
 def clone_paths(connection: Connection, project_id: int, machine: str) -> dict[str, str]:
@@ -224,12 +230,32 @@ def newest_on(
     connection: Connection, project_id: int, branch: str | None, limit: int, until: datetime
 ) -> list[Stored]:
     """A branch's newest up to a time, oldest first."""
-    # By the branch's index. The one on time would be read to its end for a small, old branch.
-    own = select(_c.id, _c.created_at).where(_c.branch == branch, _c.project_id == project_id)
-    mine = own.offset(0).subquery()  # with an offset, neither database merges the two queries
-    query = select(mine.c.id).where(mine.c.created_at <= until).limit(limit)
-    ids = connection.scalars(query.order_by(mine.c.created_at.desc(), mine.c.id.desc())).all()
+    values = {"project": project_id, "branch": branch, "until": until, "limit": limit}
+    is_busy = connection.scalar(_size_of(connection, branch is None), values) == _BUSY
+    ids = connection.scalars(_newest_on(connection, branch is None, is_busy), values).all()
     return by_ids(connection, ids[::-1])
+
+
+def _on_branch(is_none: bool) -> Condition:
+    return _c.branch.is_(None) if is_none else _c.branch == bindparam("branch")
+
+
+@built_once
+def _size_of(connection: Connection, is_none: bool) -> Select[Any]:
+    return select(count_up_to(_BUSY, select(_c.id).where(_on_branch(is_none), _OF_PROJECT)))
+
+
+@built_once
+def _newest_on(connection: Connection, is_none: bool, is_busy: bool) -> Select[Any]:
+    """A busy branch is read by time. For a small, old one that index would be read to its end."""
+    own = select(_c.id, _c.created_at).where(_OF_PROJECT)
+    if is_busy:
+        rows = own.where(_on_branch(is_none).is_(True)).subquery()
+    else:  # with an offset, neither database merges the two queries
+        rows = own.where(_on_branch(is_none)).offset(0).subquery()
+    query = select(rows.c.id).where(rows.c.created_at <= bindparam("until"))
+    query = query.order_by(rows.c.created_at.desc(), rows.c.id.desc())
+    return query.limit(bindparam("limit", type_=Integer))
 
 
 def recorded_parents(connection: Connection, project_id: int) -> dict[str, str]:
@@ -239,8 +265,7 @@ def recorded_parents(connection: Connection, project_id: int) -> dict[str, str]:
     return {row.commit_sha: row.parent_sha for row in rows}
 
 
-_IN_PROJECT = (_c.project_id == bindparam("project")).is_(True)
-_LAST_ID = select(_c.id).where(_IN_PROJECT).order_by(_c.id.desc()).limit(1)
+_LAST_ID = select(_c.id).where(_OF_PROJECT.is_(True)).order_by(_c.id.desc()).limit(1)
 
 
 def last_id(connection: Connection, project_id: int) -> int:

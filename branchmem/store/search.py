@@ -35,7 +35,7 @@ from sqlalchemy.types import UserDefinedType
 
 from branchmem.store.briefing import IS_TURN
 from branchmem.store.database import Database
-from branchmem.store.dialect import built_once, count_up_to, is_sqlite
+from branchmem.store.dialect import built_once, count_up_to, is_sqlite, one_of
 from branchmem.store.models import observations
 from branchmem.store.search_index import catch_up, has_backlog, search_index
 from branchmem.store.search_patterns import Pattern, Phrase, for_fts5, for_tsquery
@@ -146,7 +146,11 @@ def _newest(
     in_title: bool,
 ) -> Executable:
     matches, selected = _matches(connection, recheck, in_title), selection.conditions(connection)
-    if in_order:
+    if (few := selection.among) is not None:
+        # The bounds let the index skip, and the test saves looking each of its matches up.
+        listed = one_of(connection, _rowid(connection), few)
+        matches &= _id.between(min(few, default=0), max(few, default=0)) & listed
+    if in_order or few is not None:
         query = _joined(connection, columns).where(*selected, matches)
         return query.order_by(_id.desc()).limit(_LIMIT)
     # PostgreSQL takes any word for common enough to find by reading the newest entries one by one.

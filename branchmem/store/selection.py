@@ -6,6 +6,7 @@ look-up by position, however many commits the project has.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -14,12 +15,16 @@ from sqlalchemy import (
     Connection,
     FromClause,
     LargeBinary,
+    Text,
     and_,
+    case,
+    cast,
     exists,
     func,
     literal,
     or_,
     select,
+    true,
 )
 
 from branchmem.core.anchors import Visibility
@@ -33,7 +38,9 @@ Condition = ColumnElement[bool]
 
 _successors = observations.alias("successors")
 _rules = observations.alias("rules")
+_promoted = observations.alias("promoted")
 _NO_FILTERS = Filters()
+_FEW = 1_000  # observations that pass a filter, up to which a query starts from them
 
 
 @dataclass(frozen=True)
@@ -45,13 +52,32 @@ class Selection:
     # The full rule, or plain ancestry. With neither, every branch is selected.
     mask: bytes | None = None
     ancestors: frozenset[str] | None = None
+    # The ids that pass the filters, where `narrowed` has found them to be few.
+    among: tuple[int, ...] | None = None
+
+    def narrowed(self, connection: Connection) -> Selection:
+        """The same, with the ids that pass the filters, if one of those leaves few.
+
+        A query walks from the newest observation until its page is full. With a filter that
+        few pass, it would walk to the oldest, and no planner can tell which filter is such.
+        """
+        filtering = self._filtering(connection) if self.among is None else []
+        for one in filtering:
+            others = and_(true(), *(other for other in filtering if other is not one))
+            id_ = case((others, cast(observations.c.id, Text))).label("id")
+            first = select(id_).where(one).limit(_FEW).subquery()
+            summary = select(func.count(), func.aggregate_strings(first.c.id, ","))
+            count, ids = connection.execute(summary).one()
+            if count < _FEW:
+                return replace(self, among=tuple(json.loads(f"[{ids or ''}]")))
+        return self
 
     def conditions(self, connection: Connection) -> list[Condition]:
         """What to put in the WHERE clause of a query on `observations`."""
-        found = [observations.c.project_id == self.project_id, *self._filtering(connection)]
+        found = [observations.c.project_id == self.project_id]
         if not self.filters.all:
-            found.append(_current(connection, replace(self, filters=_NO_FILTERS)))
-        return found
+            found.append(_current(connection, replace(self, filters=_NO_FILTERS, among=None)))
+        return self._with_filters(connection, found)
 
     def as_test(self, connection: Connection) -> Condition:
         """The conditions as a mere test, so that no planner walks the whole project for them."""
@@ -72,7 +98,7 @@ class Selection:
                     anchors.c.project_id == self.project_id, ~_shows(self.mask, anchors.c.id)
                 )
             )
-        return [scope, ~self.visible(connection, observations), *self._filtering(connection)]
+        return self._with_filters(connection, [scope, ~self.visible(connection, observations)])
 
     def visible(self, connection: Connection, table: FromClause) -> Condition:
         """The visibility filter itself, on `observations` or an alias of it."""
@@ -90,38 +116,36 @@ class Selection:
             table.c.id.in_(select(_rules.c.id).where(*is_rule)),
         )
 
+    def _with_filters(self, connection: Connection, conditions: list[Condition]) -> list[Condition]:
+        if self.among is None:
+            return [*conditions, *self._filtering(connection)]
+        return [one_of(connection, observations.c.id, self.among), and_(*conditions).is_(True)]
+
     def _filtering(self, connection: Connection) -> list[Condition]:
-        filters = self.filters
-        found = [
-            one_of(connection, column, [storable(value) for value in values])
-            for column, values in (
-                (observations.c.branch, filters.branches),
-                (observations.c.type, filters.types),
-            )
-            if values
-        ]
+        """A condition for each filter, which an index can answer alone. The strictest is first."""
+        filters, c = self.filters, observations.c
+        found: list[Condition] = []
+        in_project = c.project_id == self.project_id
         if filters.commits or filters.anchors:
+            promoted = one_of(connection, _promoted.c.promotion_id, filters.anchors)
             found.append(
-                one_of(connection, observations.c.commit_sha, filters.commits)
-                | one_of(connection, observations.c.anchor_id, filters.anchors)
-                | one_of(connection, observations.c.promotion_id, filters.anchors)
+                one_of(connection, c.commit_sha, filters.commits)
+                | one_of(connection, c.anchor_id, filters.anchors)
+                | c.id.in_(select(_promoted.c.id).where(promoted))
             )
         if filters.sessions:
-            named = one_of(
-                connection, sessions.c.name, [storable(name) for name in filters.sessions]
-            )
+            named = one_of(connection, sessions.c.name, [*map(storable, filters.sessions)])
             chosen = select(sessions.c.id).where(sessions.c.project_id == self.project_id, named)
-            found.append(observations.c.session_id.in_(chosen))
+            found.append(c.session_id.in_(chosen))
         if filters.files:
-            about = select(observation_files.c.observation_id).where(
-                under(connection, filters.files)
-            )
-            found.append(observations.c.id.in_(about))
-        if filters.since:
-            found.append(observations.c.created_at >= filters.since)
-        if filters.until:
-            found.append(observations.c.created_at < filters.until)
-        return found
+            about = select(observation_files.c.observation_id)
+            found.append(c.id.in_(about.where(under(connection, filters.files))))
+        for column, values in (c.branch, filters.branches), (c.type, filters.types):
+            if values:
+                found.append(in_project & one_of(connection, column, [*map(storable, values)]))
+        since = [c.created_at >= filters.since] if filters.since else []
+        until = [c.created_at < filters.until] if filters.until else []
+        return [*found, and_(in_project, *since, *until)] if since or until else found
 
 
 @built_once

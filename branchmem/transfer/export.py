@@ -44,7 +44,7 @@ def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str
     to_describe = [] if only else transfer.empty_projects(connection)
     gone = tuple(ForgottenRecord(**row._asdict()) for row in forgotten.every(connection))
     sessions_in: dict[str, set[str | None]] = {}
-    for (observation, anchor, promotion), row in transfer.each_observation(
+    for (observation, anchor, promotion, _), row in transfer.each_observation(
         connection, only and only.id
     ):
         if observation.project not in sessions_in:

@@ -147,7 +147,7 @@ def hidden_where(anchors: Iterable[Anchor], mask: bytes, at: Facts) -> str:
 
 
 def verdict_on(stored: Stored, at: Facts | None) -> Verdict:
-    observation, anchor, promotion = stored
+    observation, anchor, promotion, _ = stored
     if observation.type == RULE:
         return Verdict(observation.id, True, "it is a rule, so it holds on every branch")
     if anchor is None:

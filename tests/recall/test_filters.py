@@ -3,6 +3,7 @@
 import pytest
 
 from branchmem import InputError
+from branchmem.store import selection
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.slow
@@ -22,6 +23,36 @@ def test_a_file_may_come_with_a_line_and_the_top_folder_holds_all(memory, repo):
     assert titles(memory.list(file="at 12:30")) == ["Odd"]
     assert titles(memory.list(file=".")) == ["Odd", "App"]
     assert memory.search("") == []
+
+
+@pytest.mark.parametrize("few", [1, 3, 1_000])
+def test_filters_find_the_same_whether_few_or_many_pass_them(memory, repo, monkeypatch, few):
+    monkeypatch.setattr(selection, "_FEW", few)
+    memory.store("Tax elsewhere", type="bugfix", project="other")
+    memory.store("Tax one", type="bugfix", session="a", files_read=["app.py"])
+    old = memory.store("Tax old", type="bugfix", session="a")
+    memory.store("Tax two", session="b", supersedes=old.id)
+    repo.branch("side")
+    repo.commit("side.py")
+    memory.store("Tax hidden", type="bugfix", session="a", files_read=["app.py"])
+    promoted = memory.store("Tax promoted", session="b")
+    repo.switch("main")
+    repo.commit("lib.py")
+    memory.promote(promoted.id)
+
+    for filters, shown, hidden in [
+        ({"type": "bugfix"}, {"Tax one", "Tax two"}, 1),
+        ({"type": "bugfix", "session": "a"}, {"Tax one"}, 1),
+        ({"session": "b", "since": "1d"}, {"Tax two", "Tax promoted"}, 0),
+        ({"file": "app.py", "branch": "main"}, {"Tax one"}, 0),
+        ({"branch": "side"}, {"Tax promoted"}, 1),
+        ({"commit": repo.head}, {"Tax promoted"}, 0),
+        ({"until": "1d"}, set(), 0),
+    ]:
+        assert set(titles(memory.list(**filters))) == shown
+        assert set(titles(memory.search("tax", **filters))) == shown
+        assert set(titles(memory.search("the tax rate", **filters))) == shown
+        assert memory.count_hidden(**filters) == memory.count_hidden("tax", **filters) == hidden
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ from branchmem import Memory
 from branchmem.known_checkouts import Checkouts
 from branchmem.recall.branches import Landing
 from branchmem.recall.graph import graph
+from branchmem.store import read
+from tests.support.commands import eventually
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.slow
@@ -28,6 +30,25 @@ def work_on(memory, repo, branch, start="main"):
         note = memory.store(f"{branch} {number}")
     repo.switch("main")
     return note
+
+
+def test_a_busy_line_shows_its_newest_as_a_small_one_does(memory, repo, monkeypatch):
+    work_on(memory, repo, "open")
+    memory.store("on main")
+    repo.git("switch", "-q", "--detach")
+    memory.store("on no branch")
+    small = drawn(memory)[0]
+    monkeypatch.setattr(read, "_BUSY", 1)
+    assert drawn(memory)[0] == small
+    assert [len(line.dots) for line in small.lines] == [1, 2]
+
+
+def test_a_graph_that_is_kept_follows_the_refs(memory, repo):
+    work_on(memory, repo, "open")
+    eventually(lambda: memory.checkout.view().digest)
+    assert memory.graph().branches == ["main", "open"]
+    repo.git("branch", "-m", "open", "renamed")
+    assert memory.graph().branches == ["main", "renamed"]
 
 
 def test_each_line_forks_and_lands_where_git_says(memory, repo):

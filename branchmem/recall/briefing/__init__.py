@@ -76,7 +76,7 @@ def sections_of(
         source = CandidateSource(connection, selection)
         chosen = shortlist(source, view, size, without=without, folder=folder, for_task=scores)
         found = read.by_ids(connection, (c.id for choices in chosen.values() for c in choices))
-    page = {o.id: o for o in present(checkout, view, found, filtered=filters.by_rule)}
+    page = {o.id: o for o in present(checkout, view, found)}
     traps = " ".join(choice.text for choice in chosen[Section.TRAPS])
     sections = {section: _entries(section, chosen[section], page, traps) for section in Section}
     _hand_over(sections[Section.OWN] or _latest_here(sections[Section.CHANGES], view))

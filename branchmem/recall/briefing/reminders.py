@@ -148,4 +148,4 @@ class Listener:
             return []
         with self._checkout.database.reading() as connection:
             found = read.by_ids(connection, ids)
-        return present(self._checkout, self._view, found, filtered=True)
+        return present(self._checkout, self._view, found)

@@ -42,12 +42,13 @@ def search(checkout: Checkout, query: str, filters: Filters, limit: int) -> list
 
         semantic.embed_missing(checkout, _EMBEDDING_TIME)
     with checkout.database.reading() as connection:
+        selection = selection.narrowed(connection)
         plan, scores = _by_text(connection, selection, query, min(limit, MAX_ID))
         if by_meaning and (words := parse(query).words):
             exact = not _is_pasted(query) and any(word.quoted for word in words)
             scores = semantic.blend(connection, selection, query, scores, widen=not exact)
         found = read.by_ids(connection, list(scores)[:limit])
-    page = present(checkout, view, found, filtered=filters.by_rule)
+    page = present(checkout, view, found)
     return [with_fields(Hit, o, snippet=snippet(o, plan.weights if plan else {})) for o in page]
 
 
