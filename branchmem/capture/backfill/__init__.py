@@ -32,6 +32,8 @@ from branchmem.git.commits import Commit
 from branchmem.git.repository import Repository
 from branchmem.store.turns import Captured, captured, is_outage, known_among
 
+_MARKS = "backfilled"  # a folder of the home
+
 
 @dataclass
 class Backfilled:
@@ -70,12 +72,12 @@ def count_sessions(cwd: str) -> int | None:
     is_off = switch.is_off({"cwd": cwd, "repository": switch.project_folder(cwd)})
     since = _mark(cwd).stat().st_mtime if _mark(cwd).exists() else 0
     new = (each for each in found if folders.holds(each.cwd) and each.written > since)
-    return 0 if is_off else sum(not sessions.peek(each.session).place for each in new)
+    return 0 if is_off else sum(not sessions.peek(each.session).location for each in new)
 
 
 def _mark(cwd: str) -> Path:
     """The empty file whose time is that of a clone's last whole backfill."""
-    return Path(settings.home(), "cache", f"backfilled-{spool.key(switch.project_folder(cwd))}")
+    return Path(settings.home(), _MARKS, spool.key(switch.project_folder(cwd)))
 
 
 def backfill(
@@ -106,7 +108,7 @@ def backfill(
         progress("")
     if not (clients or since or dry_run):
         with suppress(StoreError, OSError):  # without it, `install` only offers this again
-            settings.private_folder("cache")
+            settings.private_folder(_MARKS)
             _mark(str(checkout.cwd)).touch(0o600)
     return report
 

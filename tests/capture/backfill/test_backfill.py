@@ -172,6 +172,7 @@ def test_install_does_not_offer_what_was_backfilled(past):
     run(past, "backfill", "--dry-run")
     assert "1 past session" in run(past, "install", "claude").stdout
     run(past, "backfill")
+    run(past, "list", "--at", "HEAD")  # which adds to the cache, and so tidies it
     assert "backfill" not in run(past, "install", "claude").stdout
 
 
