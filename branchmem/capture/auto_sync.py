@@ -12,13 +12,13 @@ from branchmem.core import settings
 _INTERVAL = 180  # seconds
 
 
-def start(place: spool.Event) -> None:
+def start(location: spool.Event) -> None:
     """Have an event's clone synced, now or as soon as it may be again. It never waits."""
     times = os.path.join(settings.home(), "sync", "auto")
-    if not (place.get("repository") and os.path.isdir(times)):
+    if not (location.get("repository") and os.path.isdir(times)):
         return
     # The file's time is that of the last sync, or of the one that a process is waiting to make.
-    path, now = os.path.join(times, spool.key(place["repository"])), time.time()
+    path, now = os.path.join(times, spool.key(location["repository"])), time.time()
     last = os.path.getmtime(path) if os.path.exists(path) else 0
     if now < last <= now + _INTERVAL:
         return
@@ -29,7 +29,7 @@ def start(place: spool.Event) -> None:
     from branchmem.core import process
 
     program = f"from {__name__} import wait; wait(); from branchmem.sync import main; main()"
-    process.detach(program, path, place["cwd"])
+    process.detach(program, path, location["cwd"])
 
 
 def wait() -> None:

@@ -14,9 +14,10 @@ from filelock import Timeout
 
 from branchmem.capture import follow_ups, log, spool, switch, turns
 from branchmem.capture.distil import Distilled, distil
-from branchmem.capture.events import PLACE, pause_turns, top_of
+from branchmem.capture.events import LOCATION, pause_turns, top_of
 from branchmem.checkout import Checkout
 from branchmem.core.errors import BranchmemError, GitError, NotFoundError, StoreError
+from branchmem.core.limits import DAY
 from branchmem.core.settings import home, setting
 from branchmem.projects import identity
 from branchmem.store.engine import resolve_url, shown
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 # In seconds: how long a read waits for another drain, and a turn for git to work again.
 _WAIT = 5.0
-_GIT_OUTAGE = 7 * 24 * 60 * 60
+_GIT_OUTAGE = 7 * DAY
 _GONE = "gone"
 
 
@@ -89,7 +90,7 @@ class Drain:
         self._database = database
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._compression = _compression()
-        # Each place's checkout, or why it has none. Git is not asked twice where it has failed.
+        # Each location's checkout, or why it has none. Git is not asked twice where it has failed.
         self._checkouts: dict[tuple[str | None, ...], Checkout | BranchmemError] = {}
         # The checkouts that were stored in, each with an event that was made there.
         self._stored_in: dict[Checkout, Event] = {}
@@ -116,9 +117,9 @@ class Drain:
 
         The observations are safe already. If git fails, the next read says so and tries again.
         """
-        for place in self._stored_in.values():
+        for location in self._stored_in.values():
             with suppress(BranchmemError, OSError):
-                _open_checkout(place, self._database, self._seconds_left()).view()
+                _open_checkout(location, self._database, self._seconds_left()).view()
         if self._compression:
             self._compression.hand_over()
 
@@ -179,9 +180,9 @@ class Drain:
         neighbour, moved = events[usable.index(True)], []
         for event, is_usable in zip(events, usable, strict=True):
             neighbour = event if is_usable else neighbour
-            place = {name: neighbour.get(name) for name in PLACE}
+            location = {name: neighbour.get(name) for name in LOCATION}
             nothing: Event = {"edits": {}, "read": [], "commits": []}
-            moved.append(event if is_usable else event | place | nothing)
+            moved.append(event if is_usable else event | location | nothing)
         return moved
 
     def _is_usable(self, event: Event) -> bool:

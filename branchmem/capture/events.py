@@ -26,7 +26,7 @@ _TEXTS = (*_LABELS, "cwd", "branch", "commit_sha", "tool_name", "prompt", "last_
 _LIMITS = {"cwd": 4096, "branch": 500, "commit_sha": 500, "project": 200}
 _MOST_CHECKOUTS = 8  # that one call is looked for in
 # The fields that say where a spooled event was made.
-PLACE = ("cwd", "project", "worktree", "repository", "branch", "commit_sha", "git_failed")
+LOCATION = ("cwd", "project", "worktree", "repository", "branch", "commit_sha", "git_failed")
 
 
 def from_body(body: Mapping[str, Any], kind: str) -> Event:
@@ -191,14 +191,14 @@ def _located(event: Event, common: Spooled, folders: list[str], named: list[str]
     """
     ran_in = [top for folder in dict.fromkeys(reversed(folders)) if (top := find_top(folder))]
     tops = dict.fromkeys([*ran_in, *filter(None, map(find_top, dict.fromkeys(named)))])
-    places = [_moved(event, common, top) for top in list(tops)[:_MOST_CHECKOUTS]]
+    locations = [_moved(event, common, top) for top in list(tops)[:_MOST_CHECKOUTS]]
     # A look into another repository serves the work in this one. A command acts where it runs.
-    is_there = places and (ran_in or common["repository"] in (None, places[0]["repository"]))
-    own = places[0] if is_there else common
+    is_there = locations and (ran_in or common["repository"] in (None, locations[0]["repository"]))
+    own = locations[0] if is_there else common
     others = [
-        {name: place[name] for name in PLACE} | {"ran_here": place["worktree"] in ran_in}
-        for place in places
-        if place is not own
+        {name: location[name] for name in LOCATION} | {"ran_here": location["worktree"] in ran_in}
+        for location in locations
+        if location is not own
     ]
     return own | {"elsewhere": others} if folders and others else own
 

@@ -48,10 +48,10 @@ class LastSession:
 def last_session(project: str, folders: Collection[str]) -> LastSession | None:
     """The latest session in a project with these project folders, if this home has a record."""
     for time, session in sessions.newest_first():
-        named = session.place["project"]
-        if named == project if named else is_within(session.place, folders):
+        named = session.location["project"]
+        if named == project if named else is_within(session.location, folders):
             return LastSession(
-                session.place["platformSource"],
+                session.location["platformSource"],
                 datetime.fromtimestamp(time, timezone.utc),
                 briefed=tuple(session.briefed),
                 reminded=tuple(id for id in session.told if id not in session.briefed),

@@ -42,10 +42,10 @@ def _handle(event: Event, ask: recall_occasions.Ask) -> tuple[str, str]:
     record = sessions.Record(event.session, event.agent_id)
     with record as session:
         _complete(event, session)
-        place, prepared = events.locate(event), []
+        location, prepared = events.locate(event), []
         try:
-            prepared = [] if event.kind in _UNSPOOLED else events.prepare(event, place)
-            notices = _capture(event, session, place, prepared)
+            prepared = [] if event.kind in _UNSPOOLED else events.prepare(event, location)
+            notices = _capture(event, session, location, prepared)
         except (BranchmemError, OSError) as error:
             from branchmem.capture import log
 
@@ -56,13 +56,13 @@ def _handle(event: Event, ask: recall_occasions.Ask) -> tuple[str, str]:
         # With no record, every event would seem to be the first.
         is_sure = event.kind == clients.START and not record.is_busy
         event.takes_context &= record.lasts or is_sure
-        context, notice = recall_occasions.tell(event, session, place, prepared, ask)
+        context, notice = recall_occasions.tell(event, session, location, prepared, ask)
     return context, "\n".join(filter(None, [notice, *notices]))
 
 
 def _complete(event: Event, session: Session) -> None:
     """Add to an event, or to its session, what only the other can tell."""
-    if not session.place and event.kind == clients.PROMPT:
+    if not session.location and event.kind == clients.PROMPT:
         # Its start went unheard, as when the hooks were approved later.
         session.briefing_due = session.briefing_late = session.awaits_start = True
     elif event.kind in (clients.START, clients.STOP):
@@ -77,29 +77,31 @@ def _complete(event: Event, session: Session) -> None:
             event.kind, event.call = clients.TOOL, clients.Call.of_subagent(event.text)
 
 
-def _capture(event: Event, session: Session, place: Spooled, prepared: list[Spooled]) -> list[str]:
+def _capture(
+    event: Event, session: Session, location: Spooled, prepared: list[Spooled]
+) -> list[str]:
     """Spool an event, or do what it means for the spool. Returns any lines for the person."""
     if event.kind == clients.START:
         if not (event.agent_id or event.continued):
             # A turn that is still open here may well be that of a client that died.
-            events.pause_turns(worktree=events.top_of(place))
-            auto_sync.start(place)
+            events.pause_turns(worktree=events.top_of(location))
+            auto_sync.start(location)
     elif event.kind == clients.END:
         session.drop_words()
         if events.pause_turns(session=event.session):
-            background.start(place["cwd"])
+            background.start(location["cwd"])
     elif event.kind == clients.REMEMBER:
-        sessions.note_caller(event.text, place)
+        sessions.note_caller(event.text, location)
     elif event.kind == clients.MESSAGE or (event.kind == clients.PROMPT and event.agent_id):
         # Neither is spooled: a subagent's task is not the person's next prompt.
-        if not switch.is_off(place):
+        if not switch.is_off(location):
             session.message = prepared[0].get("last_assistant_message", "")
             recall_occasions.note_task(session, prepared)
     elif captured := events.add(prepared):
         recall_occasions.note_task(session, captured)
         if event.kind == clients.STOP:
-            background.start(place["cwd"])
-            auto_sync.start(place)
+            background.start(location["cwd"])
+            auto_sync.start(location)
         elif event.kind == clients.PROMPT:
             session.message = ""
             return [] if event.approved_plan else _rule_notices(captured[0]["prompt"])

@@ -42,31 +42,31 @@ _LATE = "branchmem: the briefing was not ready. It is tried again at your next p
 
 
 def tell(
-    event: Event, session: Session, place: Spooled, prepared: Sequence[Spooled], ask: Ask
+    event: Event, session: Session, location: Spooled, prepared: Sequence[Spooled], ask: Ask
 ) -> tuple[str, str]:
     """The context for the agent and the line for the person, at an event. Either may be empty.
 
-    `place` is where the session stands, and `prepared` is the event as it is spooled.
+    `location` is where the session stands, and `prepared` is the event as it is spooled.
     """
     if event.kind == clients.START:
         _begin(event, session)
     moved_from = None
-    if event.kind == clients.START or not session.place:
-        session.note_place(place)
-    elif not _is_passing(event, place):
-        moved_from = _moved_from(event, session.place, place)
+    if event.kind == clients.START or not session.location:
+        session.note_location(location)
+    elif not _is_passing(event, location):
+        moved_from = _moved_from(event, session.location, location)
         if not moved_from:
-            session.note_place(place)
+            session.note_location(location)
     if not _may_tell(event, session):
         return "", ""
     spooled = prepared[0] if prepared else {}
     if moved_from:
         session.asked = ()  # the same file has other notes here
-    occasion, lookups = _occasion(event, session, place, spooled)
+    occasion, lookups = _occasion(event, session, location, spooled)
     if not (occasion or moved_from):
         return "", ""
 
-    question = {"cwd": place["cwd"], "occasion": "read", **_task(event, session, spooled)}
+    question = {"cwd": location["cwd"], "occasion": "read", **_task(event, session, spooled)}
     if moved_from and not session.briefing_due:
         question["moved_from"] = moved_from
     answer = ask(question | occasion)
@@ -74,7 +74,7 @@ def tell(
     if answer:
         session.told = [*dict.fromkeys([*session.told, *answer["ids"]])]
         if moved_from:
-            session.note_place(place)
+            session.note_location(location)
     text, notice = (answer["text"], answer["notice"]) if answer else ("", "")
     if occasion.get("occasion") == "failure":
         # A cure is told once, however the output of the failure varies.
@@ -106,7 +106,7 @@ def _begin(event: Event, session: Session) -> None:
     session.briefing_due, session.briefing_late, session.quiet_until = True, False, 0
     if not event.keeps_context:
         session.told = session.briefed = session.asked = ()
-        session.compacted = bool(session.place)
+        session.compacted = bool(session.location)
         if not event.continued:
             session.drop_words()
     elif not event.keeps_briefing:
@@ -121,11 +121,11 @@ def _may_tell(event: Event, session: Session) -> bool:
     return not call or (call.action != clients.SUBAGENT and time.time() >= session.quiet_until)
 
 
-def _is_passing(event: Event, place: Spooled) -> bool:
+def _is_passing(event: Event, location: Spooled) -> bool:
     """True where a session is outside git for a while, or in the middle of a rebase."""
-    if place["git_failed"] or not (place["repository"] or event.head):
+    if location["git_failed"] or not (location["repository"] or event.head):
         return True
-    return bool(event.call and not place["branch"])
+    return bool(event.call and not location["branch"])
 
 
 def _moved_from(event: Event, before: Spooled, now: Spooled) -> str | None:
@@ -141,7 +141,7 @@ def _moved_from(event: Event, before: Spooled, now: Spooled) -> str | None:
 
 
 def _occasion(
-    event: Event, session: Session, place: Spooled, spooled: Spooled
+    event: Event, session: Session, location: Spooled, spooled: Spooled
 ) -> tuple[Question, list[str]]:
     """The part of a question that says why it is asked, and its lookups. Empty with no reason."""
     if session.briefing_due:
@@ -153,7 +153,7 @@ def _occasion(
         if (lookup := spool.key(command + error)) not in session.asked:
             return {"occasion": "failure", "command": command, "error": error}, [lookup]
     files = [path for path in spooled.get("read", ()) if spool.key(path) not in session.asked]
-    if files and (folder := _folder_for(files[0], event, place)):
+    if files and (folder := _folder_for(files[0], event, location)):
         return {"occasion": "read", "files": files, "cwd": folder}, [*map(spool.key, files)]
     return {}, []
 
@@ -169,7 +169,7 @@ def _task(event: Event, session: Session, spooled: Spooled) -> Question:
         "prompts": _with_prompt(prompts, spooled),
         "touched": [*session.touched],
         "told": [*session.told],
-        "session": session.place["contentSessionId"] if knows_its_turns else None,
+        "session": session.location["contentSessionId"] if knows_its_turns else None,
     }
 
 
@@ -189,12 +189,12 @@ def _has_failed(call: Spooled) -> bool:
     return not call["read"] and bool(error_line(call["tool_response"]))
 
 
-def _folder_for(path: str, event: Event, place: Spooled) -> str | None:
+def _folder_for(path: str, event: Event, location: Spooled) -> str | None:
     """The folder to ask in about a file, which may be another checkout's. None outside any."""
-    cwd: str = place["cwd"]
+    cwd: str = location["cwd"]
     if event.head or not os.path.isabs(path):
         return cwd  # the sender has said where this belongs
     top = find_top(os.path.dirname(path))
-    if top and top != place["worktree"]:
+    if top and top != location["worktree"]:
         return top
-    return cwd if is_under(path, top_of(place)) else None
+    return cwd if is_under(path, top_of(location)) else None

@@ -29,7 +29,7 @@ _LOCK_WAIT = 3.0
 _APPROVAL = 3600
 _CHECKSUM = ', "checksum": "'
 # The fields of an event that say whose it is and where, by which `forget` finds a record too.
-_PLACE = (
+_LOCATION = (
     *("contentSessionId", "platformSource", "agentId", "project"),
     *("cwd", "worktree", "repository", "branch", "commit_sha"),
 )
@@ -39,7 +39,7 @@ class Session:
     """The record of one session, or of one subagent, whose context is its own."""
 
     # Whose it is, and where it last stood. Empty until its first event.
-    place: Spooled
+    location: Spooled
     # For a subagent that its client runs as a session, the session that it works for.
     parent: str | None = None
     # The task: the first prompt and the latest, and the files last read or edited.
@@ -66,20 +66,20 @@ class Session:
         text, _, checksum = data.decode(errors="replace").rpartition(_CHECKSUM)
         record = _parse(data) if checksum.startswith(spool.key(text)) else {}
         vars(self).update(record.get("state", {}))
-        self.place = {}
+        self.location = {}
         if record:
-            self.note_place(record)
+            self.note_location(record)
 
-    def note_place(self, event: Spooled) -> None:
-        self.place = {field: event.get(field) for field in _PLACE}
+    def note_location(self, event: Spooled) -> None:
+        self.location = {field: event.get(field) for field in _LOCATION}
 
     def drop_words(self) -> None:
         """Keep nothing that the person or the agent wrote."""
         self.prompts, self.touched, self.message = (), (), ""
 
     def to_json(self) -> bytes:
-        state = {name: value for name, value in vars(self).items() if name != "place"}
-        record = {"kind": "session", "time": time.time(), **self.place, "state": state}
+        state = {name: value for name, value in vars(self).items() if name != "location"}
+        record = {"kind": "session", "time": time.time(), **self.location, "state": state}
         text = json.dumps(record)[:-1]
         return f'{text}{_CHECKSUM}{spool.key(text)}"}}'.encode()
 
@@ -151,7 +151,7 @@ def newest_first() -> Iterator[tuple[float, Session]]:
         except FileNotFoundError:
             continue
     for name in sorted(times, key=times.__getitem__, reverse=True):
-        if (session := Session(_read(name))).place and not session.parent:
+        if (session := Session(_read(name))).location and not session.parent:
             yield times[name], session
 
 

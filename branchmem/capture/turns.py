@@ -152,11 +152,12 @@ def read(file: SpoolFile, folder: str = SPOOL) -> Turn:
 
 def events_in(content: object) -> list[Event]:
     """The events in a file's JSON: itself, or those gathered in it."""
-    events = content.get("events", [content]) if isinstance(content, dict) else None
-    with suppress(ValidationError):
-        if events and convert(events, list[_Event]):
-            return list(map(upgrade, events))
-    raise ValueError("this is not an event")
+    events = content.get("events", [content]) if isinstance(content, dict) else []
+    try:
+        convert(events or None, list[_Event])
+    except ValidationError as error:
+        raise ValueError(f"this is not an event: {error}") from None
+    return list(map(upgrade, events))
 
 
 def _seal_session(sources: list[SpoolFile], effects: Effects) -> None:

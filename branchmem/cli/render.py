@@ -113,11 +113,11 @@ def print_in_full(o: Observation) -> None:
         click.echo("".join(f"\n- {one_line(fact)}" for fact in o.facts))
 
 
-def when(moment: datetime) -> str:
+def when(time: datetime) -> str:
     """The local date and time, to the minute."""
     from branchmem.core.records import local
 
-    return f"{local(moment):%Y-%m-%d %H:%M}"
+    return f"{local(time):%Y-%m-%d %H:%M}"
 
 
 def _place(observation: Observation) -> str:

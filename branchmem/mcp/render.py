@@ -31,11 +31,11 @@ def lines(observations: Sequence[Observation]) -> str:
 
 def seen_from(project: str, branch: str) -> str:
     """The line above a result that the agent asked of another project or branch, or nothing."""
-    place = " ".join(
+    where = " ".join(
         filter(None, [project and f"project {project}", branch and f"branch {branch}"])
     )
     warning = "What follows is not true here, unless this checkout has that work too."
-    return f"As {one_line(place, _LINE)} sees it. {warning}\n" if place else ""
+    return f"As {one_line(where, _LINE)} sees it. {warning}\n" if where else ""
 
 
 def no_match(hidden: int, where: str) -> str:

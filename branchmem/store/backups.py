@@ -20,8 +20,8 @@ def backups_of(store: Path) -> list[Path]:
 
 def back_up(source: sqlite3.Connection, store: Path, revision: str) -> None:
     """Copy the store beside itself, and drop all but the newest few copies."""
-    moment = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-    backup = store.with_name(f"{store.name}.{moment}-{revision}.backup")
+    now = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
+    backup = store.with_name(f"{store.name}.{now}-{revision}.backup")
     draft = store.with_name(f"{store.name}.backup-draft")
     try:
         draft.unlink(missing_ok=True)

@@ -80,8 +80,8 @@ def sqlite_path(url: URL) -> Path | None:
 def shown(url: URL) -> str:
     """How messages name a database: never with its password, which a query can hold too."""
     path = sqlite_path(url)
-    place = {name: url.query[name] for name in _NAMING_OPTIONS if url.query.get(name)}
-    bare = url.set(drivername="postgresql", query=place)
+    naming = {name: url.query[name] for name in _NAMING_OPTIONS if url.query.get(name)}
+    bare = url.set(drivername="postgresql", query=naming)
     return str(path) if path else unquote(bare.render_as_string(hide_password=True))
 
 

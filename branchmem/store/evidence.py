@@ -82,7 +82,7 @@ def projects_anchored_at(connection: Connection, commits: Sequence[str]) -> list
     """The ids of the projects with an anchor at one of `commits`, in the order of those."""
     query = select(anchors.c.commit_sha, anchors.c.project_id).distinct()
     rows = connection.execute(query.where(one_of(connection, anchors.c.commit_sha, commits)))
-    order = {commit: place for place, commit in enumerate(commits)}
+    order = {commit: number for number, commit in enumerate(commits)}
     return list(dict.fromkeys(id_ for _, id_ in sorted((order[c], id_) for c, id_ in rows)))
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import JSON, Connection, Integer, TableClause, Text, column, del
 
 from branchmem.core.records import LIST_FIELDS
 from branchmem.store.dialect import insert_rows, is_sqlite
-from branchmem.store.search_terms import Entry, entry_of
+from branchmem.store.search_terms import IndexEntry, entry_of
 
 _BATCH = 500
 
@@ -32,7 +32,7 @@ _observations = table(
 )
 
 
-def add(connection: Connection, entries: Iterable[tuple[int, Entry]]) -> None:
+def add(connection: Connection, entries: Iterable[tuple[int, IndexEntry]]) -> None:
     rows = ((id_, *entry) for id_, entry in entries)
     insert_rows(connection, search_index.name, ("rowid", "title", "body"), rows)
 

@@ -57,7 +57,7 @@ _NO_PLURALS = {"https", "news"}
 _LOST_Y = re.compile("(?<=[aeou])i$")
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """An observation's terms, in order, with a space on either side of each."""
 
     title: str
@@ -70,7 +70,7 @@ def details_of(note: Note) -> list[str]:
     return [*filter(None, (note.subtitle, note.narrative)), *lists]
 
 
-def entry_of(note: Note) -> Entry:
+def entry_of(note: Note) -> IndexEntry:
     """What the index holds for an observation."""
     labels = [*map(file_label, subjects_of(note))]
     if note.facts and (failures := Parts.read(None, note.facts).failures):
@@ -79,7 +79,7 @@ def entry_of(note: Note) -> Entry:
     body += "".join(f"{label} " for label in labels)
     if len(title) + len(body) > _MAX_DISTINCT_BYTES // 4:
         body = _fitted(body, _MAX_DISTINCT_BYTES - len(title.encode()))
-    return Entry(title, body)
+    return IndexEntry(title, body)
 
 
 def subjects_of(note: Note) -> list[str]:

@@ -147,9 +147,9 @@ def index(connection: Connection, stored: Mapping[int, Draft]) -> None:
     """Make observations, given by id, findable by their files and words."""
     sqlite = is_sqlite(connection)
     files = [
-        (id_, path, moment)
+        (id_, path, created)
         for id_, draft in stored.items()
-        for moment in [_for_driver(draft.created_at, sqlite)]
+        for created in [_for_driver(draft.created_at, sqlite)]
         for path in {path[:MAX_NAME] for path in (*draft.files_read, *draft.files_modified)}
     ]
     insert_rows(connection, observation_files.name, observation_files.c.keys(), files)
@@ -209,10 +209,10 @@ def _insert(connection: Connection, project_id: int, drafts: Sequence[Draft]) ->
     return ids
 
 
-def _for_driver(moment: datetime | None, sqlite: bool) -> str:
+def _for_driver(created: datetime | None, sqlite: bool) -> str:
     """A prepared draft's time. In SQLite, SQLAlchemy keeps one with six decimals and no zone."""
-    assert moment is not None
-    text = moment.isoformat(" ", "microseconds")
+    assert created is not None
+    text = created.isoformat(" ", "microseconds")
     return text.removesuffix("+00:00") if sqlite else text
 
 
@@ -235,8 +235,8 @@ def _update(
 def _copy(connection: Connection, original: Row[Any], drafts: Sequence[Draft]) -> list[int]:
     """The ids of new observations, which are visible exactly where `original` is."""
     ids = write_observations(connection, original.project_id, drafts).ids
-    place = {"anchor_id": original.anchor_id, "promotion_id": original.promotion_id}
-    connection.execute(update(observations).where(_c.id.in_(ids)).values(place))
+    anchors = {"anchor_id": original.anchor_id, "promotion_id": original.promotion_id}
+    connection.execute(update(observations).where(_c.id.in_(ids)).values(anchors))
     return ids
 
 

@@ -120,12 +120,12 @@ def _capture_and_tell(memory: Memory, event: clients.Event) -> Receipt:
         )
 
     with _WRITING:
-        place = events.locate(event)
-        prepared = [] if event.kind == clients.START else events.prepare(event, place)
+        location = events.locate(event)
+        prepared = [] if event.kind == clients.START else events.prepare(event, location)
         captured = events.add(prepared)
     with sessions.Record(event.session, event.agent_id) as session:
         recall_occasions.note_task(session, captured)
-        context, _notice = recall_occasions.tell(event, session, place, prepared, ask)
+        context, _notice = recall_occasions.tell(event, session, location, prepared, ask)
     return Receipt(captured=bool(captured), context=context or None)
 
 

@@ -214,7 +214,7 @@ def test_a_move_to_another_repository_is_told_and_a_trip_outside_git_is_not(sess
 
 
 def test_the_person_sees_a_line_at_the_start_and_for_a_rule(session):
-    assert "1 note" in json.loads(session.starts())["systemMessage"]
+    assert "1 observation" in json.loads(session.starts())["systemMessage"]
     shown = json.loads(session.asked("From now on, use pnpm."))["systemMessage"]
     assert "From now on, use pnpm." in shown and "branchmem forget" in shown
     assert "systemMessage" not in session.asked("Use pnpm for this.")

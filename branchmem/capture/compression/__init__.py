@@ -63,7 +63,7 @@ class Batch:
 
 def _start(jobs: list[Job]) -> None:
     """Start a process for the jobs, and do not wait for it."""
-    marker = _take_place(Model.configured().timeout)
+    marker = _new_marker(Model.configured().timeout)
     # A file without a name leaves no copy of the turns for `forget` to miss.
     with tempfile.TemporaryFile(dir=marker.parent.parent) as file:
         file.write(json.dumps(jobs).encode())
@@ -71,7 +71,7 @@ def _start(jobs: list[Job]) -> None:
         process.detach(PROGRAM, str(marker), stdin=file)
 
 
-def _take_place(timeout: float) -> Path:
+def _new_marker(timeout: float) -> Path:
     """A file that stands for a working process. One that was killed stops touching its own."""
     folder = Path(private_folder("compressing"))
     for marker in folder.iterdir():

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from branchmem.capture.distil.runs import is_routine
-from branchmem.capture.events import PLACE, top_of
+from branchmem.capture.events import LOCATION, top_of
 from branchmem.core import prose
 from branchmem.core.edits import Edit
 from branchmem.core.parts import COMMITTED
@@ -184,7 +184,9 @@ def _in_repositories(calls: list[Event]) -> Iterator[Event]:
     for call in calls:
         inside = call if call.get("repository") else inside
         is_outside = not (call.get("repository") or call.get("project") or call.get("edits"))
-        yield call | {name: inside.get(name) for name in PLACE} if inside and is_outside else call
+        yield (
+            call | {name: inside.get(name) for name in LOCATION} if inside and is_outside else call
+        )
 
 
 def _by_branch(event: Event) -> Iterator[Event]:
@@ -195,8 +197,8 @@ def _by_branch(event: Event) -> Iterator[Event]:
         if branch == event["branch"]:
             own += commits
         else:
-            place = {"branch": branch, "commit_sha": commits[-1]["sha"]}
-            yield event | place | {"commits": commits, "edits": {}}
+            location = {"branch": branch, "commit_sha": commits[-1]["sha"]}
+            yield event | location | {"commits": commits, "edits": {}}
     yield event | {"commits": own} if event.get("commits") else event
 
 

@@ -97,7 +97,7 @@ class Line:
         return texts
 
     def _parts(self, room: int) -> list[tuple[int, str]]:
-        """What it adds to its headline, the most valuable first, each with its place."""
+        """What it adds to its headline, the most valuable first, each with its position."""
         o = self.observation
         parts = Parts.read(o.subtitle, o.facts)
         gist = ""
@@ -115,8 +115,8 @@ class Line:
         ranked = [(1, lessons), (0, prose), (4, goal), (2, cures), (3, undone)]
         if self.is_hand_over:
             ranked = [(3, undone), (1, lessons), (-1, goal), (0, prose), (2, cures)]
-        texts = ((place, one_line(text[:_READ])) for place, each in ranked for text in each)
-        return [(place, _closed(text)) for place, text in texts if text not in self._headline]
+        texts = ((position, one_line(text[:_READ])) for position, each in ranked for text in each)
+        return [(position, _closed(text)) for position, text in texts if text not in self._headline]
 
     def _undone(self, parts: Parts) -> list[str]:
         """What it left to do, and a command that it left failing and that nobody has run since."""

@@ -58,6 +58,7 @@ _FOR_THE_TASK = 4.0  # what the best match for the task gains
 # For each better line on the same files, so that the briefing covers more of the project.
 _COVERED = 0.7
 _ROUTINE = 0.1
+_CHANGE_TYPES = (CHANGE, BUGFIX, "feature", "refactor")
 # The title of a turn that came to no conclusion.
 _MERE_ACTIVITY = re.compile(
     r"(?:Read|Changed|Used) \S+(?:, \S+)*(?: and \d+ more files?)?$|Ran `|`[^`]*` failed"
@@ -136,12 +137,7 @@ def _section_of(candidate: Candidate, selection: Selection, view: View) -> Secti
         return Section.OWN
     if candidate.type == DECISION:
         return Section.DECISIONS
-    is_change = candidate.files_modified or candidate.type in (
-        CHANGE,
-        BUGFIX,
-        "feature",
-        "refactor",
-    )
+    is_change = candidate.files_modified or candidate.type in _CHANGE_TYPES
     return Section.CHANGES if is_change else Section.FINDINGS
 
 

@@ -24,7 +24,7 @@ _TITLE_WEIGHT = 3
 _PASSAGE = 120  # characters of terms
 _PASSAGE_WEIGHT = 0.4
 _PAIR_WEIGHT = 0.2
-_MAX_PLACES = 200  # of one phrase in one observation
+_MAX_POSITIONS = 200  # of one phrase in one observation
 _SHORTLIST = 30
 
 # A turn that wrote the usual number of lines in one file is worth 1.
@@ -107,26 +107,26 @@ def rank(
 
 def best_passage(terms: str, weights: Weights, width: int) -> tuple[float, int]:
     """The greatest weight of different words within `width` characters, and where they start."""
-    places = sorted(
-        (place, number)
+    hits = sorted(
+        (at, number)
         for number, pattern in enumerate(weights)
         for phrase in pattern.phrases()
-        for place in _places(terms, phrase.needle)
+        for at in _positions(terms, phrase.needle)
     )
     values, inside = list(weights.values()), [0] * len(weights)
     best, start, weight, first = 0.0, 0, 0.0, 0
-    for place, number in places:
+    for at, number in hits:
         inside[number] += 1
         if inside[number] == 1:
             weight += values[number]
-        while places[first][0] < place - width:
-            leaving = places[first][1]
+        while hits[first][0] < at - width:
+            leaving = hits[first][1]
             inside[leaving] -= 1
             if not inside[leaving]:
                 weight -= values[leaving]
             first += 1
         if weight > best + 1e-9:
-            best, start = weight, places[first][0]
+            best, start = weight, hits[first][0]
     return best, start
 
 
@@ -139,9 +139,9 @@ def _closeness(terms: str, weights: Weights, pairs: Weights) -> float:
     return (_PASSAGE_WEIGHT * passage + _PAIR_WEIGHT * together) / (_SATURATION + 1)
 
 
-def _places(terms: str, needle: str) -> Iterable[int]:
-    place = -1
-    for _ in range(_MAX_PLACES):
-        if (place := terms.find(needle, place + 1)) < 0:
+def _positions(terms: str, needle: str) -> Iterable[int]:
+    at = -1
+    for _ in range(_MAX_POSITIONS):
+        if (at := terms.find(needle, at + 1)) < 0:
             return
-        yield place
+        yield at

@@ -51,8 +51,8 @@ def _by_stem(text: str, weights: Weights) -> int | None:
 def _best(text: str, weights: Weights) -> int | None:
     """Where in `text` the best passage starts. None if no word of the query is there."""
     terms = terms_by_chunk(_CHUNK.findall(text))
-    weight, place = best_passage(" " + "".join(terms), weights, WIDTH // 2)
+    weight, start = best_passage(" " + "".join(terms), weights, WIDTH // 2)
     if not weight:
         return None
-    number = bisect_right(list(accumulate(map(len, terms))), place)
+    number = bisect_right(list(accumulate(map(len, terms))), start)
     return next(islice(_CHUNK.finditer(text), number, None)).start()
