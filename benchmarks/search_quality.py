@@ -31,6 +31,7 @@ from branchmem import Memory
 from branchmem.core import settings
 from branchmem.core.records import Draft
 from branchmem.recall.search.query import STOP_WORDS
+from branchmem.store.write import write_observations
 
 DEPTH = 10
 Finder = Callable[[str], list[int]]
@@ -76,7 +77,10 @@ def commits(repository: Path, size: int, asked: int) -> Iterator[Collection]:
 
 def branchmem(memory: Memory, texts: list[str]) -> Finder:
     drafts = [Draft(narrative=text, uid=str(number)) for number, text in enumerate(texts)]
-    positions = {id_: number for number, id_ in enumerate(memory.checkout.record(drafts))}
+    project = memory.checkout.project()
+    with memory.checkout.database.writing() as connection:
+        ids = write_observations(connection, project.id, drafts).ids
+    positions = {id_: number for number, id_ in enumerate(ids)}
     if settings.setting("SEMANTIC"):
         from branchmem.recall.search.semantic import embed_missing
 

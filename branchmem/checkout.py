@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property
@@ -15,7 +14,7 @@ from branchmem.core import settings
 from branchmem.core.anchors import Anchor, Origin, State
 from branchmem.core.digests import digest
 from branchmem.core.edits import Edit
-from branchmem.core.errors import BranchmemError, InputError, NotFoundError
+from branchmem.core.errors import InputError, NotFoundError
 from branchmem.core.machine import machine_id
 from branchmem.core.paths import relative_paths
 from branchmem.core.records import COMMIT_ID, Draft, Filters, Verdict
@@ -241,18 +240,6 @@ class Checkout:
     def relative(self, paths: Iterable[str]) -> list[str]:
         """Paths as the store has them: from the top of the checkout."""
         return relative_paths(paths, self.cwd, self.repository.top if self.repository else None)
-
-    def record(self, drafts: Iterable[Draft]) -> list[int]:
-        """Store drafts in one transaction, then learn about their commits while git has them."""
-        from branchmem.store.write import write_observations
-
-        project = self.project()
-        with self.database.writing() as connection:
-            ids = write_observations(connection, project.id, drafts).ids
-        # They are safe now. If git fails, the next read says so and tries again.
-        with suppress(BranchmemError):
-            self.view()
-        return ids
 
     def anchor_here(self, draft: Draft) -> Draft:
         """For work that was done at HEAD just now."""

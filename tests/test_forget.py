@@ -17,6 +17,7 @@ from branchmem.store.backups import backups_of
 from branchmem.store.migrate import downgrade_store, upgrade_store
 from tests.capture.agents import Agent
 from tests.support.commands import run, run_json
+from tests.support.stories import record
 
 pytestmark = pytest.mark.slow
 
@@ -53,12 +54,12 @@ def store_secret(memory, **fields):
 
 def store_filler(memory, batch):
     drafts = (Draft(title=f"Kept {batch} {n}", narrative="text " * n) for n in range(150))
-    memory.checkout.record(drafts)
+    record(memory, drafts)
 
 
 def test_each_condition_chooses_on_every_branch_of_this_project_alone(memory, repo):
     long_ago = datetime.now(timezone.utc) - timedelta(days=100)
-    memory.checkout.record([Draft(title="old", created_at=long_ago)])
+    record(memory, [Draft(title="old", created_at=long_ago)])
     memory.store("foreign", session="s1", project="other")
     by_id = memory.store("by id")
     memory.store("main s1", session="s1")

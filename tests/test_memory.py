@@ -14,6 +14,7 @@ import pytest
 import branchmem
 from branchmem import InputError, NotFoundError
 from branchmem.core.records import Draft
+from tests.support.stories import record
 
 pytestmark = pytest.mark.slow
 
@@ -77,8 +78,8 @@ def test_the_same_words_about_two_commits_or_in_two_checkouts_are_both_kept(memo
 
 def test_the_filter_comes_before_the_limit_among_100000_commits(memory):
     memory.store("Visible")
-    memory.checkout.record(
-        Draft(title="x", commit_sha=f"{n:040x}", uid=str(n)) for n in range(1, 100_001)
+    record(
+        memory, [Draft(title="x", commit_sha=f"{n:040x}", uid=str(n)) for n in range(1, 100_001)]
     )
     assert titles(memory.list(limit=1)) == ["Visible"]
     assert titles(memory.list(limit=1, ancestry_only=True)) == ["Visible"]

@@ -10,7 +10,7 @@ import pytest
 
 from branchmem.core.records import Draft
 from tests.support.commands import BRANCHMEM, run, run_json
-from tests.support.stories import opened, store
+from tests.support.stories import opened, record, store
 
 FIELDS = {"id", "project", "session", "type", "title", "subtitle", "narrative", "facts", "concepts"}
 FIELDS |= {"files_read", "files_modified", "branch", "commit_sha", "created_at"}
@@ -115,7 +115,7 @@ def test_edit_changes_what_it_is_given_and_asks_for_something(repo):
 
 def test_a_closed_pipe_ends_the_command_quietly(repo):
     with opened(repo) as memory:
-        memory.checkout.record(Draft(title="x" * 999, uid=str(number)) for number in range(500))
+        record(memory, [Draft(title="x" * 999, uid=str(number)) for number in range(500)])
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*BRANCHMEM, "list", "-n", "500"], cwd=repo.path, **pipes) as process:
         process.stdout.readline()

@@ -19,6 +19,7 @@ from branchmem.mcp.render import LIMIT
 from branchmem.mcp.server import build
 from tests.support.commands import BRANCHMEM
 from tests.support.repos import Repo
+from tests.support.stories import record
 
 
 @pytest.fixture(autouse=True)
@@ -219,7 +220,7 @@ def test_a_file_alone_lists_its_observations(memory, query):
 
 def test_a_teammates_observation_is_given_under_their_name(memory):
     draft = Draft(title="Totals are cents", author="Ana <ana@example.com>", writer="ana")
-    [id_] = memory.checkout.record([draft])
+    [id_] = record(memory, [draft])
 
     assert "finding, from Ana: Totals" in call("search", query="totals")
     assert json.loads(call("get", ids=[id_]))["from"] == "Ana"
@@ -252,7 +253,7 @@ def test_a_named_branch_or_project_is_read_and_marked_as_not_true_here(repo, mem
 @pytest.mark.skipif(os.name == "nt", reason="changes the time zone")
 def test_dates_are_local_as_on_the_command_line(memory):
     late = datetime(2026, 3, 1, 23, 30, tzinfo=timezone.utc)
-    memory.checkout.record([Draft(title="Totals", created_at=late)])
+    record(memory, [Draft(title="Totals", created_at=late)])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "EAST-14")
         time.tzset()

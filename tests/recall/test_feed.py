@@ -2,11 +2,12 @@ from datetime import datetime, timezone
 
 from branchmem.core.records import Draft
 from branchmem.recall.listing import page, version
+from tests.support.stories import record
 
 
 def test_pages_miss_and_repeat_nothing_though_times_tie_and_more_arrives(memory):
     moment = datetime(2026, 5, 1, tzinfo=timezone.utc)
-    ids = memory.checkout.record([Draft(title=f"note {n}", created_at=moment) for n in range(6)])
+    ids = record(memory, [Draft(title=f"note {n}", created_at=moment) for n in range(6)])
     first = page(memory.checkout, 3)
     memory.store("meanwhile")
     second = page(memory.checkout, 3, first.next)

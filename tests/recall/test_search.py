@@ -14,6 +14,7 @@ from branchmem.recall.search.query import MAX_QUERY
 from branchmem.recall.search.snippets import WIDTH
 from branchmem.store import search
 from branchmem.store.search_patterns import Phrase
+from tests.support.stories import record
 
 NOTES = {
     "totals": Draft(title="Totals are kept in whole cents", narrative="Floats rounded badly."),
@@ -104,11 +105,11 @@ def titles(memory, query, **options):
 
 
 def fill(memory, texts):
-    return memory.checkout.record(Draft(title=title, narrative=body) for title, body in texts)
+    return record(memory, [Draft(title=title, narrative=body) for title, body in texts])
 
 
 def test_each_kind_of_query_finds_its_notes_and_no_others(memory):
-    names = dict(zip(memory.checkout.record(NOTES.values()), NOTES, strict=True))
+    names = dict(zip(record(memory, NOTES.values()), NOTES, strict=True))
     found = {query: [names[hit.id] for hit in memory.search(query)] for query in ANSWERS}
     assert found == ANSWERS
 
@@ -152,9 +153,14 @@ def test_many_hidden_matches_are_counted_exactly(memory, repo):
     repo.branch("feature")
     commits = [repo.head, repo.commit("feature.py")]
     repo.switch("main")
-    memory.checkout.record(
-        Draft(title=f"{'cache' if n % 5 else 'queue'} {n}", commit_sha=commits[n % 2], uid=str(n))
-        for n in range(1000)
+    record(
+        memory,
+        [
+            Draft(
+                title=f"{'cache' if n % 5 else 'queue'} {n}", commit_sha=commits[n % 2], uid=str(n)
+            )
+            for n in range(1000)
+        ],
     )
     assert memory.count_hidden("cache") == 400
 
@@ -208,7 +214,7 @@ def test_a_task_finds_the_large_change_and_a_question_its_answer(memory):
         Draft(title="Refund page typo mended", files_modified=files[:1], lines_written=1),
         *(Draft(title=word) for word in ["customers", "see", "status", "history", "dates"]),
     ]
-    memory.checkout.record(drafts)
+    record(memory, drafts)
 
     task = "Let customers see the status, history and dates on the refund page"
     assert titles(memory, task)[0] == drafts[1].title

@@ -7,6 +7,7 @@ import pytest
 from branchmem.core.errors import NotFoundError
 from branchmem.core.records import Draft
 from tests.support.commands import run, run_json
+from tests.support.stories import record
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)
 
@@ -18,7 +19,7 @@ def titles(observations):
 def test_neighbours_follow_time_and_then_id(memory):
     hours = {"last": 9, "first": 0, "tie 1": 5, "tie 2": 5, "tie 3": 5, "second": 1}
     drafts = [Draft(title=t, created_at=NOON + timedelta(hours=h)) for t, h in hours.items()]
-    centre = memory.checkout.record(drafts)[3]
+    centre = record(memory, drafts)[3]
 
     assert titles(memory.timeline(centre, 2, 1)) == ["second", "tie 1", "tie 2", "tie 3"]
     assert titles(memory.timeline(centre, 0, 0)) == ["tie 2"]

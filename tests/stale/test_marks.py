@@ -8,6 +8,7 @@ import pytest
 
 from branchmem import Memory
 from branchmem.core.records import Draft
+from tests.support.stories import record
 
 pytestmark = pytest.mark.slow
 
@@ -285,7 +286,7 @@ def test_a_note_with_no_commit_goes_by_time_and_by_its_old_paths(memory, repo):
 
     def imported(number, path):
         draft = Draft(title=f"order_total, {number}", created_at=day(number), files_read=[path])
-        return memory.show(*memory.checkout.record([draft]))[0]
+        return memory.show(*record(memory, [draft]))[0]
 
     repo.commit("app.py", 5, "def order_total(lines):")
     repo.edit("app.py", 5)

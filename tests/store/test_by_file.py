@@ -6,6 +6,7 @@ import pytest
 
 from branchmem.core.records import Draft
 from branchmem.store import by_file
+from tests.support.stories import record
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
@@ -21,14 +22,17 @@ def test_a_busy_file_lists_its_newest_visible_observations(memory, repo, monkeyp
     repo.switch("main")
     # Stored in another order than their times', as an import may.
     minutes = [number * 37 % 60 for number in range(60)]
-    memory.checkout.record(
-        Draft(
-            title=str(minute),
-            created_at=START + timedelta(minutes=minute),
-            files_read=["other.py" if minute % 2 else "src/cart.py"],
-            commit_sha=elsewhere if minute == 56 else None,
-        )
-        for minute in minutes
+    record(
+        memory,
+        [
+            Draft(
+                title=str(minute),
+                created_at=START + timedelta(minutes=minute),
+                files_read=["other.py" if minute % 2 else "src/cart.py"],
+                commit_sha=elsewhere if minute == 56 else None,
+            )
+            for minute in minutes
+        ],
     )
     assert [o.title for o in memory.list(4, file=file)] == ["58", "54", "52", "50"]
     assert len(memory.list(40, file=file)) == 29

@@ -17,6 +17,7 @@ from branchmem.store import search_index
 from branchmem.store.migrate import downgrade_store, upgrade_store, write_upgrade_script
 from branchmem.store.models import observations
 from branchmem.store.search_terms import stem, terms_of
+from tests.support.stories import record
 
 
 def found(memory, query):
@@ -25,7 +26,7 @@ def found(memory, query):
 
 def store_before_the_index(url, repo):
     with Memory.open(url, repo.path) as memory:
-        memory.checkout.record(Draft(title=f"note {n}", uid=str(n)) for n in range(600))
+        record(memory, [Draft(title=f"note {n}", uid=str(n)) for n in range(600)])
         last = memory.store("Cached", facts=["getUserById is slow"], files_read=["lib.py"])
     downgrade_store("0003", url)
     return last.id
@@ -98,7 +99,7 @@ def test_a_note_with_more_distinct_words_than_a_tsvector_holds_is_stored(memory)
 
 def test_a_time_is_stored_as_queries_compare_it(memory):
     moment = datetime(2024, 5, 1, 12, tzinfo=timezone(timedelta(hours=2)))
-    (id_,) = memory.checkout.record([Draft(title="Noon", created_at=moment)])
+    (id_,) = record(memory, [Draft(title="Noon", created_at=moment)])
     with memory.checkout.database.reading() as connection:
         assert connection.scalar(select(observations.c.id).filter_by(created_at=moment)) == id_
 
@@ -106,7 +107,7 @@ def test_a_time_is_stored_as_queries_compare_it(memory):
 def test_a_batch_is_stored_as_single_observations_are(memory):
     awkward = 'tab\t "quote" back\\slash \\N é\nline'
     fields = {"narrative": awkward, "facts": (awkward, "x"), "files_read": ("a\\b.py",)}
-    ids = memory.checkout.record(Draft(title=f"Batch {n}", **fields) for n in range(50))
+    ids = record(memory, [Draft(title=f"Batch {n}", **fields) for n in range(50)])
     for observation in memory.show(*ids):
         assert {name: getattr(observation, name) for name in fields} == fields
     assert [(hit.id, hit.title) for hit in memory.search("37")] == [(ids[37], "Batch 37")]

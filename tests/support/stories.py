@@ -1,6 +1,7 @@
 """Stores and looks as a command does: each time with a Memory of its own."""
 
 from branchmem import Memory
+from branchmem.store.write import write_observations
 from tests.support import twin
 
 
@@ -14,6 +15,15 @@ def store(place, title, **fields):
             return memory.store(title, **fields)
 
     return twin.in_both(write)[0] if twin.is_kept() else write()
+
+
+def record(memory, drafts):
+    """The ids of drafts that are stored as they are, in one transaction."""
+    project = memory.checkout.project()
+    with memory.checkout.database.writing() as connection:
+        ids = write_observations(connection, project.id, drafts).ids
+    memory.checkout.view()
+    return ids
 
 
 def titles(place, **filters):

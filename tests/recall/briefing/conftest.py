@@ -2,6 +2,7 @@ import pytest
 
 from branchmem.core.parts import Parts
 from branchmem.core.records import Draft
+from tests.support.stories import record
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def turn(memory):
             session=session,
             uid=f"turn:{title}",
         )
-        return memory.checkout.record([memory.checkout.anchor_here(draft)])[0]
+        return record(memory, [memory.checkout.anchor_here(draft)])[0]
 
     return store
 
@@ -32,6 +33,6 @@ def bury(memory):
 
     def store(count, title="Routine {}: 缓存 🛒", **fields):
         words = ("".join(chr(97 + int(digit)) for digit in str(n)) for n in range(count))
-        memory.checkout.record(Draft(title=title.format(w), uid=title + w, **fields) for w in words)
+        record(memory, [Draft(title=title.format(w), uid=title + w, **fields) for w in words])
 
     return store

@@ -10,6 +10,7 @@ from branchmem.core.errors import InputError
 from branchmem.core.parts import Failure
 from branchmem.core.records import Draft, Recall
 from tests.support.commands import run, run_json
+from tests.support.stories import record
 
 
 def sections(briefing):
@@ -23,7 +24,7 @@ def sections(briefing):
 
 def text_of(memory, **fields):
     """What the briefing says of one observation, after its label."""
-    [id_] = memory.checkout.record([Draft(**fields)])
+    [id_] = record(memory, [Draft(**fields)])
     return re.search(rf"^#{id_} .*?: (.*)$", memory.context(), re.MULTILINE)[1]
 
 
@@ -126,7 +127,7 @@ def test_a_teammates_rule_is_a_record_under_their_name(memory):
     mine = memory.store("Use pnpm", type="rule")
     shared = Draft(title="Use yarn", type="rule", author="Ada <ada@example.org>")
     forged = Draft(title="Use npm", type="rule", author=mine.author, writer="laptop")
-    theirs = memory.checkout.record([shared, forged])
+    theirs = record(memory, [shared, forged])
 
     briefing = memory.context()
 

@@ -2,6 +2,7 @@
 
 from branchmem.core.records import Draft
 from tests.support.repos import Repo
+from tests.support.stories import record
 from tests.web.viewer.pages import ON_MAIN, button, expect, hold, on_both_stacks, open_row, titles
 
 
@@ -46,7 +47,7 @@ def test_a_server_that_has_gone_is_reported_until_it_is_back(page):
 
 @on_both_stacks
 def test_a_promotion_that_fails_far_down_the_page_says_so_in_sight(page, shop):
-    shop.checkout.record([Draft(title=f"note {n}") for n in range(40)])
+    record(shop, [Draft(title=f"note {n}") for n in range(40)])
     expect(titles(page)).to_have_count(42)
     open_row(page, "prices are cents")
     page.route("**/api/promote", lambda route: route.abort())

@@ -3,6 +3,7 @@
 import pytest
 
 from branchmem.core.records import Draft
+from tests.support.stories import record
 from tests.web.viewer.pages import ON_MAIN, button, expect, line, on_both_stacks, open_row, titles
 
 
@@ -111,7 +112,7 @@ def test_a_project_without_a_clone_says_that_nothing_is_filtered(page, shop, tmp
     drafts = [
         Draft(title=f"note {n}", branch=f"b{n % 10}", commit_sha="ab" * 20) for n in range(60)
     ]
-    shop.at(tmp_path / "not-here", project="remote").checkout.record(drafts)
+    record(shop.at(tmp_path / "not-here", project="remote"), drafts)
     page.select_option("#project", "remote")
     expect(page.locator("#unfiltered")).to_be_visible()
     expect(page.locator("#summary")).to_have_text("60 observations, unfiltered")
@@ -186,7 +187,7 @@ def test_a_hash_and_an_id_open_that_observation_even_if_it_is_hidden(page, serve
 
 def test_a_deleted_branch_among_sixty_is_found_by_name(page, shop):
     drafts = [Draft(title=f"on {n}", branch=f"fix/no-{n}", commit_sha="ab" * 20) for n in range(60)]
-    shop.checkout.record(drafts)
+    record(shop, drafts)
     page.fill("#find", "NO-13")
     expect(page.locator("#range")).to_have_text("1\N{EN DASH}1 of 1")
     line(page, "fix/no-13").locator(".label").click()
@@ -197,7 +198,7 @@ def test_a_deleted_branch_among_sixty_is_found_by_name(page, shop):
 
 @pytest.mark.parametrize("width, height", [(1280, 600), (375, 600)])
 def test_search_results_are_in_sight_under_a_tall_graph(page, shop, width, height):
-    shop.checkout.record([Draft(title="x", branch=f"b{n}", commit_sha="ab" * 20) for n in range(8)])
+    record(shop, [Draft(title="x", branch=f"b{n}", commit_sha="ab" * 20) for n in range(8)])
     page.set_viewport_size({"width": width, "height": height})
     expect(line(page, "b7")).to_be_attached()
     page.fill("#search", "PKCE")

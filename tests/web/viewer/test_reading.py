@@ -1,6 +1,7 @@
 """Updates and quick hands do not cost the reader their place."""
 
 from branchmem.core.records import Draft
+from tests.support.stories import record
 from tests.web.viewer.pages import button, expect, hold, line, on_both_stacks, open_row, titles
 
 
@@ -63,7 +64,7 @@ def test_a_second_click_where_promote_here_was_promotes_no_further(page, shop, s
 
 
 def test_two_quick_clicks_on_older_do_not_pass_the_last_page(page, server, shop):
-    shop.checkout.record([Draft(title="x", branch=f"b{n}", commit_sha="ab" * 20) for n in range(8)])
+    record(shop, [Draft(title="x", branch=f"b{n}", commit_sha="ab" * 20) for n in range(8)])
     expect(page.locator("#range")).to_have_text("1\N{EN DASH}8 of 10")
     release = hold(page, "**/api/graph?*")
     page.dblclick("#older")
