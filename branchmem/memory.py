@@ -23,7 +23,7 @@ from branchmem.core.records import (
     Project,
     Recall,
     Verdict,
-    moment,
+    parse_time,
 )
 from branchmem.known_checkouts import Checkouts
 from branchmem.recall import listing
@@ -360,7 +360,7 @@ class Memory:
         """Erase this project's observations that meet all the conditions, from every file."""
         from branchmem.forget import forget
 
-        before = None if older_than is None else moment(older_than)
+        before = None if older_than is None else parse_time(older_than)
         return forget(self._reader(), ids, session, branch, before, whole_project, dry_run)
 
     def import_file(
@@ -453,7 +453,8 @@ class Memory:
         """Store this project's past sessions, from the transcripts of these clients or of all."""
         from branchmem.capture.backfill import backfill
 
-        return backfill(self._reader(), clients, None if since is None else moment(since), dry_run)
+        start = None if since is None else parse_time(since)
+        return backfill(self._reader(), clients, start, dry_run)
 
     @_on_one_connection
     def status(self) -> Status:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from itertools import chain, groupby, pairwise, takewhile
 from operator import eq
 from typing import NamedTuple
@@ -24,12 +24,12 @@ class Edit(NamedTuple):
     added: frozenset[int] = frozenset()
     removed: frozenset[int] = frozenset()
     # The lines that added text follows: they find an edit again after it is reworded.
-    places: frozenset[int] = frozenset()
+    context: frozenset[int] = frozenset()
 
     @classmethod
     def between(cls, before: str, after: str) -> Edit:
         """The edit that turns one text, or part of a file, into another."""
-        added, removed, places = _differences(_lines(before), _lines(after))
+        added, removed, context = _differences(_lines(before), _lines(after))
         # Where the layout is all that changed in a line, it cannot be left out.
         relaid = {_bare(line) for line in added} & {_bare(line) for line in removed}
 
@@ -37,7 +37,7 @@ class Edit(NamedTuple):
             bare = ((line, _bare(line)) for line in lines)
             return frozenset(zlib.crc32(line if b in relaid else b) for line, b in bare if b)
 
-        return cls(hashes(added), hashes(removed), frozenset(map(_loose_hash, places)))
+        return cls(hashes(added), hashes(removed), frozenset(map(_loose_hash, context)))
 
     @classmethod
     def to_store(cls, before: str, after: str) -> Edit:
@@ -57,7 +57,7 @@ class Edit(NamedTuple):
     def to_search(cls, before: str, after: str) -> Edit:
         """Every hash that this change could have had before a formatter ran over it."""
         new = _lines(after)
-        added, removed, places = _differences(_lines(before), new)
+        added, removed, context = _differences(_lines(before), new)
         unwrapped = set()
         for is_added, run in groupby(
             new if len(added) <= _MOST_WRAPPED else (), added.__contains__
@@ -67,7 +67,7 @@ class Edit(NamedTuple):
                 joined = 0
                 for part in parts[start : start + _LONGEST_WRAP]:
                     unwrapped.add(joined := zlib.crc32(part, joined))
-        return cls(_all_hashes(added) | unwrapped, _all_hashes(removed), _all_hashes(places))
+        return cls(_all_hashes(added) | unwrapped, _all_hashes(removed), _all_hashes(context))
 
     @classmethod
     def from_lists(cls, hashes: Iterable[Iterable[int]] | None) -> Edit:
@@ -82,7 +82,7 @@ class Edit(NamedTuple):
         return Edit(
             (self.added - later.removed) | (later.added - self.removed),
             (self.removed - later.added) | (later.removed - self.added),
-            self.places | (later.places - self.added),
+            self.context | (later.context - self.added),
         )
 
     def sample(self) -> Edit:
@@ -96,43 +96,19 @@ class Edit(NamedTuple):
 
     @property
     def may_be_new_file(self) -> bool:
-        return not self.removed and self.places == {_TOP_OF_FILE}
+        return not self.removed and self.context == {_TOP_OF_FILE}
 
     def found_in(self, other: Edit) -> frozenset[int]:
         """The lines of the substance that `other` wrote, or took out, as well."""
         return self.added & other.added if self.added else self.removed & other.removed
 
     def overlaps(self, other: Edit) -> bool:
-        """True if `other` shares a line or a place with this edit."""
+        """True if `other` shares a line, or a line of context, with this edit."""
         return any(mine & theirs for mine, theirs in zip(self, other, strict=True))
 
     def is_applied_to(self, text: str) -> bool:
         lines = line_hashes(text)
         return self.added <= lines if self.added else not self.removed <= lines
-
-
-class Likeness(NamedTuple):
-    """How much of some edits a commit has."""
-
-    # Lines of their substance: in all, in the files that the commit changes, and in the commit.
-    size: int
-    touched: int
-    found: int
-    shares_a_file: bool
-
-    @classmethod
-    def of(cls, edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> Likeness:
-        shared = [(edit, committed[path]) for path, edit in edits.items() if path in committed]
-        return cls(
-            size=sum(len(edit.substance) for edit in edits.values()),
-            touched=sum(len(edit.substance) for edit, _ in shared),
-            found=sum(len(edit.found_in(other)) for edit, other in shared),
-            shares_a_file=bool(shared),
-        )
-
-    @property
-    def has_half(self) -> bool:
-        return self.found > 0 and 2 * self.found >= self.size
 
 
 def line_hashes(text: str) -> frozenset[int]:
@@ -164,8 +140,8 @@ def _differences(old: list[bytes], new: list[bytes]) -> tuple[set[bytes], set[by
     before, after = Counter(old), Counter(new)
     differing = {line for line, _ in before.items() ^ after.items()}
     added = {line for line in differing if after[line] > before[line]}
-    places = {above for above, line in pairwise([b"", *new]) if line in added} - added
-    return added, differing - added, places
+    context = {above for above, line in pairwise([b"", *new]) if line in added} - added
+    return added, differing - added, context
 
 
 def _bare(line: bytes) -> bytes:

@@ -178,16 +178,16 @@ class Project:
     paths: tuple[str, ...] = ()
 
 
-def in_utc(moment: datetime) -> datetime:
+def in_utc(time: datetime) -> datetime:
     """The same instant in UTC. A time without a zone is taken to be in UTC already."""
-    if moment.tzinfo is None:
-        return moment.replace(tzinfo=timezone.utc)
-    return moment.astimezone(timezone.utc)
+    if time.tzinfo is None:
+        return time.replace(tzinfo=timezone.utc)
+    return time.astimezone(timezone.utc)
 
 
-def local(moment: datetime) -> datetime:
+def local(time: datetime) -> datetime:
     """The same instant in local time, as every date is shown outside JSON."""
-    return moment.astimezone() if 1971 <= moment.year < 3000 else moment  # Windows knows no others
+    return time.astimezone() if 1971 <= time.year < 3000 else time  # Windows knows no others
 
 
 def to_json(value: Any) -> Any:
@@ -202,7 +202,7 @@ def to_json(value: Any) -> Any:
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "y": 365}
 
 
-def moment(value: datetime | date | str, *, end_of_day: bool = False) -> datetime:
+def parse_time(value: datetime | date | str, *, end_of_day: bool = False) -> datetime:
     """The instant of an age such as "30d", or of a date or time: local, if it has no zone."""
     text = str(value).strip()
     try:

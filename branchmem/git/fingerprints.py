@@ -68,7 +68,7 @@ class Patch:
         return _REMOVED.findall(self.hunks)
 
     @property
-    def places(self) -> list[bytes]:
+    def context(self) -> list[bytes]:
         """The unchanged lines next to added ones."""
         return [*_ABOVE.findall(self.hunks), *_BELOW.findall(self.hunks)]
 

@@ -62,8 +62,8 @@ def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
 def _number(message: bytes, at: int) -> tuple[int, int]:
     """The variable-length integer at a position, and the position after it."""
     number = 0
-    for place, byte in enumerate(message[at : at + 10]):
-        number |= (byte & 127) << 7 * place
+    for index, byte in enumerate(message[at : at + 10]):
+        number |= (byte & 127) << 7 * index
         if byte < 128:
-            return number, at + place + 1
+            return number, at + index + 1
     raise IndexError(at)

@@ -82,9 +82,9 @@ class Repository:
         """
         return modified(self.common_dir / "description") // 10**6 or None
 
-    def was_created(self, moment: int | None) -> bool:
+    def was_created(self, created: int | None) -> bool:
         """True if this is the clone that was created then, or a copy. An archive keeps seconds."""
-        return moment is not None and self.created in (moment, moment - moment % 1000)
+        return created is not None and self.created in (created, created - created % 1000)
 
     def git(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
         return runner.git(self.folder, *arguments, stdin=stdin)

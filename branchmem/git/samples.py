@@ -47,16 +47,16 @@ class FileSample(NamedTuple):
         if not most or (patch := change.patch_of(file)) is None:
             return cls._of_blobs(file)
         written = [*dropwhile(_COMMENT.match, patch.added)] if file.is_new else patch.added
-        added, removed, places = (
+        added, removed, context = (
             dict(zip(_line_hashes(lines), lines, strict=False))
-            for lines in (written, patch.removed, patch.places)
+            for lines in (written, patch.removed, patch.context)
         )
         kept = [
             dict(islice(((h, lines[h]) for h in sorted(own) if _is_telling(lines[h])), limit))
             for lines, own, limit in (
                 (added, added.keys() - removed.keys(), most),
                 (removed, removed.keys() - added.keys(), most),
-                (places, places.keys(), most // 4),
+                (context, context.keys(), most // 4),
             )
         ]
         # A short hash would give a weak secret away.
@@ -76,12 +76,12 @@ class FileSample(NamedTuple):
         """Every hash that another sample of this change could have."""
         if (patch := change.patch_of(file)) is None:
             return cls._of_blobs(file)
-        added, removed, places = (
-            frozenset(_line_hashes(lines)) for lines in (patch.added, patch.removed, patch.places)
+        added, removed, context = (
+            frozenset(_line_hashes(lines)) for lines in (patch.added, patch.removed, patch.context)
         )
         sides = (patch.added, patch.removed) if with_words else ()
         words = Edit(*map(_word_pairs, sides))
-        return cls(*_ids(file), Edit(added - removed, removed - added, places), words)
+        return cls(*_ids(file), Edit(added - removed, removed - added, context), words)
 
     @classmethod
     def _of_blobs(cls, file: FileChange) -> FileSample:
@@ -157,10 +157,10 @@ def load_sample(paths: Sequence[str], text: str | None) -> Sample:
 
     def load(entry: str) -> FileSample:
         old_blob, new_blob, *packed = entry.split(",")
-        added, removed, places, new_words, old_words = (
+        added, removed, context, new_words, old_words = (
             frozenset(struct.unpack(f">{len(data) // 4}I", data)) for data in map(b64decode, packed)
         )
-        lines = Edit(added, removed, places)
+        lines = Edit(added, removed, context)
         return FileSample(old_blob, new_blob, lines, Edit(new_words, old_words))
 
     try:
@@ -199,7 +199,7 @@ class Overlap(NamedTuple):
         is_rewrapped = found_words >= max(fewest_words, limits.SHARE_OF_A_TIP * words)
         found = max(lines, size * found_words / words) if is_rewrapped else lines
         mine, theirs = own.lines, other.lines
-        in_place = found and (mine.removed & theirs.removed or mine.places & theirs.places)
+        in_place = found and (mine.removed & theirs.removed or mine.context & theirs.context)
         reworked = lines < size and own.old_blob == other.old_blob
         is_new = not own.old_blob.strip("0")
         return cls(size, found, bool(in_place), lines == size, reworked, reworked and is_new)

@@ -44,11 +44,11 @@ class _Watch:
     def signature(self) -> Signature:
         # A new subfolder changes the time of its parent, so none need be looked for until then.
         times, last = self._last
-        if last.settled and all(modified(path) == moment for path, moment in times.items()):
+        if last.settled and all(modified(path) == written for path, written in times.items()):
             return last
         now = time.time_ns()
         times = {path: modified(path) for path in self._paths()}
-        settled = all(is_settled(moment, now) for moment in times.values())
+        settled = all(is_settled(written, now) for written in times.values())
         found = Signature(digest(sorted(times.items())), settled)
         self._last = times, found
         return found
@@ -76,9 +76,9 @@ def signature_of(common_dir: str) -> Signature:
     return _watch(common_dir).signature()
 
 
-def is_settled(moment: int, now: int) -> bool:
-    """True if a file that was written at `moment` would get another time if written `now`."""
-    return abs(now - moment) > (_TICK if moment % 10**9 else _COARSE_TICK)
+def is_settled(written: int, now: int) -> bool:
+    """True if a file with the time `written` would get another time if written `now`."""
+    return abs(now - written) > (_TICK if written % 10**9 else _COARSE_TICK)
 
 
 def modified(path: str | Path) -> int:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from branchmem.checkout import Checkout
 from branchmem.core.anchors import State
 from branchmem.core.errors import InputError
-from branchmem.core.records import Filters, moment
+from branchmem.core.records import Filters, parse_time
 from branchmem.git.commits import list_commits
 from branchmem.git.pull_requests import landing_of
 from branchmem.store import evidence, projects, read
@@ -58,8 +58,8 @@ def filters_of(checkout: Checkout, options: ReadOptions) -> Filters:
         types=tuple(map(str.lower, _several(options.get("type")))),
         files=tuple(checkout.relative(files)) if files else (),
         sessions=_several(options.get("session")),
-        since=moment(since) if since else None,
-        until=moment(until, end_of_day=True) if until else None,
+        since=parse_time(since) if since else None,
+        until=parse_time(until, end_of_day=True) if until else None,
         all=options.get("all", False),
         ancestry_only=options.get("ancestry_only", False),
     )

@@ -170,7 +170,7 @@ def keys_of_kind(connection: Connection, kind: str) -> dict[str, int]:
     return {key.partition(":")[2]: project_id for key, project_id in rows}
 
 
-def is_placed(connection: Connection, project_id: int, *, but: str | None = None) -> bool:
+def has_checkout(connection: Connection, project_id: int, *, but: str | None = None) -> bool:
     """Whether a clone or a key leads to the project. Keys that start with `but` do not count."""
     keys = exists().where(project_keys.c.project_id == project_id)
     keys = keys.where(~project_keys.c.key.startswith(but)) if but else keys

@@ -107,7 +107,7 @@ def _by_name(connection: Connection, exported: ProjectRecord) -> ProjectRef | No
     """Where both have keys and share none, they are two projects with one name."""
     found = projects.named(connection, exported.name)
     has_keys = exported.keys or exported.clones
-    return None if found and has_keys and projects.is_placed(connection, found.id) else found
+    return None if found and has_keys and projects.has_checkout(connection, found.id) else found
 
 
 def _take_name(connection: Connection, project: ProjectRef, exported: ProjectRecord) -> ProjectRef:

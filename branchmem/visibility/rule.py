@@ -135,15 +135,15 @@ def hidden_where(anchors: Iterable[Anchor], mask: bytes, at: Facts) -> str:
         if not (anchor.origin and anchor.origin.undoes)
         if mask[anchor.id - 1] == Visibility.HIDDEN
     }
-    places = []
+    where = []
     if states - {State.PENDING, State.UNPLACED, State.THROWN_AWAY} or not states:
         beyond = "outside the history that this shallow clone has"
-        places.append(beyond if at.is_cut_short else "on other branches")
+        where.append(beyond if at.is_cut_short else "on other branches")
     if states & {State.PENDING, State.UNPLACED}:
-        places.append("not committed yet")
+        where.append("not committed yet")
     if State.THROWN_AWAY in states:
-        places.append("thrown away")
-    return " or ".join(places)
+        where.append("thrown away")
+    return " or ".join(where)
 
 
 def verdict_on(stored: Stored, at: Facts | None) -> Verdict:

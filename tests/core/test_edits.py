@@ -47,4 +47,4 @@ def test_a_line_with_a_secret_leaves_no_hash():
     for before, after in (("a\n", f"a\n{secret}\nb = 1\n"), (f"{secret}\n", f"{secret}\nb = 1\n")):
         edit = Edit.to_store(before, after)
         assert edit.added == {loose_hash("b = 1")}
-        assert line_hashes(secret).isdisjoint(edit.places)
+        assert line_hashes(secret).isdisjoint(edit.context)

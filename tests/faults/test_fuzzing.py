@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from branchmem import InputError
-from branchmem.core.records import moment
+from branchmem.core.records import parse_time
 from branchmem.git.commits import read_commits
 from branchmem.git.diffs import Diffs
 from branchmem.git.objects import read_blobs, read_versions
@@ -155,7 +155,7 @@ TIMES = made_of(
 @example(datetime.fromisoformat("9999-12-31T23:59-12:00"), False)
 def test_a_time_is_understood_or_refused(value, end_of_day):
     try:
-        assert moment(value, end_of_day=end_of_day).tzinfo is timezone.utc
+        assert parse_time(value, end_of_day=end_of_day).tzinfo is timezone.utc
     except InputError as error:
         assert "write it like" in str(error) and len(str(error)) < 500
 
@@ -163,4 +163,4 @@ def test_a_time_is_understood_or_refused(value, end_of_day):
 @given(st.datetimes(datetime(1971, 1, 1), datetime(3000, 1, 1), timezones=st.just(timezone.utc)))
 @pytest.mark.parametrize("zone", ["Z", "z", "+00:00"])
 def test_a_time_that_we_print_is_read_back(zone, value):
-    assert moment(f" {value.isoformat().replace('+00:00', zone)}\n") == value
+    assert parse_time(f" {value.isoformat().replace('+00:00', zone)}\n") == value

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, islice, takewhile
 from operator import attrgetter, neg
+from typing import NamedTuple
 
 from branchmem.core import limits
-from branchmem.core.edits import Edit, Likeness
+from branchmem.core.edits import Edit
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.ancestry import ancestors, read_first_parents
 from branchmem.git.commits import Commit, list_commits, read_commits
@@ -33,6 +34,30 @@ _READ_AHEAD = 16  # commits
 _PATCHES_KEPT = 6 * limits.MB
 _MERGED = re.compile(r"Merge (?:pull request #\d+ from [^/\s]+/(\S+)|branch '(\S+)')")
 _committed, _time = attrgetter("committed"), attrgetter("time")
+
+
+class _Likeness(NamedTuple):
+    """How much of some edits a commit has."""
+
+    # Lines of their substance: in all, in the files that the commit changes, and in the commit.
+    size: int
+    touched: int
+    found: int
+    shares_a_file: bool
+
+    @classmethod
+    def of(cls, edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> _Likeness:
+        shared = [(edit, committed[path]) for path, edit in edits.items() if path in committed]
+        return cls(
+            size=sum(len(edit.substance) for edit in edits.values()),
+            touched=sum(len(edit.substance) for edit, _ in shared),
+            found=sum(len(edit.found_in(other)) for edit, other in shared),
+            shares_a_file=bool(shared),
+        )
+
+    @property
+    def has_half(self) -> bool:
+        return self.found > 0 and 2 * self.found >= self.size
 
 
 class PastHistory:
@@ -171,7 +196,7 @@ class PastHistory:
         best, most = None, FEW_LINES - 1
         for index, commit in enumerate(commits):
             theirs = self._edits(commit, edits, commits[index : index + _READ_AHEAD])
-            alike = Likeness.of(edits, theirs)
+            alike = _Likeness.of(edits, theirs)
             if alike.has_half and (alike.found >= FEW_LINES or _agree(edits, theirs)):
                 return commit
             if alike.found > most and 2 * alike.found >= alike.touched:
@@ -252,7 +277,7 @@ def _branch(name: str, commit: str = "") -> str:
 def _agree(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
     """True if a commit changed a file at the same place as an edit, or the edit names no place."""
     return any(
-        not (edit.removed or edit.places) or edit._replace(added=frozenset()).overlaps(theirs)
+        not (edit.removed or edit.context) or edit._replace(added=frozenset()).overlaps(theirs)
         for path, edit in edits.items()
         if (theirs := committed.get(path)) and edit.found_in(theirs)
     )
@@ -260,6 +285,6 @@ def _agree(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
 
 def _has_any(edits: Mapping[str, Edit], committed: Mapping[str, Edit]) -> bool:
     """True if a commit has a quarter of some edits' lines, or a file whose lines are unknown."""
-    alike = Likeness.of(edits, committed)
+    alike = _Likeness.of(edits, committed)
     is_sure = alike.found >= FEW_LINES or not alike.touched or _agree(edits, committed)
     return alike.shares_a_file and 4 * alike.found >= alike.touched and is_sure

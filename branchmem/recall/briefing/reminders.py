@@ -120,12 +120,12 @@ class Listener:
         """The best of what a briefing would tell here, and has not told."""
         sections, _ = sections_of(self._checkout, self._view, Filters(), _NEWS, self._task)
         new = [
-            (section is not Section.RULES, place / (section.share or 1), entry)
-            for section, entries in sections.items()
-            for place, entry in enumerate(entries, section is not Section.OWN)
-            if entry.id not in self._known
+            (section is not Section.RULES, rank / (section.share or 1), item)
+            for section, items in sections.items()
+            for rank, item in enumerate(items, section is not Section.OWN)
+            if item.id not in self._known
         ]
-        return [entry.line for *_, entry in sorted(new, key=lambda each: each[:2])]
+        return [item.line for *_, item in sorted(new, key=lambda each: each[:2])]
 
     def _left_behind(self) -> list[int]:
         """The ids that were told, and that are not visible here."""

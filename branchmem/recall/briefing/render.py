@@ -16,7 +16,7 @@ _WIDER = (250, 500, 1_000, 4_000)  # the widths that lines grow through, while t
 
 
 @dataclass
-class Entry:
+class Item:
     """A line that may get a place, and its text once it has one."""
 
     line: Line
@@ -29,7 +29,7 @@ class Entry:
         return self.line.observation.id
 
 
-Sections = Mapping[Section, Sequence[Entry]]
+Sections = Mapping[Section, Sequence[Item]]
 
 
 def framed(opening: str, lines: Sequence[str], closing: str = "") -> str:
@@ -46,21 +46,21 @@ def size_of(*lines: str) -> int:
 def body_of(sections: Sections) -> list[str]:
     """The lines under their headings. A branch's work reads as a story, from its start."""
     body = []
-    for section, entries in sections.items():
+    for section, items in sections.items():
         if section is Section.OWN:
-            entries = sorted(entries, key=lambda e: (e.line.observation.created_at, e.id))
-        body += [_heading(section), *(entry.text for entry in entries)] if entries else []
+            items = sorted(items, key=lambda e: (e.line.observation.created_at, e.id))
+        body += [_heading(section), *(item.text for item in items)] if items else []
     return body
 
 
 def fit(sections: Sections, room: int) -> Sections:
-    """The entries that get a place in `room` bytes, each with its text.
+    """The items that get a place in `room` bytes, each with its text.
 
     Rules come first. Then the next line goes to the section that has used least of its share.
     What is left after that makes the lines longer.
     """
-    placed: dict[Section, list[Entry]] = {section: [] for section in sections}
-    waiting = {section: list(entries) for section, entries in sections.items() if entries}
+    fitted: dict[Section, list[Item]] = {section: [] for section in sections}
+    waiting = {section: list(items) for section, items in sections.items() if items}
     used = dict.fromkeys(sections, 0)
 
     def need(section: Section) -> float:
@@ -69,26 +69,26 @@ def fit(sections: Sections, room: int) -> Sections:
 
     while waiting and room > _NARROWEST // 3:
         section = min(waiting, key=need)
-        entry = waiting[section].pop(0)
-        room_left = room if placed[section] else room - size_of(_heading(section))
-        widths = [entry.width, min(entry.width, section.width)]
-        for entry.width in widths if any(placed.values()) else [*widths, _NARROWEST]:
-            entry.text = entry.line.within(entry.width)
-            if size_of(entry.text) <= room_left:
-                placed[section].append(entry)
-                used[section] += size_of(entry.text)
-                room = room_left - size_of(entry.text)
+        item = waiting[section].pop(0)
+        room_left = room if fitted[section] else room - size_of(_heading(section))
+        widths = [item.width, min(item.width, section.width)]
+        for item.width in widths if any(fitted.values()) else [*widths, _NARROWEST]:
+            item.text = item.line.within(item.width)
+            if size_of(item.text) <= room_left:
+                fitted[section].append(item)
+                used[section] += size_of(item.text)
+                room = room_left - size_of(item.text)
                 break
         if not waiting[section]:
             del waiting[section]
 
     for width in _WIDER:
-        for entry in (entry for entries in placed.values() for entry in entries):
-            if room > _NARROWEST and entry.width < width:
-                longer = entry.line.within(min(width, entry.width + room))
-                if 0 < (growth := size_of(longer) - size_of(entry.text)) <= room:
-                    entry.text, entry.width, room = longer, width, room - growth
-    return placed
+        for item in (item for items in fitted.values() for item in items):
+            if room > _NARROWEST and item.width < width:
+                longer = item.line.within(min(width, item.width + room))
+                if 0 < (growth := size_of(longer) - size_of(item.text)) <= room:
+                    item.text, item.width, room = longer, width, room - growth
+    return fitted
 
 
 def _heading(section: Section) -> str:

@@ -69,8 +69,8 @@ def hints(checkout: Checkout) -> list[str]:
 
 def still_waits(connection: Connection, candidate: Waiting) -> bool:
     """False once a person has merged or renamed it, which its key outlives."""
-    has_checkout = projects.is_placed(connection, candidate.project.id, but=WAITING)
-    return not has_checkout and candidate.project.name.startswith(candidate.folder)
+    is_attached = projects.has_checkout(connection, candidate.project.id, but=WAITING)
+    return not is_attached and candidate.project.name.startswith(candidate.folder)
 
 
 def free_name(connection: Connection, folder: str) -> str:

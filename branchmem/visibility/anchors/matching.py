@@ -59,7 +59,7 @@ def is_reworked(edit: Edit, other: Edit) -> bool:
     """True if `other` has a fair share of the edit's lines, or is at a short edit's place."""
     size = len(edit.substance)
     if size < limits.DISTINCTIVE_EDIT and (
-        edit.places & other.places or edit.removed & other.removed
+        edit.context & other.context or edit.removed & other.removed
     ):
         return True
     return len(edit.found_in(other)) >= limits.REWORKED_EDIT * size
@@ -72,7 +72,7 @@ def sequel(edit: Edit, steps: Iterable[Edit]) -> Edit | None:
     """
     latest = edit
     for step in steps:
-        starts_again = edit.removed <= step.removed if edit.removed else edit.places & step.places
+        starts_again = edit.removed <= step.removed if edit.removed else edit.context & step.context
         if latest.added & step.removed:
             latest = latest.then(step)
         elif starts_again and latest is edit and 2 * len(edit.found_in(step)) < len(edit.substance):
