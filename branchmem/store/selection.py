@@ -100,6 +100,13 @@ class Selection:
             )
         return self._with_filters(connection, [scope, ~self.visible(connection, observations)])
 
+    def superseded_conditions(self, connection: Connection) -> list[Condition]:
+        """The same for those that are visible, and are left out for a successor."""
+        replaced = _successors.c.supersedes_id
+        ids = select(replaced).where(replaced.is_not(None), self.visible(connection, _successors))
+        here = observations.c.project_id == self.project_id, self.visible(connection, observations)
+        return self._with_filters(connection, [observations.c.id.in_(ids), and_(*here).is_(True)])
+
     def visible(self, connection: Connection, table: FromClause) -> Condition:
         """The visibility filter itself, on `observations` or an alias of it."""
         if self.ancestors is not None:
