@@ -62,6 +62,9 @@ class Questions:
             "search, common word": self.common_word,
         }
 
+    def session(self) -> str:
+        return f"session-{(self.id() - 1) // _SESSION}"
+
     def title(self) -> str:
         return f"{self.sentence()} ({self.number()})"
 

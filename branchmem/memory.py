@@ -217,7 +217,7 @@ class Memory:
         """How many more a list, or a search for `query`, would find with `all`."""
         checkout, filters = self._read(options)
         if query is None:
-            return listing.count(checkout, filters, hidden=True)
+            return listing.count_hidden(checkout, filters)
 
         from branchmem.recall.search.lookup import count_hidden
 

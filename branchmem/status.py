@@ -16,6 +16,7 @@ from branchmem.core.text import counted
 from branchmem.git.head import detect_current_branch
 from branchmem.recall import listing
 from branchmem.store.schema import head_revision
+from branchmem.store.selection import Selection
 from branchmem.sync import state as sync_state
 from branchmem.transfer.claude_mem.waiting import hints
 
@@ -53,7 +54,10 @@ def status_of(checkout: Checkout) -> Status:
     try:
         view = checkout.view()
         name = view.project.name
-        hidden = listing.count(checkout, Filters(), hidden=True)
+        # What is left out is quicker to count than what is shown.
+        total = listing.count(checkout, Filters(all=True))
+        hidden = listing.count_hidden(checkout, Filters())
+        superseded = listing.count(checkout, Filters(), Selection.superseded_conditions)
         problems = hints(checkout)
         if hidden and view.facts and view.facts.is_cut_short:
             problems.append("this clone is shallow, which can hide work; `git fetch --unshallow`")
@@ -72,8 +76,8 @@ def status_of(checkout: Checkout) -> Status:
             project=name,
             branch=branch,
             commit_sha=commit,
-            observations=listing.count(checkout, Filters(all=True)),
-            visible=listing.count(checkout, Filters()),
+            observations=total,
+            visible=total - hidden - superseded,
             hidden=hidden,
             last_session=last_session(name, switch.folders_of(checkout, name)),
             problems=tuple(problems),

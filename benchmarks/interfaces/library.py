@@ -1,7 +1,9 @@
 """Times a long-lived Memory. Its peak memory is that of the command line, which wraps it."""
 
+from collections.abc import Callable
+
 from benchmarks.bench import Bench
-from benchmarks.timing import timed
+from benchmarks.timing import Call, timed
 from branchmem import Memory
 
 
@@ -15,6 +17,10 @@ def reads(bench: Bench) -> None:
         ours = {
             "list": timed(memory.list),
             "list by file": timed(lambda: memory.list(file=ask.file())),
+            "list by session": timed(lambda: memory.list(session=ask.session())),
+            "search in a session": timed(
+                lambda: memory.search(ask.common_word(), session=ask.session())
+            ),
             "show": timed(lambda: memory.show(ask.id())),
             **{name: search(query) for name, query in ask.searches.items()},
             "timeline": timed(lambda: memory.timeline(ask.id())),
@@ -40,4 +46,13 @@ def writes(bench: Bench) -> None:
     with Memory.open(cwd=bench.repository.path) as memory:
         store = timed(lambda: memory.store(ask.title(), ask.narrative()))
         bench.compare({"store": store}, {"store": timed(save)}, rounds=bench.quick_rounds)
+
+        def after_a_write(read: Callable[[], object]) -> Call:
+            """Their counts are kept until the next write."""
+            return lambda: store() and timed(read)()
+
+        counting = {"status": memory.status, "branches": memory.branches}
+        bench.compare(
+            {f"{name}, after a write": after_a_write(it) for name, it in counting.items()}
+        )
         bench.compare({"promote": timed(lambda: memory.promote(ask.hidden_id()))})

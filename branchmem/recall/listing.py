@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+
+from sqlalchemy import Connection
 
 from branchmem.checkout import Checkout
 from branchmem.core.digests import digest
@@ -16,8 +18,10 @@ from branchmem.store import read
 from branchmem.store.database import Database
 from branchmem.store.dialect import MAX_ID
 from branchmem.store.read import Stored, around
-from branchmem.store.selection import Selection
+from branchmem.store.selection import Condition, Selection
 from branchmem.visibility.view import View
+
+Which = Callable[[Selection, Connection], list[Condition]]
 
 _NO_FILTERS = Filters()
 
@@ -53,19 +57,22 @@ def by_ids(checkout: Checkout, ids: Iterable[int]) -> list[Observation]:
     return present(checkout, view, checkout.find(ids, view))
 
 
-def count(checkout: Checkout, filters: Filters, *, hidden: bool = False) -> int:
-    """The number of observations that pass the filters: here or, if `hidden`, only elsewhere."""
+def count(checkout: Checkout, filters: Filters, which: Which = Selection.conditions) -> int:
+    """The number of observations that pass the filters: those shown here, unless `which` says."""
     view = checkout.view()
-    return _count(
-        checkout.database, checkout.selection(filters, view), hidden, _state(checkout, view)
-    )
+    selection = checkout.selection(filters, view)
+    return _count(checkout.database, selection, which, _state(checkout, view))
+
+
+def count_hidden(checkout: Checkout, filters: Filters) -> int:
+    """The number of observations that pass the filters, and are only elsewhere."""
+    return count(checkout, filters, Selection.hidden_conditions)
 
 
 @lru_cache(maxsize=32)
-def _count(database: Database, selection: Selection, hidden: bool, _state: object) -> int:
+def _count(database: Database, selection: Selection, which: Which, _state: object) -> int:
     with database.reading() as connection:
-        conditions = selection.hidden_conditions if hidden else selection.conditions
-        return read.count(connection, conditions(connection))
+        return read.count(connection, which(selection, connection))
 
 
 def _state(checkout: Checkout, view: View) -> object:

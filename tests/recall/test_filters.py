@@ -39,6 +39,8 @@ def test_filters_find_the_same_whether_few_or_many_pass_them(memory, repo, monke
     repo.switch("main")
     repo.commit("lib.py")
     memory.promote(promoted.id)
+    status = memory.status()
+    assert (status.observations, status.visible, status.hidden) == (5, 3, 1)
 
     for filters, shown, hidden in [
         ({"type": "bugfix"}, {"Tax one", "Tax two"}, 1),

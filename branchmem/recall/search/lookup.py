@@ -40,7 +40,7 @@ def find(checkout: Checkout, query: str, filters: Filters, limit: int) -> list[H
 def count_hidden(checkout: Checkout, query: str, filters: Filters) -> int:
     """How many more observations `find` would return from other branches."""
     if _lists(query, filters):
-        return listing.count(checkout, filters, hidden=True)
+        return listing.count_hidden(checkout, filters)
     return search.count_hidden(checkout, query, filters)
 
 
