@@ -18,7 +18,7 @@ class State(str, Enum):
     COMMITTED = "committed"  # it has its commit: its own, or the one that carried it
     PENDING = "ahead"  # its commit is still to come
     FALLEN_BACK = "fallen back"  # a finding whose line of work vanished without a commit
-    THROWN_AWAY = "thrown away"  # a note on edits that were never committed
+    THROWN_AWAY = "thrown away"  # a dropped edit: no file, stash or commit has it
     IN_DOUBT = "in doubt"  # a finding that one of several commits carried, not all landed
     UNPLACED = "unplaced"  # captured while git was failing
     EVERYWHERE = "everywhere"  # the target of a promotion to every branch

@@ -117,7 +117,7 @@ def mask_of(anchors: Iterable[Anchor], at: Facts) -> bytes:
 
 
 def dropped_anchors(anchors: Iterable[Anchor], at: Facts) -> list[int]:
-    """The ids for the edits that this clone tried, from HEAD's history, and threw away."""
+    """The ids for the edits that this clone tried, from HEAD's history, and dropped."""
     return [
         anchor.id
         for anchor in anchors
@@ -142,7 +142,7 @@ def hidden_where(anchors: Iterable[Anchor], mask: bytes, at: Facts) -> str:
     if states & {State.PENDING, State.UNPLACED}:
         where.append("not committed yet")
     if State.THROWN_AWAY in states:
-        where.append("thrown away")
+        where.append("dropped")
     return " or ".join(where)
 
 
@@ -185,7 +185,7 @@ def _reason(anchor: Anchor, branch: str | None, at: Facts) -> str:
             f"which {_fate(anchor.commit, at)}"
         )
     if anchor.state is State.THROWN_AWAY and not visible:
-        return f"its edits on {line} were thrown away: no file, stash or commit has them"
+        return f"its edits on {line} were dropped: no file, stash or commit has them"
     if anchor.state is State.IN_DOUBT:
         return f"{line} left no reflog, and its commit cannot be told from others that did not land"
     if anchor.state is State.UNPLACED:

@@ -42,7 +42,7 @@ class View:
     digest: str | None = None
     # False while a slow survey is under way: what is visible is proven, and more may follow.
     complete: bool = True
-    # The anchors of the edits that were tried from HEAD's history, in this clone, and thrown away.
+    # The anchors of the edits that were tried from HEAD's history, in this clone, and dropped.
     dropped: Sequence[int] = ()
     # Where the hidden work is, to follow "3 observations hidden, ".
     hidden_where: str = "on other branches"

@@ -124,4 +124,4 @@ def test_a_count_of_hidden_observations_says_where_their_work_is(repo):
     store(repo, "A", files_modified=["app.py"])
     assert hidden_where(repo.worktree("other")) == "not committed yet"
     repo.git("restore", ".")
-    assert "1 observation hidden, thrown away;" in run(repo, "list").stderr
+    assert "1 observation hidden, dropped;" in run(repo, "list").stderr

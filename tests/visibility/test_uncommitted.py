@@ -99,7 +99,7 @@ def test_a_worktree_that_is_thrown_away_leaves_its_findings_and_not_its_edits(re
     repo.git("branch", "-D", "try")
     repo.commit("app.py")
     assert sees(repo) == "Finding"
-    assert "thrown away" in why(repo, edit)
+    assert "were dropped" in why(repo, edit)
 
 
 def test_only_the_clone_that_had_a_branch_can_tell_that_it_vanished(repo):

@@ -1,4 +1,4 @@
-"""Finds what became of each uncommitted edit: is it in the files here, carried, or thrown away?"""
+"""Finds what became of each uncommitted edit: is it in the files here, carried, or dropped?"""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ import { ago, headline, hue, short } from "./words.js";
 const EMPTY = {
   rules:
     "No rules yet. Tell your agent what you want always, or edit an observation's type to “rule”.",
-  dropped: "No edit was thrown away here.",
+  dropped: "No edit was dropped here.",
 };
 
 /** The ids of the rows that are open. */

@@ -52,7 +52,7 @@ def test_a_restored_edit_is_hidden_at_once_and_shows_again_when_it_is_back(url, 
         repo.git("restore", "app.py")
         assert memory.list() == []
         assert memory.version() != before
-        assert (dropped(repo), "thrown away" in why(repo, stored)) == (1, True)
+        assert (dropped(repo), "were dropped" in why(repo, stored)) == (1, True)
         (repo.path / "app.py").write_text(text)
         assert (len(memory.list()), dropped(repo)) == (1, 0)
 
