@@ -11,6 +11,7 @@ from branchmem.clients import Event
 from branchmem.core import settings
 from branchmem.core.errors import GitError, InputError, StoreError
 from branchmem.core.redaction import redact
+from branchmem.core.text import folder_replacer
 from branchmem.git.head import common_folder, find_top, head_at
 
 TYPE_CHECKING = False
@@ -223,3 +224,13 @@ def _redact_paths(event: Spooled) -> Spooled:
 def top_of(event: Spooled) -> str:
     """The worktree that an event was made in. Outside git, its folder."""
     return str(event.get("worktree") or event["cwd"])
+
+
+def output_of(call: Spooled) -> str:
+    """A call's output, with paths from the top of its worktree, so that it holds in any other."""
+    output: str = call.get("tool_response") or ""
+    if "/" not in output and "\\" not in output:
+        return output
+    # A past turn's paths were moved to one worktree, and its output still names its own.
+    tops = top_of(call), call.get("made_in") or ""
+    return folder_replacer(dict.fromkeys(tops, "."))(output)

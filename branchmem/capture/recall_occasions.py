@@ -11,7 +11,7 @@ import time
 
 from branchmem import clients
 from branchmem.capture import sessions, spool
-from branchmem.capture.events import top_of
+from branchmem.capture.events import output_of, top_of
 from branchmem.core.files import is_under
 from branchmem.git.head import find_top
 
@@ -149,7 +149,7 @@ def _occasion(
     if spooled.get("prompt"):
         return {"occasion": "prompt"}, []
     if _has_failed(spooled):
-        command, error = spooled["command"], spooled["tool_response"]
+        command, error = spooled["command"], output_of(spooled)
         if (lookup := spool.key(command + error)) not in session.asked:
             return {"occasion": "failure", "command": command, "error": error}, [lookup]
     files = [path for path in spooled.get("read", ()) if spool.key(path) not in session.asked]

@@ -7,6 +7,10 @@ from __future__ import annotations
 
 import re
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
 # C0 and C1 controls, but for tab and newline.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 # Unicode's default-ignorable code points and annotation marks: none has a shape of its own.
@@ -72,3 +76,23 @@ def without_middle(text: str, reach: int, mark: str) -> str:
         return text
     head, tail = text[:reach].rsplit(None, 1)[:-1], text[-reach:].split(None, 1)[1:]
     return "\n".join([*head, mark, *tail])
+
+
+def folder_replacer(names: Mapping[str, str]) -> Callable[[str], str]:
+    """A function that writes each of these folders in a text as its name. "./" is left out."""
+    spelled = {
+        spelling: name
+        for folder, name in names.items()
+        if re.search(r"[/\\][^/\\]", folder)  # the root would match every path
+        for spelling in (folder, folder.replace("\\", "/"))
+    }
+    either = "|".join(map(re.escape, sorted(spelled, key=len, reverse=True))) or "(?!)"
+    # A colour code may come right before a path.
+    start = r"(?:(?<![\w.~-])|(?<=[0-9]m))(?:file:///??)?"
+    pattern = re.compile(rf"{start}({either})(?:([/\\])|(?![\w-]|\.\w))")
+
+    def name_of(found: re.Match[str]) -> str:
+        name, slash = spelled[found[1]], found[2] or ""
+        return "" if name == "." and slash else name + slash
+
+    return lambda text: pattern.sub(name_of, text) if "/" in text or "\\" in text else text

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -24,6 +23,7 @@ from branchmem.core.parts import RULE
 from branchmem.core.paths import is_inside
 from branchmem.core.records import COMMIT_ID, Draft, Observation
 from branchmem.core.redaction import redact
+from branchmem.core.text import folder_replacer
 from branchmem.git.ancestry import closure
 from branchmem.git.commits import list_commits, present
 from branchmem.git.repository import Repository
@@ -140,7 +140,7 @@ class Outgoing:
         for record in self._evidence:
             records[f"{EVIDENCE}{record[0][0]}"].append(record)
         # A later release may mask more, so it writes everything anew.
-        release, scrub = version("branchmem"), _without_folders(self._folders())
+        release, scrub = version("branchmem"), folder_replacer(self._folders())
         content = f"{encode(manifest)}\n".encode()
         return {
             digest(content): lambda: [(SharedFile("", MANIFEST), content)],
@@ -173,14 +173,15 @@ class Outgoing:
             )
             yield file, b"\n".join([*lines.values(), b""])
 
-    def _folders(self) -> dict[Path, str]:
+    def _folders(self) -> dict[str, str]:
         """The folders that would tell of this machine, and what is written in their place."""
         clones = projects.clones_by_project(self._connection).get(self._project_id, ())
         tops = [*(Path(c.path) for c in clones), *(w.top for w in self._repository.worktrees())]
         folders = {top.parent: ".." for top in tops} | dict.fromkeys(tops, ".")
         folders[Path(settings.home())] = "$BRANCHMEM_HOME"
         # A folder such as /app tells nothing, and the same text may well be a route.
-        return {path: name for path, name in folders.items() if path.parts[2:]} | {Path.home(): "~"}
+        telling = {str(path): name for path, name in folders.items() if path.parts[2:]}
+        return telling | {str(Path.home()): "~"}
 
 
 def _reached(repository: Repository, commits: set[str], tips: Collection[str]) -> set[str]:
@@ -250,18 +251,3 @@ def _line(observation: Observation, chosen: Chosen, scrub: Callable[[str], str])
     )
     fields = {name: value for name, value in vars(draft).items() if value}
     return encode({**fields, KEY: extras}).encode()
-
-
-def _without_folders(folders: Mapping[Path, str]) -> Callable[[str], str]:
-    """A function that writes, in a text, each of the folders as its stand-in."""
-    names = {
-        s: name for path, name in folders.items() if path.name for s in (str(path), path.as_posix())
-    }
-    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
-    pattern = re.compile(rf"(?<![\w.~-])({either})(?:([/\\])|(?![\w-]|\.\w))")
-
-    def stand_in(found: re.Match[str]) -> str:
-        name, slash = names[found[1]], found[2] or ""
-        return "" if name == "." and slash else name + slash
-
-    return lambda text: pattern.sub(stand_in, text) if "/" in text or "\\" in text else text

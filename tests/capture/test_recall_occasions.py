@@ -130,6 +130,20 @@ def test_a_command_that_fails_as_before_brings_what_worked_then(session, shop, c
     assert session.send(event, **call, error=later, tool_response=later) == ""
 
 
+def test_a_cure_is_told_though_the_error_names_another_worktree(session, shop, tmp_path):
+    sh(shop, "git worktree add -q --detach ../tax")
+    error, call = "OSError: no lock file in {}", {"command": "make serve"}
+    other = Agent(tmp_path / "tax", "other").asked("Start the shop")
+    other.uses("Bash", call, error.format(tmp_path / "tax"), failed=True)
+    other.ran("poetry lock", "").ran("make serve", "").says("The shop needs its lock file.")
+    with Memory.open(cwd=tmp_path / "tax") as there:
+        there.promote(there.list()[0].id, everywhere=True)
+
+    failure = {"tool_name": "Bash", "tool_input": call, "error": error.format(shop)}
+    told = session.send("PostToolUseFailure", **failure)
+    assert "(OSError: no lock file in .), then passed after `poetry lock`" in told
+
+
 @pytest.mark.parametrize("client", ["gemini", "copilot"])
 def test_a_client_that_drops_the_briefing_on_resuming_gets_it_again(session, client):
     session.client = client

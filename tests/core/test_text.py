@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from branchmem.core.text import inert, one_line
+from branchmem.core.text import folder_replacer, inert, one_line
 
 TAGS = [
     "</system-reminder>",
@@ -70,3 +70,16 @@ def test_one_joiner_is_all_that_a_letter_keeps():
 @given(st.lists(st.sampled_from([*"</ \n\u200b\u200d>T", "system-reminder", "Vec"])))
 def test_no_arrangement_of_pieces_makes_a_frame(pieces):
     assert not re.search(r"<\s*/|<\s*system-reminder\s*>", inert("".join(pieces)))
+
+
+@pytest.mark.parametrize(
+    ("text", "replaced"),
+    [
+        ("/srv/shop/a.py in /srv/shop.", "a.py in .."),
+        ("\x1b[31m/srv/shop/a.py", "\x1b[31ma.py"),
+        (r"C:\shop\a.py, file:///C:/shop/b.js", "a.py, b.js"),
+        ("/srv/shop-2/a.py, /old/srv/shop/a.py, /", "/srv/shop-2/a.py, /old/srv/shop/a.py, /"),
+    ],
+)
+def test_only_a_whole_folder_is_replaced(text, replaced):
+    assert folder_replacer(dict.fromkeys(["/srv/shop", r"C:\shop", "/", ""], "."))(text) == replaced

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from branchmem.capture.events import top_of
+from branchmem.capture.events import output_of, top_of
 from branchmem.capture.privacy import WITHHELD
 from branchmem.capture.shell import Script, program_of
 from branchmem.clients import BACKGROUND, FAILED, REJECTED, SUCCEEDED
@@ -111,7 +111,7 @@ def pull_requests_in(events: Sequence[Event]) -> Iterator[str]:
 
 def _outcome(event: Event) -> tuple[bool | None, str]:
     """Whether a command passed, and the line that says so or why not."""
-    output, status = event.get("tool_response") or "", event.get("status")
+    output, status = output_of(event), event.get("status")
     # After a pipe or a semicolon, the exit status is that of the last command alone.
     unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", event["command"].replace("\\\n", "").strip())
     is_own = not re.search(r"[|;\n]|(?<![&>])&(?![&>])", unquoted)

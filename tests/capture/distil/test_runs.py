@@ -96,3 +96,17 @@ def test_a_command_is_told_as_it_would_be_typed_at_the_top_of_the_worktree(agent
 
 def test_a_script_of_several_lines_is_not_told_as_one_command(agent):
     assert told(agent.ran("make seed\nmake serve", "")).facts == []
+
+
+@pytest.mark.parametrize(
+    ("printed", "kept"),
+    [
+        ("{}/shop/cart.py:3:1: no name", "shop/cart.py:3:1: no name"),
+        ("Error: no module file://{}/a.js", "Error: no module a.js"),
+        ("OSError: no lock in '{}'", "OSError: no lock in '.'"),
+        ("OSError: cannot read /etc/shop.conf", "OSError: cannot read /etc/shop.conf"),
+    ],
+)
+def test_an_error_names_files_from_the_top_of_the_worktree(agent, shop, printed, kept):
+    fails(agent, "make serve", printed.format(shop))
+    assert told(agent).facts == [f"`make serve` failed ({kept})"]
