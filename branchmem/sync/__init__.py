@@ -37,7 +37,7 @@ class Offer:
     # The number of observations of each type, and the last few.
     types: Mapping[str, int]
     newest: tuple[Observation, ...]
-    # Those that stay at home, as their work was not pushed.
+    # The observations that stay at home until their work is pushed.
     kept: int
 
 

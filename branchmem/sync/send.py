@@ -26,6 +26,7 @@ from branchmem.core.redaction import redact
 from branchmem.core.text import folder_replacer
 from branchmem.git.ancestry import closure
 from branchmem.git.commits import list_commits, present
+from branchmem.git.refs import read_refs
 from branchmem.git.repository import Repository
 from branchmem.store import evidence, projects, read, sharing
 from branchmem.store.dialect import is_sqlite
@@ -111,6 +112,7 @@ class Outgoing:
         chains = sharing.chains(connection, project_id)
         self.chosen: list[Chosen] = []
         self.types: Counter[str] = Counter()
+        staying: Counter[int] = Counter()  # by anchor
         for id_, *columns, anchor_id, promotion_id, type_, _ in rows:
             is_pushed, promotion = not anchor_id or anchor_id in going, going.get(promotion_id)
             if is_pushed or promotion or type_ == RULE:
@@ -118,7 +120,10 @@ class Outgoing:
                 fields = (anchor and anchor.commit, is_pushed, promotion, chains.get(id_, ()))
                 self.chosen.append(Chosen._make((id_, *columns, *fields)))
                 self.types[type_] += 1
-        self.kept = len(rows) - len(self.chosen)
+            else:
+                staying[anchor_id] += 1
+        unpushed = _awaiting_a_push(repository, [anchors[id_] for id_ in staying], links)
+        self.kept = sum(staying[anchor.id] for anchor in unpushed)
 
         starts = {each.commit for each in self.chosen}
         starts.update(each.promotion.commit for each in self.chosen if each.promotion)
@@ -188,6 +193,24 @@ def _reached(repository: Repository, commits: set[str], tips: Collection[str]) -
     """The commits among `commits` that are in the history of `tips`."""
     here = present(repository, commits)
     return here.difference(list_commits(repository, here, tips))
+
+
+def _awaiting_a_push(
+    repository: Repository, anchors: Sequence[Anchor], links: Sequence[Link]
+) -> list[Anchor]:
+    """The anchors whose work is pending, or is on a branch or in a worktree of this clone."""
+    local: set[str] = set()
+    if commits := {a.commit or "" for a in anchors if a.state is State.COMMITTED}:
+        commits.update(link.new for link in links)
+        tips = [*read_refs(repository).tips(), *(w.head_ref for w in repository.worktrees())]
+        local = _reached(repository, set(filter(COMMIT_ID.fullmatch, commits)), tips)
+        local.update(follow_links(links, local))
+    return [
+        anchor
+        for anchor in anchors
+        if anchor.state is State.PENDING
+        or (anchor.state is State.COMMITTED and anchor.commit in local)
+    ]
 
 
 def _evidence_for(

@@ -48,6 +48,29 @@ def test_work_stays_at_home_until_it_is_pushed(dev, origin):
     assert dev.sync().kept == 1 and "Unpushed" in shared_on(origin)
 
 
+def test_only_work_that_a_push_could_yet_send_is_counted_as_kept(dev):
+    repo = dev.repo
+    repo.edit("app.py")
+    dev.store("Dropped", files_modified=["app.py"])
+    repo.git("restore", "app.py")
+    for branch in ("deleted", "amended"):
+        repo.branch(branch, "main")
+        repo.commit(f"{branch}.py")
+        dev.store(branch)
+    repo.git("commit", "-q", "--amend", "-m", "Reworded")
+    repo.branch("empty", "main")
+    dev.store("Fallen back")
+    repo.switch("--detach", "main")
+    repo.commit("detached.py")
+    dev.store("Detached")
+    assert dev.syncs().kept == 4
+    repo.git("branch", "-qD", "deleted", "empty")
+    assert dev.sync().kept == 2
+    repo.switch("main")
+    repo.git("push", "-q", "origin", "amended")
+    assert "Not sent" not in dev.run("sync").stdout
+
+
 def test_what_was_amended_before_the_push_goes_without_its_first_form(dev, kim, origin):
     dev.repo.edit("leaked.env")
     dev.repo.commit("cart.py")
