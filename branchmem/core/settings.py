@@ -122,16 +122,18 @@ def _in_environment(name: str) -> str | None:
 def _saved() -> dict[str, str]:
     try:
         with open(saved_path(), "rb") as file:
-            text = file.read().decode(errors="replace").removeprefix("\ufeff")
+            text = file.read().decode().removeprefix("\ufeff")
     except (FileNotFoundError, NotADirectoryError):
         return {}
+    except UnicodeDecodeError:
+        raise StoreError(f"{saved_path()} is not UTF-8; save it as UTF-8") from None
     except OSError as error:
         # To go on without them could put a team's turns in the wrong store.
         raise StoreError(
             f"cannot read {saved_path()}: {error.strerror}; make it this user's own again"
         ) from error
     if "\0" in text:
-        raise StoreError(f"{saved_path()} is not UTF-8; save it as UTF-8")
+        raise StoreError(f"{saved_path()} has a NUL in it; save it as UTF-8 text")
     saved = {}
     for line in text.splitlines():
         name, _, value = (part.strip() for part in line.removeprefix("export ").partition("="))

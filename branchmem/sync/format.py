@@ -67,8 +67,11 @@ class NewerFormatError(InputError):
 
 
 def parse_manifest(data: bytes) -> Manifest:
-    fields = parse(data)
-    version = fields.get("format") if isinstance(fields, dict) else None
-    if isinstance(version, int) and version > VERSION:
-        raise NewerFormatError(f"is in format {version!r:.9}; upgrade branchmem to read it")
-    return record(fields, Manifest)
+    try:
+        fields = parse(data)
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if not (isinstance(version, int) and version > VERSION):
+            return record(fields, Manifest)
+    except InputError as error:
+        raise InputError(f"{MANIFEST}: {error}") from None
+    raise NewerFormatError(f"is in format {version!r:.9}; upgrade branchmem to read it")

@@ -34,8 +34,9 @@ def test_any_value_is_read_back_as_it_was_saved(home, value):
     assert settings.setting("MODEL_KEY") == value
 
 
-def test_a_saved_file_that_cannot_be_read_is_not_passed_over(home):
-    save(home, f"BRANCHMEM_DATABASE_URL={URL}", "utf-16")
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_a_saved_file_that_cannot_be_read_is_not_passed_over(home, encoding):
+    save(home, "BRANCHMEM_DATABASE_URL=sqlite:///café.db", encoding)
     with pytest.raises(StoreError, match="UTF-8"):
         settings.database_url()
 

@@ -138,12 +138,14 @@ def test_each_damaged_or_newer_ref_is_named_and_skipped_whole(dev, origin, monke
         write_ref(origin, writer, {"manifest.json": MANIFEST, "observations/0.jsonl": content})
     write_ref(origin, "evidence", {"manifest.json": MANIFEST, "evidence/0.json": {"links": [1]}})
     write_ref(origin, "newer", {"manifest.json": {"format": 2}})
+    write_ref(origin, "manifest", {"manifest.json": '{"format": 1,}'})
     origin.git("update-ref", "refs/branchmem/code", "main")
     origin.git("update-ref", "refs/branchmem/blob", "main:app.py")
     eve_writes(origin, line("A"))
     for _ in range(2):
         problems = {p.split()[0].rpartition("/")[2]: p for p in dev.syncs().problems}
-        assert problems.keys() == {*faults, "evidence", "newer", "code", "blob"}
+        assert problems.keys() == {*faults, "evidence", "newer", "manifest", "code", "blob"}
+    assert "manifest.json: this is not JSON" in problems["manifest"]
     assert "upgrade" in problems["newer"] and "observations/0.jsonl: line 2" in problems["cut"]
     assert dev.sees(all=True) == "A" and problems["newer"] in dev.status().problems
 
