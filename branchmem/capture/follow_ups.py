@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from branchmem.capture.distil import titles
+from branchmem.capture.distil import lines, titles
 from branchmem.core.parts import COMMITTED, DECISION, RULE, Parts
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.settings import setting
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # A longer pause ends a conversation's topic.
 _SAME_TALK = timedelta(hours=1)
+_FOLLOWED = 4  # observations of a talk that a turn may go on from
+_ASKED = 300  # characters of a request that give its topic
 _JOINED = 12_000  # characters of a narrative to which no more turns are joined
 
 
@@ -32,18 +34,22 @@ def store(connection: Connection, project_id: int, piece: Distilled, draft: Draf
         return None if is_known else turns.save(connection, project_id, draft)
     earlier = turns.before(connection, project_id, draft)
     if piece.errand and (work := _finished_work(piece.errand, draft, earlier)):
+        namesake = _namesake(work, piece, draft)
         for row in work:
-            facts = (*row.facts, *piece.errand.facts)
-            title = _retitled(row, piece, draft, is_only=len(work) == 1)
-            write.amend(connection, row.id, title=title, facts=facts)
+            title = draft.title if row is namesake else row.title
+            write.amend(connection, row.id, title=title, facts=(*row.facts, *piece.errand.facts))
         return None
     if draft.type == DEFAULT_TYPE and piece.prompt:
         repeated = (row.id for row in earlier if _is_repeated(row, piece, draft))
         draft = replace(draft, supersedes=next(repeated, None))
-    last = next((row for row in earlier if _is_in_same_talk(row, draft)), None)
-    if last and not (piece.stands_alone or draft.supersedes) and _can_join(last, piece, draft):
-        _join(connection, last, piece, draft)
+    if piece.stands_alone or draft.supersedes:
+        return turns.save(connection, project_id, draft)
+    talk = [row for row in earlier if _is_in_same_talk(row, draft)][:_FOLLOWED]
+    if continued := _continued(piece, draft, talk):
+        _join(connection, continued, piece, draft)
         return None
+    if piece.was_agreed and draft.files_modified and talk and _is_proposal(talk[0]):
+        draft = replace(draft, title=titles.after(talk[0].title, draft.files_modified))
     return turns.save(connection, project_id, draft)
 
 
@@ -76,14 +82,37 @@ def _is_repeated(row: Row[Any], piece: Distilled, draft: Draft) -> bool:
     return 2 * len(old & new) >= len(old | new)
 
 
-def _retitled(row: Row[Any], piece: Distilled, draft: Draft, *, is_only: bool) -> str:
-    """The subject of the commit that has an observation's work, if its own title says less."""
-    is_good = titles.is_all_of(row.narrative or "", row.title) or titles.stands_alone(row.title)
+def _namesake(work: list[Row[Any]], piece: Distilled, draft: Draft) -> Row[Any] | None:
+    """The one observation, if any, that takes a commit's subject for a title that says less."""
+    if not (piece.stands_alone and draft.files_modified):
+        return None
+    subject = words_of(draft.title or "") - GENERAL
     # A commit may hold several turns' edits, and its subject tell of only one of them.
-    told = words_of(f"{row.subtitle} {row.narrative}") - GENERAL
-    is_its_own = is_only or len(told & words_of(draft.title or "")) > 2
-    is_subject = piece.stands_alone and draft.files_modified and is_its_own
-    return str(draft.title if is_subject and not (is_good or row.type == DECISION) else row.title)
+    own = (row for row in work if len(work) == 1 or len(subject & _words_in(row)) > 2)
+    return max(filter(_is_vague, own), key=lambda row: len(subject & _words_in(row)), default=None)
+
+
+def _continued(piece: Distilled, draft: Draft, talk: list[Row[Any]]) -> Row[Any] | None:
+    """The newest observation on a finding's topic that can take it in."""
+    # A model would write over the joined text, and gives each turn a title of its own.
+    if draft.type != DEFAULT_TYPE or not piece.conclusion or setting("MODEL"):
+        return None
+    topic = words_of(f"{piece.prompt[:_ASKED]} {draft.title}") - GENERAL
+    related = (row for row in talk if 3 * len(topic & _words_in(row)) >= len(topic))
+    return next((row for row in related if _can_hold(row, draft)), None)
+
+
+def _is_proposal(row: Row[Any]) -> bool:
+    return not row.files_modified and lines.stands_alone(row.title)
+
+
+def _is_vague(row: Row[Any]) -> bool:
+    is_its_own = row.type == DECISION or titles.is_all_of(row.narrative or "", row.title)
+    return not (is_its_own or lines.stands_alone(row.title))
+
+
+def _words_in(row: Row[Any]) -> set[str]:
+    return words_of(f"{row.subtitle} {row.narrative}")
 
 
 def _is_in_same_talk(row: Row[Any], draft: Draft) -> bool:
@@ -92,15 +121,12 @@ def _is_in_same_talk(row: Row[Any], draft: Draft) -> bool:
     return bool(is_recent and is_here and row.type != RULE)
 
 
-def _can_join(row: Row[Any], piece: Distilled, draft: Draft) -> bool:
-    """True if a finding goes on from the one before it, and is visible exactly where that is."""
-    if draft.type != DEFAULT_TYPE or not piece.conclusion or row.files_modified:
-        return False
-    # A model would write over the joined text, and gives each turn a title of its own.
-    has_room = len(row.narrative or "") < _JOINED and not setting("MODEL")
-    asked = words_of(piece.prompt) - GENERAL
-    is_same_topic = 3 * len(asked & words_of(f"{row.subtitle} {row.narrative}")) >= len(asked)
-    return has_room and is_same_topic and row.commit_sha == draft.commit_sha
+def _can_hold(row: Row[Any], draft: Draft) -> bool:
+    """True if an observation has room for a finding, and is visible exactly where that is."""
+    # Edits that are not committed yet may be thrown away, and would take the finding along.
+    is_committed = f"{COMMITTED} {(draft.commit_sha or '')[:7]} " in "".join(row.facts)
+    is_here = is_committed if row.files_modified else row.commit_sha == draft.commit_sha
+    return is_here and len(row.narrative or "") < _JOINED
 
 
 def _join(connection: Connection, row: Row[Any], piece: Distilled, draft: Draft) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 _SENTENCE_END = re.compile(
     r"(?:(?<=[.!?])|(?<=[.!?][\")])(?! +[a-z]))"
@@ -12,6 +12,7 @@ _SENTENCE_END = re.compile(
     r"(?<!^\d\.) +|(?<=[。\uff01\uff1f])"
 )
 _CODE = re.compile(r"`[^`]*`")
+_HEADING = re.compile(r"#{1,6} .*|\*\*[^*]+[^*.]\*\*:?")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] )?")
 _LINK = re.compile(r"!?\[([^][]{0,300})\]\([^()\s]{0,1000}\)")
 # Bold and italic marks, and emoji and rules. Arrows are words of a kind, and stay.
@@ -23,43 +24,56 @@ _ORNAMENT = re.compile(
 _WRAPPED = re.compile(r"(?<=[^\n]{60}[\w,`])\n *(?=[a-z`(])")
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     """A sentence, heading or table row without its marks."""
 
     text: str
     # The heading or the line with a colon that it stands under.
-    under: str = ""
-    is_heading: bool = False
-    is_item: bool = False
+    under: str
+    is_heading: bool
     # Whether it is the first of its line.
-    opens: bool = True
-    is_row: bool = False
-    # Whether its line is a quotation.
-    is_quoted: bool = False
+    opens: bool
+    # Whether several words of it are in bold.
+    is_stressed: bool
     # The block of code that follows it.
-    code: str = ""
+    code: str
+    is_item: bool
+    is_row: bool
+    # Whether its line is a quotation.
+    is_quoted: bool
 
 
 def sentences_of(markdown: str) -> list[Sentence]:
     """The sentences of a message, in their order. Code blocks have none."""
-    found: list[Sentence] = []
-    under = ""
+    return list(each_sentence(markdown))
+
+
+def each_sentence(markdown: str) -> Iterator[Sentence]:
+    """The sentences of a message, read no further than they are asked for."""
+    # Each waits for the next, since a block of code may come between them.
+    last, under = None, ""
     for number, block in enumerate(markdown.split("```")):
         if number % 2:
-            if found and not found[-1].code:
-                found[-1] = replace(found[-1], code=block.partition("\n")[2].strip())
+            if last and not last.code:
+                last = last._replace(code=block.partition("\n")[2].strip())
             continue
         for line, is_item, is_row, is_quoted in _lines(block):
-            is_heading = bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+[^*.]\*\*:?", line))
             if not (text := _plain(line)):
                 continue
-            for at, each in enumerate([text] if is_heading else split(text)):
-                kind = is_heading and not is_item, is_item, not at, is_row, is_quoted
-                found.append(Sentence(each, under, *kind))
-            if not is_item and (is_heading or text.endswith(":")):
-                under = found[-1].text
-    return found
+            is_whole = bool(_HEADING.fullmatch(line))
+            is_heading = is_whole and not is_item
+            bold = [_plain(words) for words in line.split("**")[1::2] if words.count(" ") > 2]
+            for at, each in enumerate([text] if is_whole else split(text)):
+                if last:
+                    yield last
+                is_stressed = any(words in each for words in bold)
+                last = Sentence(
+                    each, under, is_heading, not at, is_stressed, "", is_item, is_row, is_quoted
+                )
+            if last and not is_item and (is_heading or text.endswith(":")):
+                under = last.text
+    if last:
+        yield last
 
 
 def split(line: str) -> list[str]:
@@ -89,4 +103,5 @@ def _lines(block: str) -> Iterator[tuple[str, bool, bool, bool]]:
 def _plain(line: str) -> str:
     text = _ORNAMENT.sub(r"\1", _LINK.sub(r"\1", re.sub("^#{1,6} ", "", line)))
     text = re.sub(r"^\d{1,2}[.)] ", "", " ".join(text.split()))
-    return text if re.search(r"\w", text) else ""
+    # A rule may have a word set into it, which is no sentence.
+    return text if re.search(r"\w", text) and "\u2500" * 9 not in line else ""

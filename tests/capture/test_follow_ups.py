@@ -82,3 +82,40 @@ def test_a_question_on_another_topic_joins_nothing(agent, shop):
     agent.asked("Why is checkout slow?").says("Prices are loaded twice.")
     agent.asked("Are refunds taxed?").says("Yes.")
     assert len(recalled(shop)) == 2
+
+
+def test_a_follow_up_joins_work_that_is_committed(agent, shop):
+    agent.asked("Cache the prices").writes("cache.py", "a").runs(COMMIT).says("Prices are cached.")
+    agent.asked("and the other way?").says("That would hide prices as well.")
+    [work] = recalled(shop)
+    assert work.narrative.endswith("That would hide prices as well.")
+
+
+def test_a_follow_up_joins_the_finding_on_its_topic_and_not_the_last(agent, shop):
+    agent.asked("Why is checkout slow?").says("Prices are loaded twice.")
+    agent.asked("Are refunds taxed?").says("Refunds carry the order's VAT.")
+    agent.asked("and the other way?").says("That would load prices once.")
+    refunds, prices = recalled(shop)
+    assert "once" in prices.narrative and "once" not in refunds.narrative
+
+
+def test_a_change_made_on_a_bare_yes_is_titled_by_what_was_proposed(agent, shop):
+    proposal = "`total()` should cache each price for the length of a request."
+    agent.asked("Why is checkout slow?").says(proposal)
+    agent.asked("yes, do it").writes("cache.py", "a").says("Done. All tests pass.")
+    assert recalled(shop)[0].title == f"Changed cache.py after: {proposal}"
+
+
+def test_a_change_that_was_asked_for_in_other_words_takes_no_earlier_title(agent, shop):
+    agent.asked("Why is checkout slow?").says("`total()` loads each price twice from Postgres.")
+    agent.asked("see https://a.example/7").writes("tax.py", "a").says("Done. All tests pass.")
+    assert recalled(shop)[0].title == "Changed tax.py"
+
+
+def test_a_commits_subject_is_given_to_one_observation_only(agent, shop):
+    vague = "That covers the reduced tax rate for books too.\n\n" + "All tests pass. " * 9
+    for name in "a.py", "b.py":
+        agent.asked("yes").writes(name, "RATE = 7").says(vague)
+    subject = "Reduce the tax rate for books"
+    agent.asked("commit").runs(f"git add . && git commit -m '{subject}'").says("Committed.")
+    assert [o.title == subject for o in recalled(shop)].count(True) == 1

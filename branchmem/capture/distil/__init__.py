@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, NamedTuple
 
-from branchmem.capture.distil import activity, filler, remarks, runs, titles
-from branchmem.capture.distil.pieces import Piece, names_of, net_edits, said_of, split
+from branchmem.capture.distil import activity, filler, lines, remarks, runs, titles
+from branchmem.capture.distil.pieces import Piece, commits_of, names_of, net_edits, said_of, split
+from branchmem.capture.distil.titles import Title
 from branchmem.capture.events import top_of
 from branchmem.capture.rules import rules_in
 from branchmem.capture.spool import CALLS, PROMPT, STOP
@@ -20,7 +21,7 @@ from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, Parts
 from branchmem.core.paths import relative
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import one_line
-from branchmem.core.words import is_pleasantry
+from branchmem.core.words import is_pleasantry, subjects_in
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
@@ -54,6 +55,8 @@ class Distilled:
     errand: Errand | None = None
     # False if its title cannot be understood without the turns before it.
     stands_alone: bool = True
+    # True if the person only said yes to what the turn before it proposed.
+    was_agreed: bool = False
     # The end of its uid, which stays the same when the turn goes on.
     key: str = ""
 
@@ -91,8 +94,9 @@ def distil(events: list[Event]) -> list[Distilled]:
     )
     rules = {rule: event for event in typed for rule in rules_in(event["prompt"])}
     calls = [event for event in events if event["kind"] in CALLS]
+    was_agreed = len(typed) == 1 and filler.is_agreement(typed[0]["prompt"])
     work = [
-        replace(described, key=str(number))
+        replace(described, was_agreed=was_agreed, key=str(number))
         for number, (piece, share) in enumerate(_pieces(calls, stops, talk))
         if (described := _describe(piece, share, list(rules), events))
     ]
@@ -178,20 +182,22 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     ):
         return None
 
-    subjects = [commit.subject for commit in piece.commits]
+    # A commit that is amended keeps the subject of the work before.
+    made = (call for call in calls if "--amend" not in call.get("command", ""))
+    subjects = [commit.subject for call in made for commit in commits_of(call)]
     if is_errand and not subjects:
         subjects = [receipt.partition(": ")[2] for receipt in receipts]
-    title = titles.heading_of(plan) or _title(talk, calls, parts, subjects, modified)
+    title, is_clear = _title(talk, plan, calls, parts, subjects, modified)
     if title.endswith("?") and not (has_result or talk.answers or parts.facts):
         return None  # a question that was never answered
     if not (title or has_result):
-        was_interrupted = not talk.answers and (turn[0]["kind"], turn[-1]["kind"]) == (PROMPT, STOP)
-        if was_interrupted or not calls:
-            return None
-        title = titles.any_line_of(talk.conclusion, request, subjects=0)
-    title = title or titles.for_request(
-        activity.summary(modified, read, parts.facts, calls), request
-    )
+        has_news = talk.answers and (parts.facts or subjects_in(talk.conclusion))
+        is_whole_turn = (turn[0]["kind"], turn[-1]["kind"]) == (PROMPT, STOP)
+        if not calls or (is_whole_turn and not has_news):
+            return None  # a look around that came to nothing
+    if not title:
+        done = activity.summary(modified, read, parts.facts, calls)
+        title, is_clear = titles.for_request(done, request, place["branch"] if modified else None)
     if request.lower() in title.lower() or request in parts.said:
         parts = replace(parts, goal="")
     narrative = [
@@ -213,9 +219,7 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     edits = {relative(path, *roots): edit for path, edit in edits.items()}
     prompt = "\n\n".join(filter(None, (plan, request)))
     errand = Errand(receipts, turn[0]["commit_sha"]) if is_errand and receipts else None
-    is_chosen = bool(plan) or title == titles.of_commits(subjects) or not (request or talk.answers)
-    alone = is_chosen or titles.is_all_of(talk.conclusion, title) or titles.stands_alone(title)
-    return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand, alone)
+    return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand, is_clear)
 
 
 def _parts(talk: _Talk, calls: list[Event], ran: list[runs.Run], receipts: list[str]) -> Parts:
@@ -233,20 +237,23 @@ def _parts(talk: _Talk, calls: list[Event], ran: list[runs.Run], receipts: list[
 
 
 def _title(
-    talk: _Talk, calls: list[Event], parts: Parts, subjects: list[str], files: list[str]
-) -> str:
-    """The best line of what was said, or an empty text if it names no subject."""
+    talk: _Talk, plan: str, calls: list[Event], parts: Parts, subjects: list[str], files: list[str]
+) -> Title:
+    """The first clear title of those that a turn offers, or else the first. It may be empty."""
     choice = titles.of_choices([pair for call in calls for pair in call.get("answers", ())])
     # Where nothing was changed, what was tried is the finding itself.
     apart = [*parts.left, *(parts.tried if files else ())]
+    said = lines.shortened("".join(parts.said[:1]))
     asked = talk.request if talk.answers else ""
-    return (
-        ("" if files else choice)
-        or titles.title_of(talk.request, talk.answers, commits=subjects, files=files, apart=apart)
-        or choice
-        or titles.shortened("".join(parts.said[:1]))
-        or titles.any_line_of(talk.conclusion if not files else "", asked, subjects=2)
-    )
+    offered = [
+        Title(titles.heading_of(plan), True),
+        Title("" if files else choice, True),
+        titles.title_of(talk.request, talk.answers, commits=subjects, files=files, apart=apart),
+        Title(choice, True),
+        Title(said, lines.is_specific(said) and not lines.leans(lines.bare(said))),
+        Title(titles.any_line_of("" if files else talk.conclusion, asked, subjects=2)),
+    ]
+    return max(offered, key=lambda title: (bool(title.text), title.is_clear))
 
 
 def _draft(place: Event, kind: str, title: str | None = None) -> Draft:
@@ -271,5 +278,5 @@ def _holds_decision(call: Event) -> bool:
 
 
 def _report(call: Event) -> str:
-    line = titles.title_of("", [call["tool_response"]])
+    line = titles.gist_of(call["tool_response"])
     return line and f"{call.get('agentType') or 'A'} subagent: {line}"

@@ -34,6 +34,7 @@ _RECAP = re.compile(
 # In characters. An answer to an errand that is longer has something else to say.
 _RECEIPT = 700
 _BRIEF = 200
+_AGREEMENT = 40
 
 
 def is_errand(request: str, answer: str, calls: Sequence[Event]) -> bool:
@@ -53,6 +54,11 @@ def is_errand(request: str, answer: str, calls: Sequence[Event]) -> bool:
 def is_recap(request: str) -> bool:
     """True for "where were we?" and the like, whose answer repeats what is known."""
     return _is_brief(request) and bool(_RECAP.search(request))
+
+
+def is_agreement(request: str) -> bool:
+    """True for "yes, do 1" and the like, which name nothing themselves."""
+    return len(request) <= _AGREEMENT and not subjects_in(request) and "://" not in request
 
 
 def holds_only(rules: Sequence[str], request: str) -> bool:

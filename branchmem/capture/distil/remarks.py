@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from branchmem.capture.distil.titles import shortened
+from branchmem.capture.distil.lines import shortened
 from branchmem.core.prose import Sentence, sentences_of, split
 from branchmem.core.words import subjects_in
 

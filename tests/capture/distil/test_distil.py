@@ -66,7 +66,8 @@ def test_a_correction_is_a_decision_in_the_persons_words(agent):
     agent.asked("No, keep the discount in cents.").writes("tax.py", "a")
     agent.says("You're absolutely right, sorry. I've updated the code and the tests pass.")
     [draft] = drafts()
-    assert (draft.type, draft.title) == ("decision", "No, keep the discount in cents.")
+    assert (draft.type, draft.title) == ("decision", "Keep the discount in cents (in tax.py)")
+    assert draft.facts == ["The user said: No, keep the discount in cents."]
 
 
 def test_a_late_notification_does_not_replace_the_answer(agent):
@@ -96,7 +97,7 @@ def test_an_interrupted_look_around_leaves_nothing(agent):
 def test_an_interrupted_edit_is_titled_by_what_it_wrote_and_why(agent):
     agent.asked("i feel the rounding is off for VAT").writes("tax.py", "def vat():\n    pass")
     assert [draft.title for draft in drafts()] == [
-        "Changed `vat` in tax.py, asked: i feel the rounding is off for VAT"
+        "Changed `vat` in tax.py, asked: I feel the rounding is off for VAT"
     ]
 
 
@@ -211,3 +212,23 @@ def test_a_commit_is_told_on_the_branch_that_was_made_for_it_midway(agent):
 def test_a_question_that_was_never_answered_leaves_nothing(agent):
     agent.asked("Does the gateway retry refunds after a timeout?").reads("shop/cart.py").says("")
     assert drafts() == []
+
+
+def test_a_bare_ok_after_a_look_around_leaves_nothing(agent):
+    agent.asked("Carry on.").reads("shop/cart.py").says("OK.")
+    assert drafts() == []
+
+
+def test_an_amended_commit_does_not_lend_its_old_subject_to_new_work(agent, shop):
+    sh(shop, "git commit --allow-empty -m 'Show categories as a tree'")
+    agent.asked("yes").writes("tree.py", "a").runs("git add . && git commit --amend --no-edit")
+    agent.says("`walk_tree` now stops at a cycle.\n\n" + "All tests pass. " * 9)
+    assert [draft.title for draft in drafts()] == ["`walk_tree` now stops at a cycle."]
+
+
+def test_a_choice_in_the_persons_words_comes_before_an_unclear_answer(agent):
+    choice = "Let's go with storing every price as integer cents in `ledger_rows`."
+    agent.asked(choice + " Or is that a bad idea?\n" + "It came up twice. " * 25).says(
+        "That has two sides. It depends on them both, and on the rest."
+    )
+    assert "integer cents in `ledger_rows`" in drafts()[0].title

@@ -110,3 +110,8 @@ def test_a_script_of_several_lines_is_not_told_as_one_command(agent):
 def test_an_error_names_files_from_the_top_of_the_worktree(agent, shop, printed, kept):
     fails(agent, "make serve", printed.format(shop))
     assert told(agent).facts == [f"`make serve` failed ({kept})"]
+
+
+def test_a_path_in_an_error_is_told_from_the_top_of_the_worktree(agent, shop):
+    fails(agent, "python -m shop", f"ImportError: no name 'refund' ({shop}/shop/cart.py)")
+    assert "(shop/cart.py)" in told(agent).facts[0]

@@ -2,7 +2,13 @@
 
 import pytest
 
-from branchmem.capture.distil.titles import WIDTH, for_request, heading_of, shortened, title_of
+from branchmem.capture.distil import titles
+from branchmem.capture.distil.lines import WIDTH, shortened
+from branchmem.capture.distil.titles import for_request, heading_of
+
+
+def title_of(*turn, **more):
+    return titles.title_of(*turn, **more).text
 
 
 @pytest.mark.parametrize(
@@ -136,5 +142,81 @@ def test_a_heading_that_any_plan_could_have_is_followed_by_its_aim():
 
 
 def test_a_request_is_quoted_from_where_it_says_something():
-    title = for_request("Changed a.py", "cool. does the webhook retry refunds?")
-    assert title == "Changed a.py, asked: does the webhook retry refunds?"
+    title = for_request("Changed a.py", "cool. does the webhook retry refunds?", "main")
+    assert title.text == "Changed a.py, asked: Does the webhook retry refunds?"
+
+
+def test_work_without_words_is_known_by_a_branch_that_has_a_telling_name():
+    assert for_request("Changed a.py", "yes", "main").text == "Changed a.py"
+    assert for_request("Changed a.py", "yes", "fix/refund-webhook-retries").text == (
+        "Changed a.py, on the branch fix/refund-webhook-retries"
+    )
+
+
+def test_a_review_is_titled_by_what_it_found_and_not_by_its_overview():
+    answer = (
+        "## Overview\nThe branch moves `apply_coupon` into `checkout.py`.\n\n"
+        "## Issues\n1. `apply_coupon` accepts a coupon that has expired."
+    )
+    assert title_of("please review the branch", [answer], files=["review.md"]) == (
+        "Review: `apply_coupon` accepts a coupon that has expired."
+    )
+
+
+@pytest.mark.parametrize(
+    "supposed",
+    [
+        "If `price_cache` were shared, `total()` would serve stale prices to `checkout.py`.",
+        "**Option A: share it.** `price_cache` lives in `redis_pool` and serves `checkout.py`.",
+        "Possible outcomes:\n- `price_cache` is stale, and `total()` is wrong in `checkout.py`.",
+    ],
+)
+def test_what_might_be_does_not_stand_in_for_what_is(supposed):
+    fact = "`price_cache` is built anew for each request in `cart.py`."
+    assert title_of("", [f"{fact}\n\n{supposed}"]).startswith(fact)
+    assert title_of("", [f"{supposed}\n\n{fact}"]) == fact
+
+
+def test_a_suggestion_is_not_taken_for_a_change_that_was_made():
+    answer = "Add a `refund_limit` column to the `orders` table.\n\n" + "It is little work. " * 9
+    assert title_of("", [answer]).startswith("Proposed: Add a `refund_limit` column")
+
+
+def test_the_sentence_in_bold_comes_before_the_one_that_leads_up_to_it():
+    point = "A refund restocks the parcel before the warehouse has it back"
+    answer = f"Refunds mostly work.\n\n**{point}.**\n\n" + "Tell me more. " * 9
+    assert point in title_of("", [answer])
+
+
+def test_an_answer_that_is_only_a_table_follows_its_question():
+    answer = "| Gateway | Retries |\n|---|---|\n| Stripe | thrice |"
+    assert title_of("which payment gateways retry refunds", [answer]) == (
+        "Which payment gateways retry refunds? Stripe: thrice"
+    )
+
+
+def test_a_yes_is_not_given_to_one_of_several_questions():
+    request = "is the cart cached? does the gateway retry refunds after a timeout?"
+    assert "Yes" not in title_of(request, ["Yes. It is, for an hour. " + "Tell me more. " * 9])
+
+
+@pytest.mark.parametrize(
+    "pasted", ["$ make deploy\n", "\u276f make deploy\n", "[deploy] started\n"]
+)
+def test_a_pasted_log_is_not_taken_for_the_fault_that_was_addressed(pasted):
+    request = f"{pasted}Warning: the `legacy_tax` option is deprecated."
+    answer = "Raised the timeout.\n\n" + "All tests pass. " * 9
+    assert title_of(request, [answer], files=["a.py"]) == "Raised the timeout (in a.py)"
+
+
+@pytest.mark.parametrize(
+    ("line", "is_clear"),
+    [
+        ("`apply_coupon` rounds the discount before the VAT in `cart.py`.", True),
+        ("That would break both of them.", False),
+        ("Called during checkout when the basket is empty.", False),
+        ("Option B is cheaper for the gateway, the ledger and the warehouse.", False),
+    ],
+)
+def test_a_title_says_whether_it_can_be_read_alone(line, is_clear):
+    assert titles.title_of("", [f"{line}\n\n" + "Let me know. " * 9]).is_clear == is_clear
