@@ -21,7 +21,7 @@ from branchmem.core.parts import BUGFIX, CHANGE, DECISION, RULE, Parts
 from branchmem.core.paths import relative
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.text import one_line
-from branchmem.core.words import is_pleasantry, subjects_in
+from branchmem.core.words import is_pleasantry
 
 if TYPE_CHECKING:
     from branchmem.capture.spool import Event
@@ -191,7 +191,7 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     if title.endswith("?") and not (has_result or talk.answers or parts.facts):
         return None  # a question that was never answered
     if not (title or has_result):
-        has_news = talk.answers and (parts.facts or subjects_in(talk.conclusion))
+        has_news = talk.answers and (parts.facts or len(talk.conclusion) > lines.WIDTH)
         is_whole_turn = (turn[0]["kind"], turn[-1]["kind"]) == (PROMPT, STOP)
         if not calls or (is_whole_turn and not has_news):
             return None  # a look around that came to nothing
@@ -244,7 +244,7 @@ def _title(
     # Where nothing was changed, what was tried is the finding itself.
     apart = [*parts.left, *(parts.tried if files else ())]
     said = lines.shortened("".join(parts.said[:1]))
-    asked = talk.request if talk.answers else ""
+    asked = talk.request if talk.answers and (files or not calls) else ""
     offered = [
         Title(titles.heading_of(plan), True),
         Title("" if files else choice, True),

@@ -31,9 +31,9 @@ _PROGRESS = re.compile(
     r"|\b(?:ahead of|up to date|working tree|ready (?:to|for)|no action|waiting (?:on|for))\b"
     r"|^(?:verif|staged|already done|(?:fixed|done|landed) in (?:\W?[0-9a-f]{7}|\S+$))"
     r"|\b(?:threads?|comments)\b.{0,70} (?:addressed|resolved)"
-    r"|^no (?:\w+ )?(?:issues|errors|warnings|conflicts|reply)\b|\bthey're all addressed"
+    r"|^no (?:\w+ ){0,2}(?:issues|errors|warnings|conflicts|reply|threads)\b|\ball addressed"
     r"|^(?:the )?(?:pr|branch) (?:is|should be) (?:now )?(?:clean|green|merge|good)"
-    r"|^(?:(?:draft )?pr|pull request|branch|commit|recap)\b"
+    r"|^(?:(?:draft )?pr|pull request|branch|commit|recap)\b(?!.{0,8} now )"
     r"|\bbackground (?:task|agent|command|search)\b"
 )
 _TALK = re.compile(

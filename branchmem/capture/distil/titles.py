@@ -155,14 +155,18 @@ def _of_change(best: Statement, request: str, files: Sequence[str]) -> Title:
     asked = list(_requests(request))
     wishes = (Statement(points, re.sub(r"^C(?:an|ould) we ", "", text)) for points, text in asked)
     order = _best(each for each in wishes if lines.is_order(each.text))
-    if order.points > max(best.points - CLEAR + 1, 0) and order.points >= min(
-        best.points, _TELLING
-    ):
+    if order.points > max(best.points - CLEAR + 1, min(best.points, _TELLING - 0.5), 0):
         return _in_files(capital(order.text.rstrip(" ?")), files, order.points >= _TELLING)
     fault = _best(each for each in asked[:2] if stands_alone(each.text))
     if fault.text and best.points < CLEAR + 1 and not re.match(r"(?:I|We|If|Can)\b", fault.text):
         return Title(shortened(f"Addressed: {fault.text}"), True)
-    return _in_files(best.text if best.points > USABLE else "", files, best.points >= CLEAR)
+    title = _in_files(best.text if best.points > USABLE else "", files, best.points >= CLEAR)
+    topic = _topic_of(asked)
+    return (
+        _after_request(topic, title.text)
+        if title.text and topic.text and not title.is_clear
+        else title
+    )
 
 
 def _in_files(line: str, files: Sequence[str], is_clear: bool) -> Title:
@@ -182,19 +186,31 @@ def _names(files: Sequence[str]) -> str:
 
 def _of_finding(best: Statement, request: str, answer: str) -> Title:
     """The best statement or, if that says little alone, the request and how its answer opens."""
-    requests = [each for each in _requests(request) if len(each.text) <= _QUESTION]
-    asked = _best(each for each in requests if _ASKS.search(each.text))
+    requests = list(_requests(request))
+    asked = _best(r for r in requests if _ASKS.search(r.text) and len(r.text) <= _QUESTION)
     if asked.points < _TELLING and best.points < CLEAR:
-        asked = _best([asked, *(each for each in requests if each.points > _TELLING)])
-    is_telling, opening = asked.points >= _TELLING, _opening_of(answer, request.count("?") < 2)
+        asked = _best([asked, _topic_of(requests)])
+    opening = _opening_of(answer, request.count("?") < 2)
     if _told(opening) < _TELLING and best.text not in opening:
         opening += f" {best.text}"
-    if best.points >= (_PLAIN if is_telling else CLEAR) or asked.points < 1 or not opening:
-        text = f"Proposed: {best.text}" if lines.is_order(best.text) else best.text
-        return Title(text if best.points > USABLE else "", best.points >= CLEAR)
-    lead = asked.text.rstrip(".!?")
-    lead = f"{lead}?" if _ASKS.search(asked.text) else f"Asked: {lead}. Answer:"
-    return Title(shortened(f"{lead} {opening}", WIDTH + _QUESTION // 2), is_telling)
+    is_enough = best.points >= (_PLAIN if asked.points >= _TELLING else CLEAR)
+    if opening and asked.points >= 1 and not is_enough:
+        return _after_request(asked, opening)
+    text = f"Proposed: {best.text}" if lines.is_order(best.text) else best.text
+    return Title(text if best.points > USABLE else "", best.points >= CLEAR)
+
+
+def _topic_of(requests: Iterable[Statement]) -> Statement:
+    """The sentence of a request that can give a reply its subject. It may be empty."""
+    fitting = (each for each in requests if each.points > _TELLING and len(each.text) <= _QUESTION)
+    return _best(each for each in fitting if lines.is_clause(each.text))
+
+
+def _after_request(asked: Statement, reply: str) -> Title:
+    lead, is_question = asked.text.rstrip(".!?:"), bool(_ASKS.search(asked.text))
+    text = f"{lead}? {reply}" if is_question else f"Asked: {lead}. Answer: {reply}"
+    is_clear = is_question and asked.points >= _TELLING and not lines.leans(lead)
+    return Title(shortened(text, WIDTH + _QUESTION // 2), is_clear)
 
 
 def _opening_of(answer: str, has_one_question: bool) -> str:
@@ -218,7 +234,7 @@ def _requests(request: str) -> Iterator[Statement]:
         if _PASTED.search(text) or 2 * len(_PLAIN_WORD.findall(text)) < len(text.split()) - 1:
             return
         if text and not sentence.is_quoted:
-            points = _told(text) + lines.has_name(text) - 3 * lines.leans(text) - 0.7 * at
+            points = _told(text) + lines.has_name(text) - 2.5 * lines.leans(text) - 0.5 * at
             yield Statement(points, text)
 
 
