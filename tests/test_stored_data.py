@@ -89,6 +89,26 @@ def test_nothing_that_the_release_exported_is_missing_or_imported_twice(stored, 
         assert is_within(json.loads(old), json.loads(new))
 
 
+@kept("corrections.jsonl")
+def test_corrections_edits_and_what_was_forgotten_survive_an_import(stored, tmp_path):
+    with opened(tmp_path) as memory:
+        memory.import_file(stored)
+        memory.export(output := io.StringIO())
+    then, now = (text.splitlines() for text in (stored.read_text(), output.getvalue()))
+    for old, new in zip(then, now, strict=True):
+        assert is_within(json.loads(old), json.loads(new))
+
+
+@kept("sync-state.json")
+def test_a_project_keeps_its_remote_and_goes_on_syncing_by_itself(stored, shop, home):
+    folder = home / "sync" / json.loads(stored.read_text())["writer"]
+    folder.mkdir(parents=True)
+    shutil.copy(stored, folder / "state.json")
+    with opened(shop, project="team") as memory:
+        sync = memory.status().sync
+    assert (sync.remote, sync.auto) == ("origin (/home/dev/origin.git)", True)
+
+
 @kept("sync")
 def test_a_ref_that_the_release_sent_is_received(stored, shop):
     origin = shop.clone("origin.git", "--bare")
@@ -110,5 +130,8 @@ def test_a_turn_that_waits_in_the_spool_is_stored(stored, shop, home):
         (home / "spool" / event.name).write_text(moved, "utf-8")
     assert sees(shop, session="third").startswith("The total is computed in cart.py")
     if any(stored.glob("*.turn.json")):  # a turn that a drain had sealed
-        assert "three refunds" in sees(shop, session="fourth", all=True)
+        with opened(shop) as memory:
+            [sealed] = memory.list(session="fourth", all=True)
+        assert "three refunds" in sealed.narrative and sealed.files_modified == ("refunds.py",)
+        assert sealed.facts == ("`pytest` failed (assert 4 == 3), then passed",)
     assert not any((home / "spool").iterdir())
