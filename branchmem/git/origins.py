@@ -11,8 +11,8 @@ from branchmem.git.head import read_head
 from branchmem.git.refs import default_branch, read_refs
 from branchmem.git.repository import Repository
 
-_URL = re.compile(r"[\w+]+://(?:[^/]*@)?([^/:]*)(?::\d*)?/(.*)")
-_SCP = re.compile(r"(?:[^/]*@)?([^/:]{2,}):/?(.*)")
+_URL = re.compile(r"[\w+]+://(?:[^/]*@)?([^/:]*)(?::\d*)?/(.*)", re.DOTALL)
+_SCP = re.compile(r"(?:[^/]*@)?([^/:]{2,}):/?(.*)", re.DOTALL)
 
 
 def root_commit(repository: Repository) -> str | None:

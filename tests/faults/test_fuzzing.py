@@ -19,20 +19,14 @@ from branchmem.git.repository import Repository
 from branchmem.git.reverts import newest_reverts
 from branchmem.git.samples import dump_sample, load_sample
 from branchmem.visibility.links.rewrites import _rewrites
+from tests.support.damage import BREAKS, made_of
 from tests.support.stories import sees, store
 
 pytestmark = pytest.mark.slow
 
 with_git = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
-
-def made_of(*pieces):
-    """Text that is mostly the words that a parser looks for."""
-    return st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=8).map("".join)
-
-
 ID = "1234567" * 5 + "abcde"
-BREAKS = (" ", "\n", "\r", "\t", "\x0b", "\x85", "\u2028", "\0", "\udcff", '"', "\\")
 REFLOG = made_of(
     *("commit", "commit (amend)", "checkout: moving from ", " to ", "reset:", "rebase", "pull"),
     *(" (start): ", " (finish): ", " (pick): ", " (abort): ", "returning to ", "refs/heads/"),

@@ -1,11 +1,19 @@
-"""Damages JSON and bytes at random, for the tests of every reader."""
+"""Damages JSON, bytes and text at random, for the tests of every reader."""
 
+from hypothesis import strategies as st
+
+BREAKS = (" ", "\n", "\r", "\t", "\x0b", "\x85", "\u2028", "\0", "\udcff", '"', "\\")
 ODD = [
     *(None, True, -1, 2**63, 10**400, 1e308, 1e999),
     *("", " ", "\0", "\ud800", "-h", "//", "x" * 600, "0" * 40, "0001-01-01T00:00+23:00"),
     "everywhere",
     *([], [None], ["\0"], [[]], [{}], {}, {"a": []}),
 ]
+
+
+def made_of(*pieces):
+    """Text that is mostly the words that a parser looks for."""
+    return st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=8).map("".join)
 
 
 def mutated(value, chance):
