@@ -50,7 +50,7 @@ class Checkout:
         project: str | None = None,
         *,
         revision: str | None = None,
-        patience: float | None = None,
+        timeout: float | None = None,
         progress: Progress | None = None,
     ) -> None:
         self.database = database
@@ -60,7 +60,7 @@ class Checkout:
             raise InputError(f"cannot use the folder {cwd}: {error}; change to another") from error
         self.project_name = project or settings.setting("PROJECT")
         self._revision = revision
-        self._patience = patience
+        self._timeout = timeout
         self.progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
         self._views = ViewCache(database, self._identify, self.progress)
@@ -148,7 +148,7 @@ class Checkout:
             return View(project)
 
         target = Target(repository, clone, self._revision)
-        return self._views.get(target, project, None if patient else self._patience)
+        return self._views.get(target, project, None if patient else self._timeout)
 
     def learn(self) -> bool:
         """Bring the view and the stale marks up to date. False if another process is at it."""

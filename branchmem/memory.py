@@ -95,7 +95,7 @@ class Memory:
         `progress` is told of slow work, such as the first look at a large repository.
         """
         database = Database.open(url)
-        memory = cls(Checkout(database, cwd, project, patience=patience, progress=progress))
+        memory = cls(Checkout(database, cwd, project, timeout=patience, progress=progress))
         memory._timeout = patience
         return memory
 

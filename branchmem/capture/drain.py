@@ -216,7 +216,7 @@ def _open_checkout(event: Event, database: Database, timeout: float | None = Non
         if event.get("repository"):
             raise NotFoundError(f"{folder} is gone; put it back, and run `branchmem drain --retry`")
         project = identity.of_folder(database, Path(folder)).name
-    checkout = Checkout(database, folder, patience=timeout)
+    checkout = Checkout(database, folder, timeout=timeout)
     # BRANCHMEM_PROJECT counts where the event was captured, and not where it is drained.
     checkout.project_name = project
     return checkout

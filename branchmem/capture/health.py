@@ -14,6 +14,7 @@ from branchmem.clients import NAMES
 
 _RECENT = timedelta(days=7)
 _FAILURES = 5
+_EARLIER = "earlier"  # the kind of a file in which 0.2.0 copied events that were stored already
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _count(folder: str) -> int:
 
 def _events_in(entry: spool.SpoolFile, folder: str) -> int:
     if entry.kind != spool.TURN:
-        return entry.kind not in ("earlier", spool.PAUSE)
+        return entry.kind not in (_EARLIER, spool.PAUSE)
     try:
         events = turns.events_in(spool.read(entry.name, folder))
     except FileNotFoundError:

@@ -108,7 +108,7 @@ def clean_call(
     return fields | {"tool_response": _clean_output(call, output, commands, withheld)}
 
 
-def holds_secrets(path: str) -> bool:
+def _holds_secrets(path: str) -> bool:
     """Whether a path, or a pattern for one, names a `.env`, key or credentials file."""
     path = path.lower().replace("\\", "/").rstrip("*")
     name = path.rpartition("/")[2]
@@ -123,7 +123,7 @@ def holds_secrets(path: str) -> bool:
 
 def leads_to_secrets(path: str) -> bool:
     """Whether a path names such a file, itself or through a link."""
-    return holds_secrets(path) or holds_secrets(os.path.realpath(path))
+    return _holds_secrets(path) or _holds_secrets(os.path.realpath(path))
 
 
 def _clean_output(call: Call, output: str, commands: list[list[str]], withheld: Withheld) -> str:
@@ -166,7 +166,7 @@ def _names_secret_file(commands: list[list[str]]) -> bool:
     """Whether a command names such a file, also within a quoted program such as `sh -c` takes."""
     words = " ".join(word for command in commands for word in command).translate(_SEPARATORS)
     # `print-access-token` and `data.token` are no files.
-    return any(holds_secrets(w) for w in words.split() if "/" in w or not w.endswith("token"))
+    return any(_holds_secrets(w) for w in words.split() if "/" in w or not w.endswith("token"))
 
 
 def _quotes_secret_file(output: str) -> bool:
@@ -179,7 +179,7 @@ def _quotes_secret_file(output: str) -> bool:
             name, colon, _ = (line[2:] if line[1:3] in (":\\", ":/") else line).partition(":")
             name = name if colon and " " not in name else ""
         # A folder may have a space in its name. A sentence that ends in ".env" names no file.
-        if name and " " not in os.path.basename(name) and holds_secrets(name):
+        if name and " " not in os.path.basename(name) and _holds_secrets(name):
             return True
     return False
 

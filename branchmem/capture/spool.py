@@ -85,7 +85,7 @@ def store_key() -> str:
 def add(kind: str, event: Event) -> None:
     """Write an event that is already redacted. Once this returns, it is on disk."""
     session, now = event["contentSessionId"], _stamp()
-    if kind != POSTED and (last := last_stamp(session)):
+    if kind != POSTED and (last := _last_stamp(session)):
         # A clock that is set back must not put the end of a turn before its start.
         now = max(now, last + 1000)
     name = f"{now:020}-{os.urandom(6).hex()}-{store_key()}.{key(session)}.{kind}.json"
@@ -98,7 +98,7 @@ def exclude(session: str) -> None:
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
 
 
-def last_stamp(session: str) -> int | None:
+def _last_stamp(session: str) -> int | None:
     """The time of a session's newest waiting event, in nanoseconds."""
     wanted = key(session)
     own = [name[:20] for name in names() if wanted in name and _has_time(name)]

@@ -110,16 +110,16 @@ def begins_turn(before: list[Event], event: Event) -> bool:
     last = next((each for each in reversed(before) if not each.get("agentId")), before[-1])
     is_over, is_posted = bool(last["kind"] == STOP), bool(last["kind"] == POSTED)
     is_late = event["time"] - before[-1]["time"] >= spool.ABANDONED
-    if is_request(event):
+    if _is_request(event):
         # Over HTTP no turn need end, so there a prompt cannot be taken for one typed midway.
         has_moved = event.get("branch") != last.get("branch")
         return is_over or is_late or has_moved or is_posted
-    if event["kind"] == PROMPT or event.get("continued") or any(map(is_request, before)):
+    if event["kind"] == PROMPT or event.get("continued") or any(map(_is_request, before)):
         return False
     return is_over or (is_late and is_posted)
 
 
-def is_request(event: Event) -> bool:
+def _is_request(event: Event) -> bool:
     """True for a prompt that the person wrote, and not the client."""
     return event["kind"] == PROMPT and not event.get("injected")
 
@@ -144,9 +144,9 @@ def _sealed() -> list[SpoolFile]:
     return [file for file in spool.entries() if file.kind == TURN]
 
 
-def read(file: SpoolFile, folder: str = SPOOL) -> Turn:
+def read(file: SpoolFile) -> Turn:
     """The turn in a sealed file. A ValueError if that is damaged."""
-    content = spool.read(file.name, folder)
+    content = spool.read(file.name)
     return Turn(file, events_in(content), content.get("sources", []), bool(content.get("went_on")))
 
 
@@ -186,7 +186,7 @@ def _seal_session(sources: list[SpoolFile], effects: Effects) -> None:
 
 def carried_into(first: Event, before: list[Event]) -> list[Event]:
     """The request and last edits of an overlong turn, if `first` begins its next part."""
-    requests = [] if is_request(first) else list(filter(is_request, before))[:1]
+    requests = [] if _is_request(first) else list(filter(_is_request, before))[:1]
     return requests and requests + [event for event in before if event.get("edits")][-_CARRIED:]
 
 

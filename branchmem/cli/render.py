@@ -53,11 +53,11 @@ def note_hints(hints: Sequence[str]) -> bool:
 
 def print_table(rows: Iterable[Sequence[str]], colours: Sequence[str | None] = ()) -> None:
     """Columns, lined up in a terminal and separated by tabs elsewhere."""
-    for line in table_lines(rows, colours):
+    for line in _table_lines(rows, colours):
         click.echo(line)
 
 
-def table_lines(rows: Iterable[Sequence[str]], colours: Sequence[str | None] = ()) -> list[str]:
+def _table_lines(rows: Iterable[Sequence[str]], colours: Sequence[str | None] = ()) -> list[str]:
     table = [[one_line(cell) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         return ["\t".join(row) for row in table]
@@ -75,10 +75,10 @@ def table_lines(rows: Iterable[Sequence[str]], colours: Sequence[str | None] = (
 def observation_lines(observations: Iterable[Observation]) -> list[str]:
     """One line for each: id, time, type, branch and title."""
     rows = (
-        (str(o.id), when(o.created_at), o.type, _place(o), f"{_marks(o)}{o.headline}")
+        (str(o.id), when(o.created_at), o.type, _branch_or_commit(o), f"{_marks(o)}{o.headline}")
         for o in observations
     )
-    return table_lines(rows, ("yellow", "bright_black", "magenta", "cyan"))
+    return _table_lines(rows, ("yellow", "bright_black", "magenta", "cyan"))
 
 
 def print_observations(observations: Iterable[Observation]) -> None:
@@ -120,7 +120,7 @@ def when(time: datetime) -> str:
     return f"{local(time):%Y-%m-%d %H:%M}"
 
 
-def _place(observation: Observation) -> str:
+def _branch_or_commit(observation: Observation) -> str:
     return observation.branch or (observation.commit_sha or "")[:7] or "-"
 
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
     Payload = Mapping[str, Any]
 
+_TAIL = 1 << 20  # bytes
 _PATH_FIELDS = ("file_path", "notebook_path", "absolute_path", "filePath", "path")
 _SUBJECT_FIELDS = ("pattern", "query", "url", "plan", "prompt", "description")
 _TEXT_FIELDS = ("llmContent", "stdout", "stderr", "output", "file", "content", "text")
@@ -288,14 +289,14 @@ def without_added_blocks(text: str) -> str:
     return "".join(kept) + text[position:]
 
 
-def last_lines(path: str, size: int = 1 << 20) -> list[bytes]:
-    """The lines in the last `size` bytes of a transcript. One that cannot be read has none."""
+def last_lines(path: str) -> list[bytes]:
+    """The lines in the last megabyte of a file. One that cannot be read has none."""
     try:
         if not os.path.isfile(path):
             return []
         with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - size))
-            return file.read(size).split(b"\n")
+            file.seek(max(0, os.path.getsize(path) - _TAIL))
+            return file.read(_TAIL).split(b"\n")
     except OSError:
         return []
 

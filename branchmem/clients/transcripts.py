@@ -73,7 +73,7 @@ class Transcript:
             self.time = seconds if 0 < seconds < now() + DAY else self.time
 
     def event(self, kind: str, text: str = "") -> Event:
-        """An event at the place and time of the last record."""
+        """An event at the location and time of the last record."""
         event = Event(kind, self.client.name, self.session, self.cwd)
         event.time, event.text = self.time, text
         event.head = {"branch": self.branch or None, "commit_sha": self.commit or None}

@@ -106,7 +106,7 @@ class Link(NamedTuple):
 
     old: str
     new: str
-    kind: str  # amend, rebase, cherry-pick, squash or recommit
+    kind: str  # amend, rebase, cherry-pick, copy, squash, recommit, or one of the three above
     # For a link by likeness: the percentage of the lines that `new` has, and what else is the
     # same, such as "author".
     share: int | None = None

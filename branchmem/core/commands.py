@@ -118,16 +118,16 @@ def error_line(output: str) -> str:
     logged = {line for pattern in (_ERRORS[0], _ERRORS[2]) for line in _matching(pattern, lines)}
     if "fail" in tally and len(logged) > 1 and error in logged and not error.startswith("E "):
         error = ""
-    error = error or ("" if failing_test(output) else tally)
+    error = error or ("" if _failing_test(output) else tally)
     error = re.sub("^E +", "", error)
-    if (test := failing_test(output)) not in error:
+    if (test := _failing_test(output)) not in error:
         # Go's tests log alike whether they pass or fail, so the line may be another test's.
         is_its_own = error and ("--- FAIL" not in output or error.startswith("panic"))
         error = f"{test}: {error}" if is_its_own else test
     return one_line(error, _WIDTH)
 
 
-def failing_test(output: str) -> str:
+def _failing_test(output: str) -> str:
     """The name of the first test that an output says has failed. May be empty."""
     found = (re.match(_FAILING_TEST, line) for line in _lines(output))
     return next((match[1] for match in found if match), "")

@@ -18,6 +18,7 @@ from branchmem.core.paths import from_named_folder, is_inside, relative
 from branchmem.core.records import Observation
 from branchmem.git.objects import ABSENT, read_objects, read_versions
 from branchmem.git.repository import Repository
+from branchmem.git.worktree import as_text
 from branchmem.store.read import Stored
 from branchmem.visibility.rule import Facts
 
@@ -168,7 +169,7 @@ def _own_part(edit: Edit, added: Sequence[str]) -> Sequence[str]:
 def read_texts(repository: Repository, names: Sequence[str]) -> Iterator[str | None]:
     """The text of each blob, or None where it is binary, too large or not in this clone."""
     for kind, _, content in read_objects(repository, names):
-        yield content.decode(errors="replace") if kind == b"blob" and b"\0" not in content else None
+        yield as_text(content) if kind == b"blob" else None
 
 
 def names_in(observation: Observation, *, title_only: bool = False) -> list[str]:

@@ -27,6 +27,9 @@ from branchmem.store.write import set_column
 from branchmem.transfer.batches import Batches
 from branchmem.transfer.format import KNOWN_FIELDS, Incoming, ProjectRecord, parse_line
 
+_GROUP = 1_000  # lines whose abbreviated commits one git process looks up
+_UNKNOWN_FIELDS = 10  # that the report names
+
 
 class Supersessions:
     """A line may name a later one, so all are joined at the end."""
@@ -72,7 +75,7 @@ class Supersessions:
             self.join(project_id)
 
 
-def restore_project(
+def _restore_project(
     connection: Connection, exported: ProjectRecord, first_uid: str | None, others: Collection[int]
 ) -> ProjectRef:
     """The same repository's project, or a new one, with the exported keys and evidence."""
@@ -123,10 +126,6 @@ def _has(keys: Iterable[str], kind: str) -> bool:
     return any(key.startswith(kind) for key in keys)
 
 
-_GROUP = 1_000  # lines whose abbreviated commits one git process looks up
-_UNKNOWN_FIELDS = 10  # that the report names
-
-
 class LinesImport:
     """One file's way into the store, in the caller's transaction."""
 
@@ -172,7 +171,7 @@ class LinesImport:
     def _project_of(self, item: Incoming) -> int:
         for exported in item.extras.projects:
             first_uid = item.extras.uid if exported.name == item.project else None
-            project_id = restore_project(
+            project_id = _restore_project(
                 self._connection, exported, first_uid, self._project_ids.values()
             ).id
             self._project_ids[exported.name] = project_id

@@ -13,12 +13,7 @@ from branchmem.core import limits
 from branchmem.core.errors import GitError
 from branchmem.core.records import COMMIT_ID
 from branchmem.git.ancestry import ancestors, closure
-from branchmem.git.commits import (
-    Commit,
-    loose_commits,
-    read_commits,
-    read_each,
-)
+from branchmem.git.commits import Commit, loose_commits, read_commits, read_each
 from branchmem.git.diffs import Diffs
 from branchmem.visibility.reflogs import Reflogs
 

@@ -36,6 +36,14 @@ _SECTIONS = {
     "notes": "Notes",
 }
 
+_NOT_TAKEN = {
+    "user_prompts": "prompts",
+    "tool_uses": "raw tool uses",
+    "pending_messages": "unprocessed messages",
+}
+_GROUP = 2_000
+_UNDATED = datetime.min.replace(tzinfo=timezone.utc)
+
 
 class AgentSession(NamedTuple):
     # The agent's own id for it, which is the name that capture gives it too.
@@ -44,17 +52,17 @@ class AgentSession(NamedTuple):
     started_at: datetime | None
 
 
-def session_key(row: Fields) -> str | None:
+def _session_key(row: Fields) -> str | None:
     return _first(row, *SESSION_COLUMNS)
 
 
-def to_session(row: Fields) -> AgentSession:
-    name = _first(row, "content_session_id", "claude_session_id") or session_key(row)
+def _to_session(row: Fields) -> AgentSession:
+    name = _first(row, "content_session_id", "claude_session_id") or _session_key(row)
     agent = storable(_first(row, "platform_source") or _AGENT)[:MAX_NAME]
     return AgentSession(name, agent, _time(row, "started_at"))
 
 
-def to_incoming(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool) -> Incoming:
+def _to_incoming(row: Fields, sessions: Mapping[str, AgentSession], *, summary: bool) -> Incoming:
     """Its `project` is the folder name of its repository."""
     # A worktree's project is "repository/worktree".
     folders = (_first(row, "project") or "").strip("/").split("/")
@@ -62,7 +70,7 @@ def to_incoming(row: Fields, sessions: Mapping[str, AgentSession], *, summary: b
     project = storable(project).strip()[: MAX_NAME // 2] or "unknown"
     folders = [*filter(None, reversed(folders)), project]
 
-    key = session_key(row)
+    key = _session_key(row)
     session = sessions.get(key or "") or AgentSession(key, _AGENT, None)
     content = _summary(row) if summary else _observation(row)
     created_at = _time(row, "created_at")
@@ -142,15 +150,6 @@ def _time(row: Fields, column: str) -> datetime | None:
     return None
 
 
-_NOT_TAKEN = {
-    "user_prompts": "prompts",
-    "tool_uses": "raw tool uses",
-    "pending_messages": "unprocessed messages",
-}
-_GROUP = 2_000
-_UNDATED = datetime.min.replace(tzinfo=timezone.utc)
-
-
 class ClaudeMemImport:
     """One source's way into the store, in the caller's transaction."""
 
@@ -158,7 +157,9 @@ class ClaudeMemImport:
         self._connection = connection
         self._source = source
         self._sessions = {
-            key: to_session(row) for row in source.rows("sdk_sessions") if (key := session_key(row))
+            key: _to_session(row)
+            for row in source.rows("sdk_sessions")
+            if (key := _session_key(row))
         }
         self.batches = Batches(connection, self._leave_out)
         self.left_out = Counter({kind: source.count(table) for table, kind in _NOT_TAKEN.items()})
@@ -182,8 +183,8 @@ class ClaudeMemImport:
         """Observations and summaries by time, so that ids rise with it."""
         rows, sessions = self._source.rows, self._sessions
         return merge(
-            (to_incoming(row, sessions, summary=False) for row in rows("observations")),
-            (to_incoming(row, sessions, summary=True) for row in rows("session_summaries")),
+            (_to_incoming(row, sessions, summary=False) for row in rows("observations")),
+            (_to_incoming(row, sessions, summary=True) for row in rows("session_summaries")),
             key=lambda item: item.draft.created_at or _UNDATED,
         )
 

@@ -17,6 +17,13 @@ SQLITE_HEADER = b"SQLite format 3\0"
 # Its version numbers differ between its branches, so it is told by its columns.
 SESSION_COLUMNS = ("memory_session_id", "sdk_session_id")
 
+_LISTS = {
+    "observations": "observations",
+    "session_summaries": "summaries",
+    "sdk_sessions": "sessions",
+    "user_prompts": "prompts",
+}
+
 
 class ClaudeMemDatabase:
     """Tables that this version of claude-mem lacks are empty."""
@@ -83,14 +90,6 @@ def _address(path: Path, stack: ExitStack) -> str:
 def _uri(path: Path) -> str:
     """SQLite refuses a URI with a host, and takes a Windows share as part of the path."""
     return re.sub("^file://(?!/)", "file:////", path.as_uri())
-
-
-_LISTS = {
-    "observations": "observations",
-    "session_summaries": "summaries",
-    "sdk_sessions": "sessions",
-    "user_prompts": "prompts",
-}
 
 
 def is_export(value: object) -> bool:
