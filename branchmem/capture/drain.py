@@ -135,7 +135,7 @@ class Drain:
         is_copy = all(event.get("stored") for event in turn.events)
         for piece in [] if is_copy else distil(self._within_reach(turn.events)):
             try:
-                checkout, uid = self._checkout_of(piece.place), turn.uid + piece.key
+                checkout, uid = self._checkout_of(piece.location), turn.uid + piece.key
                 if id_ := self._store_piece(piece, checkout, uid):
                     stored.append((piece, checkout, id_, uid))
             except Exception as error:
@@ -163,7 +163,7 @@ class Drain:
         draft = replace(_anchored(piece, checkout), uid=uid)
         with self._database.writing() as connection:
             id_ = follow_ups.store(connection, project.id, piece, draft)
-        self._stored_in[checkout] = piece.place
+        self._stored_in[checkout] = piece.location
         self.result.observations += id_ is not None
         return id_
 
@@ -241,10 +241,10 @@ def _worktree_remains(event: Event) -> bool:
 
 def _anchored(piece: Distilled, checkout: Checkout) -> Draft:
     """A piece's draft, with its anchor."""
-    failed = bool(piece.place.get("git_failed"))
+    failed = bool(piece.location.get("git_failed"))
     draft = checkout.anchor_captured(piece.draft, piece.edits, git_failed=failed)
     anchor = draft.anchor
-    if not anchor or not anchor.origin or _worktree_remains(piece.place):
+    if not anchor or not anchor.origin or _worktree_remains(piece.location):
         return draft
     # The clone's main worktree only stands in for it, and must not take the work for its own.
     return replace(draft, anchor=anchor._replace(origin=replace(anchor.origin, worktree=_GONE)))

@@ -98,7 +98,7 @@ def _continued(piece: Distilled, draft: Draft, talk: list[Row[Any]]) -> Row[Any]
     if draft.type != DEFAULT_TYPE or not piece.conclusion or setting("MODEL"):
         return None
     topic = words_of(f"{piece.prompt[:_ASKED]} {draft.title}") - GENERAL
-    related = (row for row in talk if 3 * len(topic & _words_in(row)) >= len(topic))
+    related = (row for row in talk if 4 * len(topic & _words_in(row)) >= len(topic))
     return next((row for row in related if _can_hold(row, draft)), None)
 
 

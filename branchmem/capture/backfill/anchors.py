@@ -50,7 +50,7 @@ class Anchors:
         return [self._anchored(*each, history) for each in zip(pieces, holders, strict=True)]
 
     def _anchored(self, piece: Distilled, holder: str | None, history: PastHistory) -> Draft:
-        draft, top = self._signed(piece), piece.place["made_in"]
+        draft, top = self._signed(piece), piece.location["made_in"]
         if draft.type == RULE or (history.is_empty and not piece.edits):
             return draft
         self._note(piece, holder)
@@ -61,7 +61,7 @@ class Anchors:
             draft = replace(draft, commit_sha=draft.commit_sha or head_at(top).commit_sha)
             return there.anchor_captured(draft, piece.edits, git_failed=False)
         samples = {path: edit.sample() for path, edit in piece.edits.items()}
-        base, time = draft.commit_sha, int(piece.place["time"])
+        base, time = draft.commit_sha, int(piece.location["time"])
         origin = Origin(_ELSEWHERE, _ELSEWHERE, draft.branch, base, time, edits=samples)
         state = State.THROWN_AWAY if piece.edits else State.IN_DOUBT
         return replace(draft, anchor=Anchor(state, base, origin))
@@ -87,18 +87,18 @@ class Anchors:
 
     def _signed(self, piece: Distilled) -> Draft:
         """The draft with its author, and with the checkout in which later turns look for it."""
-        draft, top = self._checkout.anchor_at(piece.draft, None), piece.place["made_in"]
-        is_here = top == piece.place["worktree"]
+        draft, top = self._checkout.anchor_at(piece.draft, None), piece.location["made_in"]
+        is_here = top == piece.location["worktree"]
         return draft if is_here else replace(draft, checkout=digest(draft.checkout, top))
 
 
 def _holder(piece: Distilled, made: Sequence[Commit], history: PastHistory) -> str | None:
     """The commit that holds a piece's edits or, if it leaves none, where its branch stood."""
-    head, time = piece.place["commit_sha"], piece.place["time"]
+    head, time = piece.location["commit_sha"], piece.location["time"]
     if not piece.edits:
         # A file that git ignores is in no commit, but was not there at earlier ones either.
         if head and piece.draft.files_modified and all(head != commit.sha for commit in made):
-            head = history.first_after(head, piece.place["branch"], time)
+            head = history.first_after(head, piece.location["branch"], time)
         return head and history.landed(head)
-    following = history.next_on(piece.place["branch"], time)
+    following = history.next_on(piece.location["branch"], time)
     return history.holder(piece.edits, time, [*made, *filter(None, [following])])

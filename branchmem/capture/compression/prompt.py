@@ -67,7 +67,7 @@ def names_in(piece: Distilled, checkout: Checkout) -> set[str]:
     if checkout.repository:
         refs = read_refs(checkout.repository)
         names |= {*refs.local, *(name.partition("/")[2] for name in refs.remote)}
-    for event in [piece.place, *piece.calls]:
+    for event in [piece.location, *piece.calls]:
         commit = event.get("commit_sha") or ""
         names |= {event.get("branch"), commit, *(commit[:length] for length in (4, 5, 6))}
     for call in piece.calls:
@@ -123,7 +123,7 @@ def transcript(piece: Distilled) -> str:
     }
     text = "\n\n".join(f"## {heading}\n{body}" for heading, body in parts.items() if body)
     # A worktree's folder is often named after its branch.
-    folders = {top_of(call) for call in [piece.place, *piece.calls]}
+    folders = {top_of(call) for call in [piece.location, *piece.calls]}
     for folder in sorted(filter(os.path.basename, folders), key=len, reverse=True):
         text = text.replace(folder + os.sep, "").replace(folder, ".")
     return redact(storable(text))

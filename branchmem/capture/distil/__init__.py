@@ -45,7 +45,7 @@ class Distilled:
 
     draft: Draft
     # The event whose checkout and project it is stored in, and the edits a commit must carry.
-    place: Event
+    location: Event
     edits: dict[str, Edit] = field(default_factory=dict)
     # All redacted, and narrowed to this observation.
     prompt: str = ""
@@ -103,8 +103,8 @@ def distil(events: list[Event]) -> list[Distilled]:
     found = []
     for number, (rule, event) in enumerate(rules.items()):
         # A session may start in the folder above the repository that it is about.
-        place = work[0].place if work and not event.get("repository") else event
-        found.append(Distilled(_draft(place, RULE, rule), place, key=f"rule{number}"))
+        location = work[0].location if work and not event.get("repository") else event
+        found.append(Distilled(_draft(location, RULE, rule), location, key=f"rule{number}"))
     return found + work
 
 
@@ -159,7 +159,7 @@ def _talk_of_each(pieces: list[Piece], talk: _Talk) -> list[_Talk]:
 
 def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) -> Distilled | None:
     """The observation of one piece of work, or None if it has nothing to tell."""
-    place, edits = piece.anchor()
+    location, edits = piece.anchor()
     calls = [event for event in piece.events if event["kind"] != STOP]
     roots = {top_of(event) for event in piece.events}
     modified = [relative(path, *roots) for path in piece.modified]
@@ -197,7 +197,9 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
             return None  # a look around that came to nothing
     if not title:
         done = activity.summary(modified, read, parts.facts, calls)
-        title, is_clear = titles.for_request(done, request, place["branch"] if modified else None)
+        title, is_clear = titles.for_request(
+            done, request, location["branch"] if modified else None
+        )
     if request.lower() in title.lower() or request in parts.said:
         parts = replace(parts, goal="")
     narrative = [
@@ -207,7 +209,7 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     ]
     change = BUGFIX if runs.mends_a_bug(ran) else CHANGE
     draft = replace(
-        _draft(place, DECISION if plan or parts.said else change if changed else DEFAULT_TYPE),
+        _draft(location, DECISION if plan or parts.said else change if changed else DEFAULT_TYPE),
         title=title,
         subtitle=parts.subtitle,
         narrative="\n\n".join(filter(None, narrative)) or None,
@@ -219,7 +221,7 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     edits = {relative(path, *roots): edit for path, edit in edits.items()}
     prompt = "\n\n".join(filter(None, (plan, request)))
     errand = Errand(receipts, turn[0]["commit_sha"]) if is_errand and receipts else None
-    return Distilled(draft, place, edits, prompt, talk.conclusion, calls, errand, is_clear)
+    return Distilled(draft, location, edits, prompt, talk.conclusion, calls, errand, is_clear)
 
 
 def _parts(talk: _Talk, calls: list[Event], ran: list[runs.Run], receipts: list[str]) -> Parts:
@@ -256,15 +258,15 @@ def _title(
     return max(offered, key=lambda title: (bool(title.text), title.is_clear))
 
 
-def _draft(place: Event, kind: str, title: str | None = None) -> Draft:
+def _draft(location: Event, kind: str, title: str | None = None) -> Draft:
     return Draft(
         type=kind,
         title=title,
-        session=place["contentSessionId"],
-        agent=place.get("platformSource"),
-        branch=place["branch"],
-        commit_sha=place["commit_sha"],
-        created_at=datetime.fromtimestamp(place["time"], timezone.utc),
+        session=location["contentSessionId"],
+        agent=location.get("platformSource"),
+        branch=location["branch"],
+        commit_sha=location["commit_sha"],
+        created_at=datetime.fromtimestamp(location["time"], timezone.utc),
     )
 
 

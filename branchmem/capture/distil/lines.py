@@ -53,7 +53,8 @@ _LEANS_BACK = re.compile(
 # It points at something that only the conversation explains.
 _POINTER = re.compile(
     r"(?i:\b(?:these|those|this(?! (?:repo|project|branch|pr)\b)|both(?!.* and )|above|below|here"
-    r"|the (?:two|three|rest|same(?! \w+ as)|above)|earlier|(?:after|of|for|to|do|with|like) that"
+    r"|the (?:two|three|rest|same(?! \w+ as)|above)|earlier"
+    r"|(?:after|of|for|to|do|in|with|like) that"
     r"|(?:option|approach|scenario|step|path|point|item|caveat|issue|finding) #?(?:\d\d?|[b-d]))\b)"
     r"|(?<!PR )#\d\d?\b|\([a-d1-9]\)|\bQ\d\b|\bOption A\b|^\W?[0-9a-f]{7}|^(?:Two|Three|Four) "
 )

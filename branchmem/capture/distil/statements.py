@@ -41,8 +41,8 @@ _DETAIL = re.compile(
 )
 _SUPPOSED = re.compile(r"(?i)^(?:if|once|previously)\b|\b(?:[cw]ould|should now|will|might)\b|'d\b")
 _PERSONAL = re.compile(r"(?i)\b(?:your?|my|me|i'm|i was|i don't)\b")
-# It announces what does not follow, or is the end of a sentence that a block of code broke.
-_DANGLING = re.compile(r"[^`]:$|^(?:for|to|in|with|which|and|or|so) ")
+# It announces what does not follow, is in brackets, or is the end of a sentence that code broke.
+_DANGLING = re.compile(r"[^`]:$|^\(|^(?:for|to|in|with|which|and|or|so) ")
 
 
 class Statement(NamedTuple):
@@ -78,7 +78,10 @@ def _statements(
             continue
         whole = _completed(text, sentence, sentences[at + 1 :])
         above = bare(sentence.under).rstrip(":")
-        is_partial = lines.lacks_subject(text) or (sentence.is_item and len(subjects_in(whole)) < 3)
+        # Under "Removed:", an item is what was removed.
+        is_object = " " not in above and CHANGED.match(above) and not lines.is_clause(whole)
+        is_scrap = sentence.is_item and (is_object or len(subjects_in(whole)) < 3)
+        is_partial = is_scrap or lines.lacks_subject(text)
         if is_partial and (subjects_in(above) or CHANGED.match(above)) and not is_aside(above):
             text = whole = f"{above}: {whole}"
         whole = lines.capital(lines.shortened(whole))

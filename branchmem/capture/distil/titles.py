@@ -28,7 +28,6 @@ from branchmem.core.words import GENERAL, is_pleasantry, subjects_in, words_of
 
 _FULL = 5  # subjects, beyond which a request tells no more
 _TELLING = 3  # points of a request that says what it is about
-_PLAIN = CLEAR + 2  # points of a statement to which its request adds nothing
 _QUESTION = 120  # characters of a question that is put before its answer
 
 _REVIEW = re.compile(
@@ -43,7 +42,7 @@ _ASKING = re.compile(
 )
 _ASKS = re.compile(r"\?$|^(?:Why|How|What|Where|Which|Does|Is|Are) ")
 _SHELL = re.compile(r"(?m)^(?:\S+ on .*\n)?[$\u276f] ")
-_PASTED = re.compile(r"^[\[-]|[{}]|\w=|\d:\d\d|:.*:.*:")
+_PASTED = re.compile(r"^[\[=-]|[{}]|\w=|\d:\d\d|:.*:.*:")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[,.?!]?(?!\S)")
 
 
@@ -75,11 +74,17 @@ def title_of(
         found = _REVIEWED.search(f"{request[:_QUESTION]}\n{last[:400]}")
         what = f" of {found[2] or f'PR #{found[1]}'}" if found else ""
         return Title(f"Review{what}: {best.text}", best.points >= CLEAR)
-    if is_all_of(last, best.text):
+    # What follows "Done" or "Fixed" is a reply, and leaves it to the request to say where.
+    is_reply = files and words_of(last.partition(" ")[0]).isdisjoint(words_of(best.text))
+    if is_all_of(last, best.text) and not is_reply:
         return Title(best.text, True)
     if subjects := of_commits(commits):
         return Title(subjects, True)
-    return _of_change(best, request, files) if files else _of_finding(best, request, last)
+    if files:
+        return _of_change(best, request, files)
+    # The last answer may only acknowledge a notification.
+    told = (answer for answer in reversed(answers) if words_of(best.text) <= words_of(answer))
+    return _of_finding(best, request, next(told, last))
 
 
 def is_all_of(answer: str, title: str) -> bool:
@@ -162,17 +167,16 @@ def _of_change(best: Statement, request: str, files: Sequence[str]) -> Title:
         return Title(shortened(f"Addressed: {fault.text}"), True)
     title = _in_files(best.text if best.points > USABLE else "", files, best.points >= CLEAR)
     topic = _topic_of(asked)
-    return (
-        _after_request(topic, title.text)
-        if title.text and topic.text and not title.is_clear
-        else title
-    )
+    if title.text and topic.text and not title.is_clear:
+        return _after_request(topic, title.text)
+    return title
 
 
 def _in_files(line: str, files: Sequence[str], is_clear: bool) -> Title:
     """A line with the names of the changed files, unless it says where it is without them."""
     is_placed = any(os.path.basename(path) in line for path in files)
-    if is_placed or not line or (is_clear and (lines.count_names(line) or lines.is_order(line))):
+    is_named = lines.is_order(line) or lines.count_names(" ".join(line.split()[:5]))
+    if is_placed or not line or (is_clear and is_named):
         return Title(line, is_clear)
     # A fault that the line tells of may lie in another file than was changed.
     link = "in" if CHANGED.search(line) or lines.is_order(line) else "changed"
@@ -191,9 +195,11 @@ def _of_finding(best: Statement, request: str, answer: str) -> Title:
     if asked.points < _TELLING and best.points < CLEAR:
         asked = _best([asked, _topic_of(requests)])
     opening = _opening_of(answer, request.count("?") < 2)
-    if _told(opening) < _TELLING and best.text not in opening:
+    if _told(opening) < _FULL and not words_of(best.text) <= words_of(opening):
         opening += f" {best.text}"
-    is_enough = best.points >= (_PLAIN if asked.points >= _TELLING else CLEAR)
+    topic = words_of(asked.text) - GENERAL
+    is_to_the_point = asked.points < _TELLING or 3 * len(topic & words_of(best.text)) > len(topic)
+    is_enough = best.points >= CLEAR and is_to_the_point
     if opening and asked.points >= 1 and not is_enough:
         return _after_request(asked, opening)
     text = f"Proposed: {best.text}" if lines.is_order(best.text) else best.text
@@ -202,8 +208,9 @@ def _of_finding(best: Statement, request: str, answer: str) -> Title:
 
 def _topic_of(requests: Iterable[Statement]) -> Statement:
     """The sentence of a request that can give a reply its subject. It may be empty."""
-    fitting = (each for each in requests if each.points > _TELLING and len(each.text) <= _QUESTION)
-    return _best(each for each in fitting if lines.is_clause(each.text))
+    return _best(
+        each for each in requests if each.points > _TELLING and len(each.text) <= _QUESTION
+    )
 
 
 def _after_request(asked: Statement, reply: str) -> Title:

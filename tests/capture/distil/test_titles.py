@@ -220,3 +220,36 @@ def test_a_pasted_log_is_not_taken_for_the_fault_that_was_addressed(pasted):
 )
 def test_a_title_says_whether_it_can_be_read_alone(line, is_clear):
     assert titles.title_of("", [f"{line}\n\n" + "Let me know. " * 9]).is_clear == is_clear
+
+
+def test_a_reply_to_a_request_for_a_change_says_where():
+    answer = "Fixed. The comments now name the release."
+    assert title_of("why 0.3?", [answer], files=["shop/cart.py"]) == (
+        "The comments now name the release (in cart.py)"
+    )
+
+
+def test_a_statement_that_names_nothing_of_the_question_follows_it():
+    statement = "`on_stop` calls `flush_orders` in `worker.py` before the process ends."
+    answer = f"{statement}\n\n" + "Let me know. " * 9
+    assert title_of("does `on_stop` flush orders in the worker?", [answer]) == statement
+    assert title_of("are baskets lost when a container reboots?", [answer]) == (
+        f"Are baskets lost when a container reboots? {statement}"
+    )
+
+
+def test_a_question_is_followed_by_its_answer_and_not_by_a_later_acknowledgement():
+    answer = "The gateway throttles each merchant account.\n\n" + "Tell me more. " * 9
+    title = title_of("why are Stripe refunds slow?", [answer, "Already handled that result above."])
+    assert title.startswith("Why are Stripe refunds slow? The gateway throttles")
+
+
+def test_an_item_under_a_verb_takes_that_verb():
+    answer = "Here's what was removed:\n- `legacy_tax()` function in `cart.py`\n- Its call site"
+    assert title_of("", [answer], files=["cart.py"]).startswith("Removed: `legacy_tax()`")
+
+
+def test_a_remark_in_brackets_does_not_stand_in_for_the_answer():
+    point = "The gateway hides the `card_declined` error behind its own retries."
+    answer = f"{point}\n\n(Older versions used `no_retry=1`; `max_retries=0` is the new spelling.)"
+    assert title_of("", [answer]).startswith(point)
