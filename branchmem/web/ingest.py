@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import threading
 from asyncio import wrap_future
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,18 +12,16 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from branchmem import clients
-from branchmem.capture import events, recall_occasions, recall_sources, sessions, spool
-from branchmem.core.errors import InputError, NotFoundError
-from branchmem.git.head import detect_current_branch, find_top
+from branchmem.capture import events, posted, spool
+from branchmem.core.errors import InputError
 from branchmem.known_checkouts import NO_FOLDER
 from branchmem.memory import Memory
 from branchmem.web.params import Served, api_router
 
 router = api_router("capture")
 
-# Their own, so that slow reads hold no sender up. Few write at once, so that the drain keeps pace.
+# Their own, so that slow reads hold no sender up.
 _THREADS = ThreadPoolExecutor(32, "ingest")
-_WRITING = threading.Semaphore(3)
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -110,42 +107,8 @@ async def post_stop(stop: Stop, memory: Served) -> Receipt:
 
 async def _receive(memory: Memory, body: Event, kind: str) -> Receipt:
     event = events.from_body(_body_of(body), kind)
-    return await wrap_future(_THREADS.submit(_capture_and_tell, memory, event))
-
-
-def _capture_and_tell(memory: Memory, event: clients.Event) -> Receipt:
-    def ask(question: recall_occasions.Question) -> recall_occasions.Answer | None:
-        return recall_sources.in_time(
-            lambda: _answer(memory, event, question), recall_sources.timeout()
-        )
-
-    with _WRITING:
-        location = events.locate(event)
-        prepared = [] if event.kind == clients.START else events.prepare(event, location)
-        captured = events.add(prepared)
-    with sessions.Record(event.session, event.agent_id) as session:
-        recall_occasions.note_task(session, captured)
-        context, _notice = recall_occasions.tell(event, session, location, prepared, ask)
-    return Receipt(captured=bool(captured), context=context or None)
-
-
-def _answer(
-    served: Memory, event: clients.Event, question: recall_occasions.Question
-) -> recall_occasions.Answer | None:
-    """The answer for where the sender says that it is. None if this machine cannot see that."""
-    cwd = question["cwd"]
-    here = (find_top(cwd) or cwd) if os.path.isdir(cwd) else None
-    revision = event.head.get("commit_sha") or event.head.get("branch")
-    if here and revision and revision in detect_current_branch(here):
-        revision = None
-    # The answer may come from a checkout in another folder than the sender's.
-    top = os.path.join(here or cwd, "")
-    for name in question.keys() & {"files", "touched"}:
-        question[name] = [path.removeprefix(top) for path in question[name]]
-    try:
-        return recall_sources.from_memory(served.seen_from(event.project, here, revision), question)
-    except (InputError, NotFoundError):
-        return None
+    captured, context = await wrap_future(_THREADS.submit(posted.receive, memory, event))
+    return Receipt(captured=captured, context=context or None)
 
 
 def _body_of(event: Event) -> dict[str, Any]:
