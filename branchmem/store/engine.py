@@ -38,7 +38,7 @@ _NAMING_OPTIONS = ("host", "hostaddr", "port", "dbname", "service")
 _URL_FORMS = "use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE"
 # libpq takes several hosts before the slash, or a socket's folder with its slashes escaped.
 _HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^/?]*@)?)([^/?@]*[,%][^/?@]*)([/?].*)?")
-_HOST_AND_PORT = re.compile(r"\[?(.*?)\]?(?::(\d*))?")
+_HOST_AND_PORT = re.compile(r"\[?(.*?)\]?(?::(\d*))?", re.DOTALL)
 
 _engines: WeakSet[Engine] = WeakSet()
 
@@ -306,10 +306,10 @@ def explained(url: URL) -> Iterator[None]:
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:
-        raise explanation(url, getattr(error, "orig", error)) from error
+        raise _explanation(url, getattr(error, "orig", error)) from error
 
 
-def explanation(url: URL, error: BaseException) -> StoreError:
+def _explanation(url: URL, error: BaseException) -> StoreError:
     cause = str(error).strip().partition("\n")[0]
     if state := getattr(error, "sqlstate", None):
         cures = [cure for start, cure in _POSTGRESQL_CURES.items() if state.startswith(start)]

@@ -88,7 +88,8 @@ def test_no_form_of_a_remote_has_its_password(password, rest):
     assert "hunter" not in without_credentials(url) + address_of(url)
 
 
-@given(URLS.filter(str.isprintable))
+@given(URLS)
+@example("a,\nb/shop")
 def test_a_database_url_is_shown_without_its_password_or_refused(rest):
     try:
         said = shown(resolve_url(f"postgresql://dev:hunter2@{rest}"))
