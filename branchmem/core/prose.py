@@ -43,13 +43,8 @@ class Sentence(NamedTuple):
     is_quoted: bool
 
 
-def sentences_of(markdown: str) -> list[Sentence]:
-    """The sentences of a message, in their order. Code blocks have none."""
-    return list(each_sentence(markdown))
-
-
 def each_sentence(markdown: str) -> Iterator[Sentence]:
-    """The sentences of a message, read no further than they are asked for."""
+    """The sentences of a message, read no further than they are asked for. Code has none."""
     # Each waits for the next, since a block of code may come between them.
     last, under = None, ""
     for number, block in enumerate(markdown.split("```")):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from branchmem.capture.distil.lines import shortened
-from branchmem.core.prose import Sentence, sentences_of, split
+from branchmem.core.prose import Sentence, each_sentence, split
 from branchmem.core.words import subjects_in
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def _without_paste(text: str) -> str:
 
 
 def _statements(answer: str) -> list[Sentence]:
-    sentences = sentences_of(answer)
+    sentences = list(each_sentence(answer))
     return [each for each in sentences if not (each.is_heading or each.text.endswith(("?", ":")))]
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from branchmem.core.parts import RULE, Parts
-from branchmem.core.prose import sentences_of, split
+from branchmem.core.prose import each_sentence, split
 from branchmem.core.records import Observation, local
 from branchmem.core.text import inert, one_line
 from branchmem.core.words import subjects_in, words_of
@@ -83,18 +83,15 @@ class Line:
     def _headline(self) -> str:
         o = self.observation
         return one_line((o.title or o.subtitle or "")[:_READ]) or next(
-            iter(self._sentences), o.headline
+            self._sentences(), o.headline
         )
 
-    @cached_property
-    def _sentences(self) -> list[str]:
+    def _sentences(self) -> Iterator[str]:
         """The narrative's sentences, without markup and long blocks of code."""
-        texts = []
-        for sentence in sentences_of((self.observation.narrative or "")[:_READ]):
+        for sentence in each_sentence((self.observation.narrative or "")[:_READ]):
             text = f"{sentence.text.rstrip(':')}:" if sentence.is_heading else sentence.text
             is_short = 0 < len(sentence.code) <= _SENTENCE
-            texts.append(f"{text} `{sentence.code}`" if is_short else text)
-        return texts
+            yield f"{text} `{sentence.code}`" if is_short else text
 
     def _parts(self, room: int) -> list[tuple[int, str]]:
         """What it adds to its headline, the most valuable first, each with its position."""
@@ -129,12 +126,15 @@ class Line:
 
     def _gist(self, parts: Parts) -> Iterator[str]:
         """The sentences of the narrative that add something, from where it is most to the point."""
-        sentences = self._sentences
-        hits = [sum(word in each.lower() for word in self.focus) for each in sentences]
-        start = hits.index(max(hits)) if hits else 0
-        if sum(map(len, sentences[:start])) > _SENTENCE:
-            sentences = sentences[start:]
-            yield _CUT
+        sentences = self._sentences()
+        if self.focus:
+            every = list(sentences)
+            hits = [sum(word in each.lower() for word in self.focus) for each in every]
+            start = hits.index(max(hits)) if hits else 0
+            is_far = sum(map(len, every[:start])) > _SENTENCE
+            sentences = iter(every[start:] if is_far else every)
+            if is_far:
+                yield _CUT
         said = " ".join([self._headline, *parts.tried, *parts.left])
         known = words_of(said)
         for sentence in sentences:
