@@ -47,7 +47,7 @@ def intern(
             "key": key,
             "state": anchor.state.value,
             "commit_sha": anchor.commit,
-            "origin": anchor.origin and dump_origin(anchor.origin),
+            "origin": anchor.origin and _dump_origin(anchor.origin),
         }
         for key, anchor in by_key.items()
         if key not in ids
@@ -98,10 +98,10 @@ def advance(connection: Connection, changed: Iterable[Anchor]) -> None:
 
 
 def from_columns(anchor_id: int, state: str, commit: str | None, origin: str | None) -> Anchor:
-    return Anchor(_STATES[state], commit, load_origin(origin) if origin else None, anchor_id)
+    return Anchor(_STATES[state], commit, _load_origin(origin) if origin else None, anchor_id)
 
 
-def dump_origin(origin: Origin) -> str:
+def _dump_origin(origin: Origin) -> str:
     edits = {path: [sorted(hashes) for hashes in edit] for path, edit in origin.edits.items()}
     values = {field.name: getattr(origin, field.name) for field in fields(origin)}
     # An origin that 0.2.0 stored must keep its text, which its anchor is known by.
@@ -109,7 +109,7 @@ def dump_origin(origin: Origin) -> str:
     return json.dumps(known | {"edits": edits}, sort_keys=True, separators=(",", ":"))
 
 
-def load_origin(text: str) -> Origin:
+def _load_origin(text: str) -> Origin:
     values = json.loads(text)
     edits = {path: Edit.from_lists(edit) for path, edit in values.pop("edits").items()}
     return Origin(**values, edits=edits)
@@ -123,7 +123,7 @@ def _key(anchor: Anchor) -> str:
     # While no ref has moved, findings share their fate. An edit may be restored and made again.
     is_timeless = origin.position and not (origin.edits and origin.created)
     identity = replace(origin, time=0, millisecond=0) if is_timeless else origin
-    return digest(dump_origin(identity))
+    return digest(_dump_origin(identity))
 
 
 # How much a fingerprint tells. A partial clone's has no lines, and 0.2.0's has no sample.

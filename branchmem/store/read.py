@@ -188,16 +188,16 @@ def around(
 ) -> list[Stored]:
     """The nearest selected observations on each side of `centre`, in no order."""
     query = _around(connection, selection, min(before, MAX_ID), min(after, MAX_ID))
-    return read(connection, query, moment=centre.created_at, centre=centre.id)
+    return read(connection, query, at=centre.created_at, centre=centre.id)
 
 
 @built_once
 def _around(connection: Connection, selection: Selection, before: int, after: int) -> Select[Any]:
     time, id_ = _c.created_at, _c.id
-    moment, centre = bindparam("moment", type_=time.type), bindparam("centre", type_=Integer)
+    at, centre = bindparam("at", type_=time.type), bindparam("centre", type_=Integer)
     selected = select(id_).where(*selection.conditions(connection))
-    earlier = selected.where(time <= moment, (time < moment) | (id_ < centre))
-    later = selected.where(time >= moment, (time > moment) | (id_ > centre))
+    earlier = selected.where(time <= at, (time < at) | (id_ < centre))
+    later = selected.where(time >= at, (time > at) | (id_ > centre))
     sides = earlier.order_by(*NEWEST_FIRST).limit(before), later.order_by(time, id_).limit(after)
     return STORED.where(id_.in_(union_all(*(select(side.subquery()) for side in sides))))
 

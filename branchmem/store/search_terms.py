@@ -19,7 +19,7 @@ from branchmem.core.parts import Failure, Parts
 from branchmem.core.records import Draft, Observation
 from branchmem.core.tokenizer import folded, runs_of, words_of
 
-Note = Draft | Observation | Row[Any]
+Indexed = Draft | Observation | Row[Any]
 
 _GAP = "|"  # a term between two fields, so that no phrase spans them
 _NEXT_FIELD = "\0"  # which no stored text holds
@@ -64,31 +64,36 @@ class IndexEntry(NamedTuple):
     body: str
 
 
-def details_of(note: Note) -> list[str]:
+def details_of(observation: Indexed) -> list[str]:
     """Every text of the observation that is searched, except its title."""
-    lists = (*note.facts, *note.concepts, *note.files_read, *note.files_modified)
-    return [*filter(None, (note.subtitle, note.narrative)), *lists]
+    lists = (
+        *observation.facts,
+        *observation.concepts,
+        *observation.files_read,
+        *observation.files_modified,
+    )
+    return [*filter(None, (observation.subtitle, observation.narrative)), *lists]
 
 
-def entry_of(note: Note) -> IndexEntry:
+def entry_of(observation: Indexed) -> IndexEntry:
     """What the index holds for an observation."""
-    labels = [*map(file_label, subjects_of(note))]
-    if note.facts and (failures := Parts.read(None, note.facts).failures):
+    labels = [*map(file_label, subjects_of(observation))]
+    if observation.facts and (failures := Parts.read(None, observation.facts).failures):
         labels += [FAILED, *(failure_label(failure) for failure in failures if failure.then)]
-    title, body = terms_of([note.title or ""]), terms_of(details_of(note))
+    title, body = terms_of([observation.title or ""]), terms_of(details_of(observation))
     body += "".join(f"{label} " for label in labels)
     if len(title) + len(body) > _MAX_DISTINCT_BYTES // 4:
         body = _fitted(body, _MAX_DISTINCT_BYTES - len(title.encode()))
     return IndexEntry(title, body)
 
 
-def subjects_of(note: Note) -> list[str]:
+def subjects_of(observation: Indexed) -> list[str]:
     """The files that an observation is about: those it changed, and those it did not just skim."""
-    if not note.files_modified and len(note.files_read) <= _FEW_FILES:
-        return list(note.files_read)
-    prose = f"{note.title} {note.narrative}" if note.files_read else ""
-    named = (path for path in note.files_read if path.rpartition("/")[2] in prose)
-    return [*note.files_modified, *named]
+    if not observation.files_modified and len(observation.files_read) <= _FEW_FILES:
+        return list(observation.files_read)
+    prose = f"{observation.title} {observation.narrative}" if observation.files_read else ""
+    named = (path for path in observation.files_read if path.rpartition("/")[2] in prose)
+    return [*observation.files_modified, *named]
 
 
 def file_label(path: str) -> str:
@@ -121,7 +126,7 @@ def stem(word: str) -> str:
 
 
 def terms_of(texts: Iterable[str]) -> str:
-    """The terms of all the texts, in the form that an Entry has them."""
+    """The terms of all the texts, in the form that an IndexEntry has them."""
     known, chunks = _vocabulary(), f" {_NEXT_FIELD} ".join(texts).split()
     terms = "".join(map(known.__getitem__, chunks))
     # After the rest, where they do not come between the words of a phrase.

@@ -30,7 +30,7 @@ _SHORT_LINE = 90  # bytes
 _FOR_THE_TASK = 10  # observations
 # Characters: for the last turns of a hand-over, and for the one that set its goal.
 _LAST_TURN, _FIRST_TURN = 480, 280
-_STALE = 0.5  # the weight that a stale observation keeps
+STALE_WEIGHT = 0.5  # the share of its worth that a stale observation keeps
 
 
 def briefing(
@@ -97,7 +97,7 @@ def _items(
         if observation := page.get(id_):  # else it was forgotten just now
             line = Line(observation, text=text, traps=traps, is_dropped=section is Section.DROPPED)
             items.append(Item(line, section.width, weight))
-            ranks[id_] = (rank + 1) / _STALE if observation.stale else rank
+            ranks[id_] = (rank + 1) / STALE_WEIGHT if observation.stale else rank
     return sorted(items, key=lambda item: ranks[item.id])
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from branchmem.checkout import Checkout
 from branchmem.core.records import Filters, Observation, Recall
 from branchmem.core.text import one_line
-from branchmem.recall.briefing import briefing, sections_of
+from branchmem.recall.briefing import STALE_WEIGHT, briefing, sections_of
 from branchmem.recall.briefing.lines import Line
 from branchmem.recall.briefing.render import framed
 from branchmem.recall.briefing.select import Section
@@ -26,7 +26,6 @@ _FILES = 8  # of one read
 # The share of the best score that another observation needs: to be told beside the best on a
 # prompt, and to be told on a file because the best is known already.
 _BESIDE_THE_BEST, _AFTER_THE_BEST = 0.7, 0.5
-_STALE = 0.5  # the share of its score that a stale observation keeps
 _NEWS = 10  # observations that any briefing would have told, had they been visible
 _NAMED = 12  # ids that no longer hold
 
@@ -141,7 +140,9 @@ class Listener:
         new = [each for each in ranked if each.id not in self._known][:2]
         scores = {id_: score for id_, score, _ in new if score >= _AFTER_THE_BEST * ranked[0].score}
         found = self._read(list(scores))
-        return max(found, key=lambda o: scores[o.id] * (_STALE if o.stale else 1), default=None)
+        return max(
+            found, key=lambda o: scores[o.id] * (STALE_WEIGHT if o.stale else 1), default=None
+        )
 
     def _read(self, ids: Sequence[int]) -> list[Observation]:
         if not ids:
