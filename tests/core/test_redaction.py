@@ -93,6 +93,8 @@ IN_CONTEXT = [
     ("PGPASS={}", "hunter2"),
     ("pwd: {}", "hunter2"),
     ("passcode: {}", "483920"),
+    ("Your new OTP is **{}**.", "483920"),
+    ("Verification code: `{}`", "483920"),
     ("ENV API_KEY {}", "abcdefgh"),
     ('ENV DB_PASSWORD "{}"', "sword fish"),
     ('if password == "{}":', "hunter2"),
@@ -249,6 +251,7 @@ ANY_RANDOM = [
 ]
 IN_CONTEXT += [(form, "swordfish") for form in ANY_WORD] + [(form, RANDOM) for form in ANY_RANDOM]
 ORDINARY = [
+    "otp: '26.2.5'",
     "signed with key 96E07AF25771955980DAD10020D04E5A713660A7",
     "ssh-keygen -N '' -f id",
     "The password is optional, so skip it.",

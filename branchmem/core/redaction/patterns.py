@@ -118,7 +118,13 @@ _PATTERNS = {
             r"|\.webhook\.office\.com/\w{1,20})/([\w/@+-]{20,})",
         ),
     ),
-    "": ((("bearer ",), r"(?i:bearer) (?=[\w.~+/-]{0,60}[0-9]|[A-Za-z]{24})([\w.~+/=-]{12,})"),),
+    "": (
+        (("bearer ",), r"(?i:bearer) (?=[\w.~+/-]{0,60}[0-9]|[A-Za-z]{24})([\w.~+/=-]{12,})"),
+        (
+            ("otp", "one-time code", "verification code", "2fa code"),
+            r"(?i)(?:\b[ht]?otp|(?:otp|one-time|verification|2fa) code)(?: is)?\W{1,6}(\d{6,8})\b",
+        ),
+    ),
 }
 # Where a pattern finds a list, the pattern for each secret in it.
 _ITEMS = {
