@@ -270,6 +270,11 @@ class _Worktree:
         later = [command for command in commands if command.event["time"] > event["time"]]
         written = _written_at(path)
         if written and any(command.ran_at(written) for command in later):
+            # The file is also as HEAD has it if HEAD has moved to a commit with the edit.
+            has_moved = later[-1].event["commit_sha"] != event["commit_sha"]
+            edit = Edit.from_lists(event["edits"][path])
+            if has_moved and edit.is_applied_to(worktree.read_text(Path(path)) or ""):
+                return
             event.setdefault("undone", []).append(path)
             del event["edits"][path]
         elif not written and later and self._was_removed(path, later):

@@ -127,6 +127,17 @@ def test_an_edit_that_is_kept_elsewhere_is_not_undone(agent, shop, command):
     assert modified(shop) == ["shop/cart.py", "tax.py"]
 
 
+@pytest.mark.parametrize(("theirs", "is_undone"), [("CACHE = 1", False), ("TAX = 19", True)])
+def test_a_reset_undoes_an_edit_unless_its_target_has_it(agent, shop, theirs, is_undone):
+    long_ago = "GIT_COMMITTER_DATE='2020-01-01 12:00'"
+    sh(shop, f"git switch -qc theirs && echo '{theirs}' >> shop/cart.py")
+    sh(shop, f"{long_ago} git commit -qam Theirs && git switch -q main")
+    agent.asked("Add a cache").writes("shop/cart.py", f"{CART}CACHE = 1\n")
+    agent.runs("git reset --hard theirs")
+    [piece] = pieces()
+    assert (piece.undone if is_undone else piece.modified) == [f"{shop}/shop/cart.py"]
+
+
 def test_an_edit_that_the_person_throws_away_afterwards_was_still_made(agent, shop):
     agent.asked("Go").writes("shop/cart.py", "x\n").writes("tax.py", "y\n").runs("true")
     agent.says("Done.")
