@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from branchmem.clients import Call
 
+TRIMMED = "\n[… trimmed …]\n"
 WITHHELD = "[withheld]"
 # Characters kept of a prompt or a final message, and of any one text in a tool call.
 MESSAGE = 8000
@@ -223,4 +224,4 @@ def _ends(text: str, limit: int) -> str:
 
 def _shorten(text: str, limit: int) -> str:
     half = limit // 2
-    return text if len(text) <= limit else f"{text[:half]}\n[… trimmed …]\n{text[-half:]}"
+    return text if len(text) <= limit else text[:half] + TRIMMED + text[-half:]

@@ -13,6 +13,7 @@ from branchmem.capture.distil import activity, filler, lines, remarks, runs, tit
 from branchmem.capture.distil.pieces import Piece, commits_of, names_of, net_edits, said_of, split
 from branchmem.capture.distil.titles import Title
 from branchmem.capture.events import top_of
+from branchmem.capture.privacy import TRIMMED
 from branchmem.capture.rules import rules_in
 from branchmem.capture.spool import CALLS, PROMPT, STOP
 from branchmem.clients import FAILED, PLAN, REJECTED, SUBAGENT
@@ -280,5 +281,5 @@ def _holds_decision(call: Event) -> bool:
 
 
 def _report(call: Event) -> str:
-    line = titles.gist_of(call["tool_response"])
+    line = titles.gist_of(call["tool_response"].partition(TRIMMED)[0])
     return line and f"{call.get('agentType') or 'A'} subagent: {line}"

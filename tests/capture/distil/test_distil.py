@@ -232,3 +232,15 @@ def test_a_choice_in_the_persons_words_comes_before_an_unclear_answer(agent):
         "That has two sides. It depends on them both, and on the rest."
     )
     assert "integer cents in `ledger_rows`" in drafts()[0].title
+
+
+def test_a_subagents_long_report_is_told_from_before_its_cut(agent):
+    report = (
+        "Refunds are capped by the gateway.\n\n"
+        + "Ok.\n\n```\n"
+        + "x " * 20_000
+        + "\n```\n`a_b` is in `c_d.py`."
+    )
+    agent.asked("Look").uses("Subagent", {}, report).says("The gateway caps refunds.")
+    [draft] = drafts()
+    assert draft.facts == ["A subagent: Refunds are capped by the gateway."]
