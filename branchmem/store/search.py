@@ -150,6 +150,11 @@ def _newest(
         # The bounds let the index skip, and the test saves looking each of its matches up.
         listed = one_of(connection, _rowid(connection), few)
         matches &= _id.between(min(few, default=0), max(few, default=0)) & listed
+    elif until := selection.filters.until:
+        # Or every later match would be looked up, only to be left out.
+        earlier = (_c.project_id == selection.project_id, _c.created_at < until)
+        last = select(func.max(_c.id + literal_column("0"))).where(*earlier).correlate(None)
+        matches &= _id <= last.scalar_subquery()
     if in_order or few is not None:
         query = _joined(connection, columns).where(*selected, matches)
         return query.order_by(_id.desc()).limit(_LIMIT)

@@ -1,10 +1,14 @@
 """Asking by file, line, commit or pull request, and as another branch or project would."""
 
+from datetime import datetime, timezone
+
 import pytest
 
 from branchmem import InputError
+from branchmem.core.records import Draft
 from branchmem.store import selection
 from tests.support.repos import Repo
+from tests.support.stories import record
 
 pytestmark = pytest.mark.slow
 
@@ -55,6 +59,16 @@ def test_filters_find_the_same_whether_few_or_many_pass_them(memory, repo, monke
         assert set(titles(memory.search("tax", **filters))) == shown
         assert set(titles(memory.search("the tax rate", **filters))) == shown
         assert memory.count_hidden(**filters) == memory.count_hidden("tax", **filters) == hidden
+
+
+@pytest.mark.parametrize("few", [1, 1_000])
+def test_until_goes_by_time_and_not_by_the_order_of_storing(memory, monkeypatch, few):
+    monkeypatch.setattr(selection, "_FEW", few)
+    years = (2001, 2009, 2002, 2008)
+    times = [datetime(year, 1, 1, tzinfo=timezone.utc) for year in years]
+    record(memory, [Draft(title=f"Tax of {at.year}", created_at=at) for at in times])
+    assert set(titles(memory.search("tax", until="2005-01-01"))) == {"Tax of 2001", "Tax of 2002"}
+    assert memory.search("tax", until="2000-01-01") == []
 
 
 @pytest.mark.parametrize(
