@@ -14,7 +14,6 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
-    literal,
     select,
     tuple_,
     union_all,
@@ -84,6 +83,9 @@ _PAGE = 500  # ids, that one statement takes
 _BUSY = 1_000  # observations of one branch
 _OF_PROJECT = _c.project_id == bindparam("project")
 _IDS = bindparam("ids", type_=Integer, expanding=True)
+_IS_PAST = tuple_(_c.created_at, _c.id) < tuple_(
+    bindparam("at", type_=_c.created_at.type), bindparam("id", type_=Integer)
+)
 _BY_IDS = STORED.where(_c.id.in_(_IDS))
 _SUCCESSORS = STORED.where(_c.supersedes_id.in_(_IDS))
 
@@ -118,9 +120,11 @@ def newest(connection: Connection, selection: Selection, limit: int | None) -> l
 
 
 @built_once
-def _newest(connection: Connection, selection: Selection, limit: int | None) -> Select[Any]:
+def _newest(
+    connection: Connection, selection: Selection, limit: int | None, *more: Condition
+) -> Select[Any]:
     # Where the filters take a sort, it is of ids, and only those of the page are read whole.
-    ids = select(_c.id).where(*selection.conditions(connection))
+    ids = select(_c.id).where(*selection.conditions(connection), *more)
     page = ids.order_by(*NEWEST_FIRST).limit(limit).correlate(None)
     return STORED.where(_c.id.in_(page)).order_by(*NEWEST_FIRST)
 
@@ -174,7 +178,7 @@ def types(connection: Connection, project_id: int) -> list[str]:
 def groups(connection: Connection, project_id: int) -> list[Group]:
     key = (_c.branch, _c.anchor_id, _c.promotion_id)
     query = select(*key, func.count(), func.max(_c.created_at)).group_by(*key)
-    rows = connection.execute(query.where(_c.project_id == project_id))
+    rows = connection.execute(query.where(_c.project_id == project_id)).all()
     return list(map(Group._make, rows))
 
 
@@ -219,11 +223,11 @@ def page(
     connection: Connection, selection: Selection, limit: int, after: tuple[datetime, int] | None
 ) -> list[Stored]:
     """Newest first, from just past the observation with the time and id `after`."""
-    query = STORED.where(*selection.conditions(connection)).order_by(*NEWEST_FIRST).limit(limit)
-    if after:
-        mark = tuple_(literal(after[0], _c.created_at.type), literal(after[1]))
-        query = query.where(tuple_(_c.created_at, _c.id) < mark)
-    return read(connection, query)
+    if after is None:
+        return newest(connection, selection, limit)
+    return read(
+        connection, _newest(connection, selection, limit, _IS_PAST), at=after[0], id=after[1]
+    )
 
 
 def newest_on(
