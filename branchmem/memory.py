@@ -307,12 +307,14 @@ class Memory:
 
         return promote.undo(self._reader(), ids, branch)
 
+    @_on_one_connection
     def branches(self) -> Branches:
         """Each line of work that holds observations, with its count and state."""
         from branchmem.recall.branches import branches
 
         return branches(self._reader(), self._known())
 
+    @_on_one_connection
     def graph(self, offset: int = 0, limit: int = 8, find: str = "") -> Graph:
         """The most recent lines of work: where each forked and landed, and what shows of it."""
         from branchmem.recall.graph import graph

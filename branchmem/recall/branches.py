@@ -95,7 +95,8 @@ def lines_of_work(checkout: Checkout, known: Checkouts) -> list[LineOfWork]:
     saved: tuple[str, list[LineOfWork]] | None = cache.load(tuple[str, list[LineOfWork]])
     if saved and saved[0] == version:
         return saved[1]
-    lines = _sum_up(checkout, known)
+    with checkout.database.sharing(False):  # git may take seconds
+        lines = _sum_up(checkout, known)
     cache.save((version, lines))
     return lines
 
@@ -261,11 +262,12 @@ class _Landings:
         for old in closure([commit], lambda old: self._links.get(old, ())):
             kinds = self._links.get(old, {}) | kinds
         found = {}
-        for branch, chain in self._other_branches.items():
-            if holders := kinds.keys() & chain.arrival.keys():
-                # The one that arrived first, and of those the commit itself.
-                holder = max(holders, key=lambda sha: (chain.arrival[sha], sha == commit, sha))
-                found[branch] = kinds[holder], holder
+        for _, branch in sorted({each for sha in kinds for each in self._bearers.get(sha, ())}):
+            arrival = self._other_branches[branch].arrival
+            # The one that arrived first, and of those the commit itself.
+            holders = kinds.keys() & arrival.keys()
+            holder = max(holders, key=lambda sha: (arrival[sha], sha == commit, sha))
+            found[branch] = kinds[holder], holder
         return found
 
     def _fork(self, name: str, landing: Landing | None) -> int | None:
@@ -300,6 +302,15 @@ class _Landings:
         names = sorted(tips, key=lambda name: logs[name][0].time if logs.get(name) else inf)
         unmerged = (name for name in names if tips[name] in self._unmerged)
         return {name: FirstParents.of(tips[name], self._unmerged) for name in unmerged}
+
+    @cached_property
+    def _bearers(self) -> dict[str, list[tuple[int, str]]]:
+        """For each unmerged commit, the branches that have it, each after its rank by age."""
+        found: dict[str, list[tuple[int, str]]] = {}
+        for rank, (branch, chain) in enumerate(self._other_branches.items()):
+            for commit in chain.arrival:
+                found.setdefault(commit, []).append((rank, branch))
+        return found
 
     @cached_property
     def _links(self) -> dict[str, dict[str, str]]:
