@@ -24,6 +24,7 @@ from branchmem.capture.distil.statements import (
     best_in,
 )
 from branchmem.core.prose import each_sentence, split
+from branchmem.core.redaction import MASK
 from branchmem.core.words import GENERAL, is_pleasantry, subjects_in, words_of
 
 _FULL = 5  # subjects, beyond which a request tells no more
@@ -34,6 +35,8 @@ _REVIEW = re.compile(
     r"(?i)(?:^/?|\b(?:you|please|now|do an?|agents?) )(?:code[ -])?review(?:ing)?\b"
     r"(?!(?: \w+){0,2} (?:comm|thread|find|feed))"
 )
+# A commit's subject that says who asked for a change, and not what it is.
+_AFTER_REVIEW = re.compile(r"(?i)^[^;,]*\b(?:address|fix)\b[^;,]*\b(?:review|feedback)\b[^;,]*$")
 _REVIEWED = re.compile(r"(?:\b(?:PR|pr) #?|/pull/)(\d+)|Review: `([\w./-]+)`")
 _ASKING = re.compile(
     r"(?i)^(?:/[\w:-]+ )?(?:(?:ok|okay|yes|yeah|yep|no|now|so|and|also|but|then|hmm+|oh|please"
@@ -79,7 +82,8 @@ def title_of(
     if is_all_of(last, best.text) and not is_reply:
         return Title(best.text, True)
     if subjects := of_commits(commits):
-        return Title(subjects, True)
+        is_vague = _AFTER_REVIEW.search(subjects) and best.points >= CLEAR
+        return Title(f"{subjects}: {best.text}" if is_vague else subjects, True)
     if files:
         return _of_change(best, request, files)
     # The last answer may only acknowledge a notification.
@@ -91,7 +95,7 @@ def is_all_of(answer: str, title: str) -> bool:
     """True if a title is all of a short answer, and so the agent's own title for its work."""
     is_short = 0 < len(answer) <= min(WIDTH, len(title) + 30)
     is_its_own = bool(subjects_in(title)) and words_of(title) <= words_of(answer)
-    return is_short and is_its_own and not lines.leans(title)
+    return is_short and is_its_own and not (lines.leans(title) or MASK in title)
 
 
 def of_commits(subjects: Sequence[str]) -> str:

@@ -253,3 +253,13 @@ def test_a_remark_in_brackets_does_not_stand_in_for_the_answer():
     point = "The gateway hides the `card_declined` error behind its own retries."
     answer = f"{point}\n\n(Older versions used `no_retry=1`; `max_retries=0` is the new spelling.)"
     assert title_of("", [answer]).startswith(point)
+
+
+def test_a_commit_that_only_answers_a_review_is_followed_by_what_it_changed():
+    change = "`apply_coupon` now refuses a coupon that has expired."
+    answer, subject = f"{change}\n\n" + "All tests pass. " * 9, "Address the review of cart coupons"
+    assert title_of("", [answer], commits=[subject]) == f"{subject}: {change}"
+
+
+def test_an_answer_that_was_masked_is_not_clear():
+    assert not titles.title_of("and now?", ["Your new OTP is [redacted]."]).is_clear
