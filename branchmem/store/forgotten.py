@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from branchmem.core.digests import digest
 from branchmem.store.dialect import insert_new, one_of
-from branchmem.store.models import forgotten, observations, sessions
+from branchmem.store.models import forgotten, observations, sessions, shared_files
 
 
 def record(connection: Connection, chosen: ColumnElement[bool]) -> None:
@@ -35,6 +35,15 @@ def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
 
 def every(connection: Connection) -> Sequence[Row[Any]]:
     return connection.execute(select(forgotten).order_by(forgotten.c.uid)).all()
+
+
+def of_project(connection: Connection, project_id: int) -> list[Row[Any]]:
+    """Those that a project's sessions or its shared files claim. A record names no project."""
+    names = select(sessions.c.name).where(sessions.c.project_id == project_id)
+    shared = select(shared_files.c.lines).where(shared_files.c.project_id == project_id)
+    own_sessions = set(map(digest, connection.scalars(names)))
+    uids = {uid for lines in connection.scalars(shared) for uid in lines}
+    return [row for row in every(connection) if row.session in own_sessions or row.uid in uids]
 
 
 def among(connection: Connection, uids: Collection[str]) -> set[str]:

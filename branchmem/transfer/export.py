@@ -42,7 +42,8 @@ def export(checkout: Checkout, output: TextIO, project: str | None = None) -> in
 def _lines(connection: Connection, only: ProjectRef | None) -> Iterator[dict[str, Any]]:
     # Projects without observations have no line of their own, and travel on the first.
     to_describe = [] if only else transfer.empty_projects(connection)
-    gone = tuple(ForgottenRecord(**row._asdict()) for row in forgotten.every(connection))
+    erased = forgotten.of_project(connection, only.id) if only else forgotten.every(connection)
+    gone = tuple(ForgottenRecord(**row._asdict()) for row in erased)
     sessions_in: dict[str, set[str | None]] = {}
     for (observation, anchor, promotion, _), row in transfer.each_observation(
         connection, only and only.id

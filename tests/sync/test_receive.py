@@ -65,6 +65,19 @@ def test_a_teammates_that_i_corrected_and_forgot_stays_theirs_and_corrected(dev,
     )
 
 
+def test_a_projects_export_says_which_of_a_teammates_were_forgotten(dev, kim):
+    dev.store("Kept")
+    dev.store("Gone")
+    dev.syncs()
+    kim.syncs()
+    kim.forget(kim.find("Gone").id)
+    kim.sync()
+    with kim.memory() as memory:
+        memory.export(output := io.StringIO(), project=memory.status().project)
+    [gone] = json.loads(output.getvalue())["branchmem"]["forgotten"]
+    assert gone["uid"] == uid_of(dev, "Gone")
+
+
 def test_a_writer_cannot_change_or_erase_anothers_nor_take_back_a_rule(dev, origin):
     dev.store("Mine")
     dev.store("Always", type="rule")

@@ -20,9 +20,9 @@ def file(tmp_path):
     return tmp_path / "notes.jsonl"
 
 
-def exported(memory):
+def exported(memory, project=None):
     output = io.StringIO()
-    memory.export(output)
+    memory.export(output, project=project)
     return output.getvalue()
 
 
@@ -154,10 +154,20 @@ def test_an_edit_stays_a_persons_own_in_the_new_store(memory, repo, tmp_path, fi
 def test_what_was_forgotten_stays_so_in_the_new_store(memory, repo, tmp_path, file, project):
     gone, here = (Draft(title=t, uid=f"turn:{t}", session="one") for t in ("Gone", "Here"))
     with Memory.open(f"sqlite:///{tmp_path / 'old.db'}", repo.path) as source:
-        source.store("Kept")
+        source.store("Kept", session=project and "one")
         source.forget(save_turn(source, gone), save_turn(source, here))
         with file.open("w") as output:
             source.export(output, project=project)
     id_ = save_turn(memory, here)
     assert [memory.import_file(file).added for _ in range(2)] == [1, 0]
     assert (save_turn(memory, gone), save_turn(memory, here)) == (None, id_)
+
+
+@pytest.mark.parametrize("whole_project", [False, True])
+def test_one_projects_export_has_no_trace_of_what_another_forgot(memory, url, whole_project):
+    memory.store("Kept", session="one")
+    before = exported(memory, "shop")
+    with Memory.open(url, project="other") as other:
+        ids = [other.store("Gone", session=session).id for session in ("two", None)]
+        other.forget(*(() if whole_project else ids), whole_project=whole_project)
+    assert exported(memory, "shop") == before
