@@ -11,7 +11,7 @@ from branchmem.core.parts import COMMITTED, DECISION, RULE, Parts
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.settings import setting
 from branchmem.core.words import GENERAL, words_of
-from branchmem.store import turns, write
+from branchmem.store import read, turns, write
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -45,7 +45,7 @@ def store(connection: Connection, project_id: int, piece: Distilled, draft: Draf
     if piece.stands_alone or draft.supersedes:
         return turns.save(connection, project_id, draft)
     talk = [row for row in earlier if _is_in_same_talk(row, draft)][:_FOLLOWED]
-    if continued := _continued(piece, draft, talk):
+    if continued := _continued(connection, piece, draft, talk):
         _join(connection, continued, piece, draft)
         return None
     if piece.was_agreed and draft.files_modified and talk and _is_proposal(talk[0]):
@@ -92,14 +92,16 @@ def _namesake(work: list[Row[Any]], piece: Distilled, draft: Draft) -> Row[Any] 
     return max(filter(_is_vague, own), key=lambda row: len(subject & _words_in(row)), default=None)
 
 
-def _continued(piece: Distilled, draft: Draft, talk: list[Row[Any]]) -> Row[Any] | None:
+def _continued(
+    connection: Connection, piece: Distilled, draft: Draft, talk: list[Row[Any]]
+) -> Row[Any] | None:
     """The newest observation on a finding's topic that can take it in."""
     # A model would write over the joined text, and gives each turn a title of its own.
     if draft.type != DEFAULT_TYPE or not piece.conclusion or setting("MODEL"):
         return None
     topic = words_of(f"{piece.prompt[:_ASKED]} {draft.title}") - GENERAL
     related = (row for row in talk if 4 * len(topic & _words_in(row)) >= len(topic))
-    return next((row for row in related if _can_hold(row, draft)), None)
+    return next((row for row in related if _can_hold(connection, row, draft)), None)
 
 
 def _is_proposal(row: Row[Any]) -> bool:
@@ -121,12 +123,21 @@ def _is_in_same_talk(row: Row[Any], draft: Draft) -> bool:
     return bool(is_recent and is_here and row.type != RULE)
 
 
-def _can_hold(row: Row[Any], draft: Draft) -> bool:
+def _can_hold(connection: Connection, row: Row[Any], draft: Draft) -> bool:
     """True if an observation has room for a finding, and is visible exactly where that is."""
     # Edits that are not committed yet may be thrown away, and would take the finding along.
     is_committed = f"{COMMITTED} {(draft.commit_sha or '')[:7]} " in "".join(row.facts)
     is_here = is_committed if row.files_modified else row.commit_sha == draft.commit_sha
-    return is_here and len(row.narrative or "") < _JOINED
+    if not is_here or len(row.narrative or "") >= _JOINED:
+        return False
+    return any(_has_plain_fate(stored, draft) for stored in read.by_ids(connection, [row.id]))
+
+
+def _has_plain_fate(stored: read.Stored, draft: Draft) -> bool:
+    """False if it is promoted or superseded, or has edits that were made after the last commit."""
+    origin = stored.anchor and stored.anchor.origin
+    has_later_edits = origin and origin.edits and origin.base == draft.commit_sha
+    return not (stored.promotion or stored.has_successor or has_later_edits)
 
 
 def _join(connection: Connection, row: Row[Any], piece: Distilled, draft: Draft) -> None:

@@ -1,5 +1,8 @@
 """A turn that only finishes or repeats an earlier one takes no place of its own."""
 
+import pytest
+
+from branchmem import Memory
 from tests.capture.agents import Agent, sh
 from tests.capture.test_drain import recalled
 
@@ -89,6 +92,31 @@ def test_a_follow_up_joins_work_that_is_committed(agent, shop):
     agent.asked("and the other way?").says("That would hide prices as well.")
     [work] = recalled(shop)
     assert work.narrative.endswith("That would hide prices as well.")
+
+
+def test_a_follow_up_joins_no_work_that_is_committed_only_in_part(agent, shop):
+    agent.asked("Cache the prices").writes("tax.py", "a").runs(COMMIT)
+    agent.writes("cache.py", "PRICES = {}").says("Prices are cached.")
+    agent.asked("and the other way?").says("That would hide prices as well.")
+    recalled(shop)
+    sh(shop, "rm cache.py")
+    assert "That would hide prices as well." in [o.title for o in recalled(shop)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda memory, id_: memory.promote(id_, everywhere=True),
+        lambda memory, id_: memory.store("The gateway is slow", supersedes=id_),
+    ],
+    ids=["promoted", "superseded"],
+)
+def test_a_follow_up_joins_no_finding_that_shows_in_other_places(agent, shop, change):
+    agent.asked("Why is checkout slow?").says("Prices are loaded twice.")
+    with Memory.open(cwd=shop) as memory:
+        change(memory, recalled(shop)[0].id)
+    agent.asked("and the other way?").says("That would load prices once.")
+    assert "That would load prices once." in [o.title for o in recalled(shop)]
 
 
 def test_a_follow_up_joins_the_finding_on_its_topic_and_not_the_last(agent, shop):
