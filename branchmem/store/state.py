@@ -8,10 +8,11 @@ from contextlib import closing
 from branchmem.core import settings
 
 # A new observation has a higher id, and any other change gives the project a new stamp.
+# After a restore an id is given again, so the hash of its text goes with it.
 # "+ 0" has SQLite walk back from the last row, and not through all of the project's.
 _STATE = """
 SELECT p.id, p.name, p.stamp, (SELECT count(*) FROM projects),
-  (SELECT id FROM observations WHERE project_id + 0 = p.id ORDER BY id DESC LIMIT 1)
+  (SELECT id || content_hash FROM observations WHERE project_id + 0 = p.id ORDER BY id DESC LIMIT 1)
 FROM projects p JOIN clones c ON c.project_id = p.id WHERE c.id = {}
 """
 _WAIT = 2  # seconds

@@ -1,5 +1,8 @@
 """The briefing that is kept for the next start is used only while it is still the right one."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from branchmem import Memory
@@ -58,6 +61,22 @@ def test_a_change_to_a_file_that_no_note_rests_on_leaves_it_in_use(memory, shop)
 def test_a_turn_that_waits_in_the_spool_outdates_it(memory, shop, agent):
     kept_for(shop)
     agent.reads("README.md").says("The readme is bare.")
+    assert last_briefing.load(str(shop)) is None
+
+
+def test_an_id_that_is_given_again_after_a_restore_outdates_it(sqlite_url, shop, tmp_path):
+    with (
+        Memory.open(cwd=shop) as memory,
+        closing(sqlite3.connect(sqlite_url.removeprefix("sqlite:///"))) as store,
+        closing(sqlite3.connect(tmp_path / "copy.db")) as copy,
+    ):
+        memory.store("Totals are whole cents")
+        memory.list()
+        store.backup(copy)
+        lost = memory.store("VAT is added first")
+        kept_for(shop)
+        copy.backup(store)
+        assert memory.store("VAT is added last").id == lost.id
     assert last_briefing.load(str(shop)) is None
 
 
