@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _WIDTH = 160
 _DEFINITION = re.compile(
-    r"(?m)^\s*(?:\w+ ){0,2}(?:def|class|fn|function|func(?: \(.*?\))?) (\w{3,60})"
+    r"(?m)^[^\S\n]*(?:\w+ ){0,2}(?:def|class|fn|function|func(?: \(.*?\))?) (\w{3,60})"
 )
 
 

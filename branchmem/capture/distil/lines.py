@@ -23,7 +23,7 @@ _LINE_NUMBERS = re.compile(
     r" ?\((?:(?:at |around )?lines? ~?[\d, \u2013-]+|`?[\w./-]+:[\d,\u2013-]+`?|\+\d+ lines)\)"
     r"|(?<=\w\.\w)(\w{0,4}):\d(?:[\d\u2013-]|, ?\d)*| (?:at|on) lines? \d[\d\u2013-]*"
 )
-_FOLDERS = re.compile(r"(?<![\w/:.~-])/?(?:[\w.@-]+/){2,}(?=[\w.-]+/[\w-]+\.\w{1,5}\b)")
+_FOLDERS = re.compile(r"(?<![\w/:.~@-])/?(?:[\w.@-]+/){2,}(?=[\w.-]+/[\w-]+\.\w{1,5}\b)")
 _PROGRESS = re.compile(
     r"(?i)^(?:\S+ ){0,5}(?:tests?|suites?|checks?|lint\w*|builds?|ci|vet|fmt|cases|everything|all)"
     r"\b[^.:;]{0,50}\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succeed\w*)\b"
@@ -37,9 +37,9 @@ _PROGRESS = re.compile(
     r"|\bbackground (?:task|agent|command|search)\b"
 )
 _TALK = re.compile(
-    r"(?i)\?\W*$|\b(?:let me|let's|want me|would you|shall i|i'll|i will|i can|i need|i now have"
+    r"(?i)\?[^\w?]*$|\b(?:let me|let's|want me|would you|shall i|i'll|i will|i can|i need"
     r"|if you(?:'d)? (?:want|like|prefer)|sorry|apolog\w+|you(?:'re| were) (?:\w+ )?right"
-    r"|my mistake|here's)\b"
+    r"|i now have|my mistake|here's)\b"
     r"|^(?:here (?:is|are)|please|you(?:'ll|'re|'ve| should (?:now )?see)|now i|i have (?!\w+ed )"
     r"|(?:(?:now|then|just|to \w+[^,]{0,30},) )*(?:try|re-?run|run|retry|reload|restart|go ahead)"
     r"|give it|reply|took a look|next (?:run|up|step)"

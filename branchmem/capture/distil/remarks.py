@@ -29,7 +29,7 @@ _CORRECTION = re.compile(
 # In a long prompt these are as likely to be the words of a pasted review.
 _WISH = re.compile(r"\bshould (?:never|not)\b|\binstead\b(?! of)")
 # A shell's prompt, or a block of code, after the first line.
-_PASTE = re.compile(r"\n\s*(?:[>$%\u276f] |```)")
+_PASTE = re.compile(r"\n[^\S\n]*(?:[>$%\u276f] |```)")
 _APOLOGY = re.compile(r"(?i)\W*(?:you(?:'re| are) (?:\w+ )?right|sorry|my (?:mistake|bad|apolog))")
 _TRIED = re.compile(
     r"(?i)\b(?:i(?:'ve| have)? (?:also |first |initially |originally )?(?:tried|attempted)"
