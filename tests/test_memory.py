@@ -52,6 +52,7 @@ def test_each_filter_narrows_the_list(memory, repo):
         ({"since": "1h", "until": datetime.now().date()}, ["New", "Old"]),
         ({"since": datetime.now(timezone.utc) + timedelta(seconds=1)}, []),
         ({"until": "2020-01-01"}, []),
+        ({"since": "0001-01-01", "until": "9999-12-31"}, ["New", "Old"]),
     ]
     assert [(filters, titles(memory.list(**filters))) for filters, _ in cases] == cases
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from datetime import date, datetime, timedelta, timezone
+from datetime import MAXYEAR, MINYEAR, date, datetime, timedelta, timezone
 from typing import Any, TypeVar
 
 from branchmem.core.anchors import Anchor
@@ -211,6 +211,8 @@ def parse_time(value: datetime | date | str, *, end_of_day: bool = False) -> dat
         if age := re.fullmatch(r"(\d+) ?([hdwy])", text.lower()):
             return datetime.now(timezone.utc) - timedelta(days=int(age[1]) * _DAYS_IN[age[2]])
         parsed = datetime.fromisoformat(re.sub("[zZ]$", "+00:00", text))
+        if parsed.year in (MINYEAR, MAXYEAR) and not parsed.tzinfo:
+            return in_utc(parsed)  # it stands for "no limit", and any shift could overflow
         if end_of_day and len(text) <= len("YYYY-MM-DD"):
             parsed += timedelta(days=1)
         return parsed.astimezone(timezone.utc)
