@@ -38,7 +38,7 @@ export function drawList(shown, before, actions) {
   }
   if (hadFocus && !$("list").contains(document.activeElement)) regainFocus();
   $("more").hidden = !shown?.list.more;
-  update($("remark"), shown && (shown.list.remark ?? (!observations.length && whyEmpty(shown))));
+  update($("remark"), shown && (shown.remark ?? (!observations.length && whyEmpty(shown))));
 }
 
 function markArrival(li) {

@@ -97,6 +97,7 @@ async function readAt(checkout, asked, before, { open = [], more = false }) {
     briefing,
     list,
     observations,
+    remark: choice.query.trim() ? remarkOn(list, observations, idIn(choice.query)) : null,
   };
 }
 
@@ -123,9 +124,13 @@ async function search(filters, query) {
     get("search", { ...filters, query, limit: PAGE }),
     filters.all ? { hidden: 0 } : get("hidden", { ...filters, query }),
   ]);
-  const best = observations.length === PAGE ? "The best " : "";
-  const elsewhere = hidden ? ` ${number(hidden)} more ${where}.` : "";
-  return { observations, remark: `${best}${counted(observations.length, "result")}.${elsewhere}` };
+  return { observations, elsewhere: hidden ? ` ${number(hidden)} more ${where}.` : "" };
+}
+
+/** The observation whose id was asked for is a result, though no search finds it. */
+function remarkOn({ observations: found, elsewhere }, shown, id) {
+  const results = shown.filter((o) => o.id === id || found.includes(o)).length;
+  return `${found.length === PAGE ? "The best " : ""}${counted(results, "result")}.${elsewhere}`;
 }
 
 async function withOpened(listed, open, at, before, { query }) {

@@ -181,6 +181,7 @@ def test_a_stale_observation_says_what_is_gone(page, shop, repo):
 def test_a_hash_and_an_id_open_that_observation_even_if_it_is_hidden(page, server, story):
     page.fill("#search", f"#{story['prices are floats']}")
     expect(page.locator("#list [open] .title")).to_have_text("prices are floats")
+    expect(page.locator("#remark")).to_have_text("1 result.")
     page.goto(f"{server.url}/#{story['prices are cents']}")
     expect(page.locator("#list [open] .title")).to_have_text("prices are cents")
 
