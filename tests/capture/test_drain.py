@@ -102,7 +102,7 @@ def test_a_turn_may_land_its_branch_and_remove_every_trace_of_it(agent, shop, tm
     agent.writes("../side/tax.py", "RATE = 19").runs("cd ../side && git add . && git commit -m Tax")
     agent.runs("git merge --squash side && git commit -m Squashed")
     agent.runs("git worktree remove ../side && git branch -D side").says("The rate is a constant.")
-    assert titles(shop) == ["Add a tax rate", "The rate is a constant."]
+    assert titles(shop) == ["Add a tax rate (in tax.py)", "The rate is a constant."]
     assert titles(tmp_path / "sibling") == []
 
 
