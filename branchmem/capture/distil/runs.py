@@ -147,8 +147,9 @@ def _fate(run: Run, later: Sequence[Run], edits: int) -> Failure | None:
     if not again and later and _stands_in(later[0], run):
         return replace(failure, then=f"`{later[0].command}` worked")
     last, since = (later[again[-1]], later[again[-1] + 1 :]) if again else (run, later)
-    # Another command may have mended it, or run the same tests. A linter does neither.
-    is_open = any(each.passed is not False and not _STYLE.search(each.command) for each in since)
+    # Another command may have mended it, or run the same tests. A linter mends only lint.
+    others = (each.command for each in since if each.passed is not False)
+    is_open = any(_STYLE.search(run.command) or not _STYLE.search(each) for each in others)
     if is_open or last.edits < edits or last.passed is None:
         return None
     return Failure(last.command, last.detail)

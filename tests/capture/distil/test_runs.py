@@ -115,3 +115,10 @@ def test_an_error_names_files_from_the_top_of_the_worktree(agent, shop, printed,
 def test_a_path_in_an_error_is_told_from_the_top_of_the_worktree(agent, shop):
     fails(agent, "python -m shop", f"ImportError: no name 'refund' ({shop}/shop/cart.py)")
     assert "(shop/cart.py)" in told(agent).facts[0]
+
+
+@pytest.mark.parametrize(("command", "is_told"), [("make lint", False), ("make test", True)])
+def test_a_linters_fix_may_have_mended_lint_but_no_test(agent, command, is_told):
+    fails(agent, command, "Error: cart.py is wrong")
+    agent.ran("make lint-fix", "")
+    assert any(" failed" in fact for fact in told(agent).facts) == is_told
