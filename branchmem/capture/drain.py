@@ -118,10 +118,13 @@ class Drain:
         The observations are safe already. If git fails, the next read says so and tries again.
         """
         for location in self._stored_in.values():
-            with suppress(BranchmemError, OSError):
-                _open_checkout(location, self._database, self._seconds_left()).view()
+            self._survey(location)
         if self._compression:
             self._compression.hand_over()
+
+    def _survey(self, location: Event) -> None:
+        with suppress(BranchmemError, OSError):
+            _open_checkout(location, self._database, self._seconds_left()).view()
 
     def leave_waiting(self, error: Exception) -> None:
         if self.result.problem != log.describe(error):
@@ -160,6 +163,8 @@ class Drain:
         # The hook cannot know a clone that was made since its project was switched off.
         if switch.is_off_in(checkout, project.name):
             return None
+        if piece.errand and piece.draft.files_modified:
+            self._survey(piece.location)  # which tells the edits that its commit has left out
         draft = replace(_anchored(piece, checkout), uid=uid)
         with self._database.writing() as connection:
             id_ = follow_ups.store(connection, project.id, piece, draft)

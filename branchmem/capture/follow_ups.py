@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from branchmem.capture.distil import lines, titles
+from branchmem.core.anchors import Anchor, State
 from branchmem.core.parts import COMMITTED, DECISION, RULE, Parts
 from branchmem.core.records import DEFAULT_TYPE, Draft
 from branchmem.core.settings import setting
@@ -33,7 +34,7 @@ def store(connection: Connection, project_id: int, piece: Distilled, draft: Draf
         is_known = turns.has_rule(connection, project_id, draft)
         return None if is_known else turns.save(connection, project_id, draft)
     earlier = turns.before(connection, project_id, draft)
-    if piece.errand and (work := _finished_work(piece.errand, draft, earlier)):
+    if piece.errand and (work := _finished_work(connection, piece.errand, draft, earlier)):
         namesake = _namesake(work, piece, draft)
         for row in work:
             title = draft.title if row is namesake else row.title
@@ -53,20 +54,32 @@ def store(connection: Connection, project_id: int, piece: Distilled, draft: Draf
     return turns.save(connection, project_id, draft)
 
 
-def _finished_work(errand: Errand, draft: Draft, earlier: Sequence[Row[Any]]) -> list[Row[Any]]:
+def _finished_work(
+    connection: Connection, errand: Errand, draft: Draft, earlier: Sequence[Row[Any]]
+) -> list[Row[Any]]:
     """The observations whose edits an errand committed, or whose branch it offered for review."""
     work = [row for row in earlier if row.files_modified]
     if not draft.files_modified:
         on_branch = f" on {draft.branch}: "
         return [r for r in work if r.branch == draft.branch or on_branch in "".join(r.facts)]
     made_base = f"{COMMITTED} {(errand.base or '')[:7]}"
-    return [
+    uncommitted = [
         row
         for row in work
         if row.commit_sha == errand.base
+        and row.branch in (errand.branch, draft.branch)
         and not set(row.files_modified).isdisjoint(draft.files_modified)
         and not (errand.base and made_base in "".join(row.facts))
     ]
+    found = read.by_ids(connection, [row.id for row in uncommitted])
+    left_out = {o.id for o, anchor, *_ in found if anchor and _is_left_out(anchor, errand.base)}
+    return [row for row in uncommitted if row.id not in left_out]
+
+
+def _is_left_out(anchor: Anchor, base: str | None) -> bool:
+    """True if no commit after `base` has the work: it was dropped, or only put files back."""
+    has_edits = anchor.origin and anchor.origin.edits
+    return anchor.state is State.THROWN_AWAY or (anchor.commit == base and not has_edits)
 
 
 def _is_repeated(row: Row[Any], piece: Distilled, draft: Draft) -> bool:

@@ -3,7 +3,7 @@
 import pytest
 
 from branchmem import Memory
-from tests.capture.agents import Agent, sh
+from tests.capture.agents import CART, Agent, sh
 from tests.capture.test_drain import recalled
 
 COMMIT = "git add . && git commit -m 'Add a tax rate'"
@@ -30,6 +30,31 @@ def test_a_commit_of_the_persons_own_work_is_an_observation(agent, shop):
         ("Add a tax rate", 1),
         ("The tax rate is a constant.", 0),
     ]
+
+
+def committed(shop):
+    with Memory.open(cwd=shop) as memory:
+        return [o.title for o in memory.list(all=True) if "Committed" in "".join(o.facts)]
+
+
+def test_a_commit_is_not_added_to_an_edit_that_was_taken_back(agent, shop):
+    agent.asked("Try a cache").writes("shop/cart.py", f"{CART}CACHE = 1\n").says("Cached prices.")
+    agent.asked("Revert that").writes("shop/cart.py", CART).says("Removed the cache.")
+    assert committed(shop) == []
+    agent.asked("Add tax").writes("shop/cart.py", f"{CART}RATE = 19\n").says("Taxed the cart.")
+    agent.asked("commit").runs(COMMIT).says("Committed.")
+    assert committed(shop) == ["Taxed the cart."]
+
+
+@pytest.mark.parametrize("branch", ["main", "cache"])
+def test_a_commit_is_not_added_to_an_edit_that_the_person_dropped(agent, shop, branch):
+    sh(shop, f"git switch -C {branch}")
+    agent.asked("Try a cache").writes("shop/cart.py", f"{CART}CACHE = 1\n").says("Cached prices.")
+    sh(shop, "git restore . && git switch main")
+    assert recalled(shop) == []
+    agent.asked("Add tax").writes("shop/cart.py", f"{CART}RATE = 19\n").says("Taxed the cart.")
+    agent.asked("commit").runs(COMMIT).says("Committed.")
+    assert committed(shop) == ["Taxed the cart."]
 
 
 def test_a_scheduled_check_replaces_its_last_result(shop, url):

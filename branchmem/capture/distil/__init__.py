@@ -38,6 +38,7 @@ class Errand(NamedTuple):
     facts: list[str]
     # HEAD as the turn began.
     base: str | None
+    branch: str | None
 
 
 @dataclass(frozen=True)
@@ -221,7 +222,8 @@ def _describe(piece: Piece, talk: _Talk, rules: list[str], turn: list[Event]) ->
     )
     edits = {relative(path, *roots): edit for path, edit in edits.items()}
     prompt = "\n\n".join(filter(None, (plan, request)))
-    errand = Errand(receipts, turn[0]["commit_sha"]) if is_errand and receipts else None
+    start = turn[0]["commit_sha"], turn[0]["branch"]
+    errand = Errand(receipts, *start) if is_errand and receipts else None
     return Distilled(draft, location, edits, prompt, talk.conclusion, calls, errand, is_clear)
 
 
