@@ -283,5 +283,6 @@ def _holds_decision(call: Event) -> bool:
 
 
 def _report(call: Event) -> str:
-    line = titles.gist_of(call["tool_response"].partition(TRIMMED)[0])
+    head, cut, _ = call["tool_response"].partition(TRIMMED)
+    line = titles.gist_of(head.rsplit("\n", 1)[0] if cut else head)
     return line and f"{call.get('agentType') or 'A'} subagent: {line}"

@@ -43,7 +43,8 @@ _TALK = re.compile(
     r"|^(?:here (?:is|are)|please|you(?:'ll|'re|'ve| should (?:now )?see)|now i|i have (?!\w+ed )"
     r"|(?:(?:now|then|just|to \w+[^,]{0,30},) )*(?:try|re-?run|run|retry|reload|restart|go ahead)"
     r"|give it|reply|took a look|next (?:run|up|step)"
-    r"|i(?:'ve)? (?:see|dug|looked|checked|read|reviewed|went through))\b"
+    r"|i(?:'ve)? (?:\w+ly )?(?:see|dug|looked|checked|read|reviewed|went through|explored|searched"
+    r"|analy[sz]ed))\b"
 )
 _LEANS_BACK = re.compile(
     r"(?i)(?:this|that|these|those|it|its|they|both(?!.* and )|neither|either|each|same|another"

@@ -244,3 +244,9 @@ def test_a_subagents_long_report_is_told_from_before_its_cut(agent):
     agent.asked("Look").uses("Subagent", {}, report).says("The gateway caps refunds.")
     [draft] = drafts()
     assert draft.facts == ["A subagent: Refunds are capped by the gateway."]
+
+
+def test_the_line_that_a_cut_broke_is_not_told(agent):
+    report = "Refunds are capped.\n\n" + "`cap_refund` reads `max_refund` in `pay.py` and " * 900
+    agent.asked("Look").uses("Subagent", {}, report).says("The gateway caps refunds.")
+    assert drafts()[0].facts == ["A subagent: Refunds are capped."]

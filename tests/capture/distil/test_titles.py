@@ -31,6 +31,7 @@ def title_of(*turn, **more):
         ),
         ("合计金额被四舍五入了两次。", "合计金额被四舍五入了两次。"),
         ("Committed as `abc1234`. The branch is 1 commit ahead of origin.", ""),
+        ("I've thoroughly explored the `cart.py` module. VAT is added last.", "VAT is added last."),
         ("Yes.", ""),
     ],
 )
