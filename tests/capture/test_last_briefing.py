@@ -100,5 +100,7 @@ def test_after_a_turn_the_next_session_starts_without_the_stores_libraries(memor
     briefing, imports = hook_and_imports(payload(shop, "SessionStart", "next"))
     assert "The readme is bare." in briefing
     assert "sqlalchemy" not in imports
-    # PostgreSQL's driver brings these with it.
-    assert "psycopg" in imports or imports.isdisjoint({"dataclasses", "subprocess", "typing"})
+    if "psycopg" not in imports:  # which brings these with it
+        assert imports.isdisjoint({"dataclasses", "typing"})
+        # Only git can read HEAD from a reftable.
+        assert ("subprocess" in imports) == (shop / ".git/reftable").exists()
