@@ -63,7 +63,7 @@ class Checkout:
         self._timeout = timeout
         self.progress = progress or (lambda _message: None)
         self._repository: Repository | None = None
-        self._views = ViewCache(database, self._identify, self.progress)
+        self._views = ViewCache(database, self.progress)
         self._marks: Marks | None = None
         self._identified: object = None
 
@@ -148,7 +148,7 @@ class Checkout:
             return View(project)
 
         target = Target(repository, clone, self._revision)
-        return self._views.get(target, project, None if patient else self._timeout)
+        return self._views.get(target, project, self._identify, None if patient else self._timeout)
 
     def learn(self) -> bool:
         """Bring the view and the stale marks up to date. False if another process is at it."""

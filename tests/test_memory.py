@@ -2,9 +2,11 @@
 
 import ast
 import dataclasses
+import gc
 import multiprocessing
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -125,3 +127,17 @@ def test_type_checkers_see_every_public_name():
     stub = ast.parse(Path(branchmem.__file__).with_suffix(".pyi").read_text())
     declared = {alias.name: line.module for line in stub.body for alias in line.names}
     assert declared == {name: getattr(branchmem, name).__module__ for name in branchmem.__all__}
+
+
+def test_a_checkout_is_freed_without_the_collector(memory, repo):
+    """A server opens one for each drain, and each holds all of its project's anchors."""
+    memory.store("Totals are cents")
+    gc.disable()
+    try:
+        other = memory.at(repo.path)
+        assert len(other.list()) == 1
+        checkout = weakref.ref(other.checkout)
+        del other
+        assert checkout() is None
+    finally:
+        gc.enable()

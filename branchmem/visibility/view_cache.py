@@ -16,44 +16,48 @@ from branchmem.visibility.view import Progress, Target, View
 if TYPE_CHECKING:
     from branchmem.visibility.refresh import Known
 
+# Looks again for the clone's project. It is not kept, or its checkout would outlive its last use.
+_Identify = Callable[[], ProjectRef]
+
 _LONGEST_SURVEY = 120  # seconds, after which another process's is taken for hung
 
 
 class ViewCache:
-    """Safe to share between threads. `identify` looks again for the clone's project."""
+    """Safe to share between threads."""
 
-    def __init__(
-        self, database: Database, identify: Callable[[], ProjectRef], progress: Progress
-    ) -> None:
+    def __init__(self, database: Database, progress: Progress) -> None:
         self.last: View | None = None
         # The last read gave up on a survey that was slow, or that failed.
         self.gave_a_part = False
         self._database = database
-        self._identify = identify
         self._progress = progress
         # What the store held at the last view's stamp, which saves reading it again.
         self._known: Known | None = None
         self._survey: threading.Thread | None = None
 
-    def get(self, target: Target, project: ProjectRef, timeout: float | None) -> View:
+    def get(
+        self, target: Target, project: ProjectRef, identify: _Identify, timeout: float | None
+    ) -> View:
         """The view or, if git needs over `timeout` seconds, the part of it that is proven."""
         if not (view := self._saved(target, project)):
             with self._database.sharing(False):
                 if timeout is None:
-                    view = self._refresh(target)
+                    view = self._refresh(target, identify)
                 else:
-                    view = self._refresh_within(timeout, target, project)
+                    view = self._refresh_within(timeout, target, project, identify)
         self.gave_a_part = not view.complete
         return view
 
-    def _refresh_within(self, timeout: float, target: Target, project: ProjectRef) -> View:
+    def _refresh_within(
+        self, timeout: float, target: Target, project: ProjectRef, identify: _Identify
+    ) -> View:
         from branchmem.visibility.refresh import partial_view
 
         views: list[View] = []
 
         def survey() -> None:
             with suppress(BranchmemError):
-                views.append(self._refresh(target))
+                views.append(self._refresh(target, identify))
 
         if not (self._survey and self._survey.is_alive()):
             self._survey = threading.Thread(target=survey, daemon=True)
@@ -69,9 +73,9 @@ class ViewCache:
         view = self.last = self._cache(target, project).load(View) or self.last
         return view if view and view.holds_for(project, repository) else None
 
-    def _refresh(self, target: Target) -> View:
+    def _refresh(self, target: Target, identify: _Identify) -> View:
         with survey_lock(target.clone, _LONGEST_SURVEY):
-            project = self._identify()
+            project = identify()
             # Whoever had the lock may have done our work.
             if view := self._saved(target, project):
                 return view
