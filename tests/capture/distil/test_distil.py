@@ -101,6 +101,21 @@ def test_an_interrupted_edit_is_titled_by_what_it_wrote_and_why(agent):
     ]
 
 
+@pytest.mark.parametrize(
+    ("after", "changed"),
+    [
+        ("def net():\n    return 2\n\ndef vat():\n    return 2\n", "`net` in "),
+        ("def vat():\n    return 2\n\n# Before tax.\ndef net():\n    return 1\n", "`net` in "),
+        ("def vat():\n\n    return 3\n", "`vat` in "),
+        ("def vat():\n    return 2\n\nRATE = 19\n", ""),
+    ],
+)
+def test_a_function_that_an_edit_only_quotes_is_not_called_changed(agent, after, changed):
+    (agent.folder / "tax.py").write_text("def vat():\n    return 2\n")
+    agent.asked("i feel the rounding is off for VAT").writes("tax.py", after)
+    assert drafts()[0].title.startswith(f"Changed {changed}tax.py")
+
+
 def test_what_is_left_to_do_stays_out_of_the_title(agent):
     agent.writes("pay.py", "a").says("pay.py now takes gift cards.\n\nStill to do: card refunds.")
     [draft] = drafts()

@@ -10,7 +10,9 @@ from branchmem.core.prose import each_sentence
 READERS = {
     "aside": lines.is_aside,
     "bare": lines.bare,
-    "definitions": lambda text: activity.summary(["a"], [], [], [{"subject": text, "edits": 1}]),
+    "definitions": lambda text: activity.summary(
+        ["a"], [], [], [{"subject": text, "edits": {"a": []}}]
+    ),
     "reason": lambda text: remarks.decided_in([{"reason": text}]),
     "sentences": lambda text: list(each_sentence(text)),
 }
