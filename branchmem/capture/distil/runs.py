@@ -122,8 +122,7 @@ def _outcome(event: Event) -> tuple[bool | None, str]:
     tally = one_line("".join(counts[-1:]), 100)
     if is_own and status == SUCCEEDED:
         return True, "" if is_bad else tally
-    top = top_of(event)
-    error = commands.error_line(output.replace(f"{top}/", "") if len(top) > 1 else output)
+    error = commands.error_line(output)
     if is_bad or (status == FAILED and (is_own or error)):
         return False, error
     if status is None and not tallies and commands.ends_in_error(output):
