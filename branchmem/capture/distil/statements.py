@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,16 +52,20 @@ class Statement(NamedTuple):
     text: str = ""
 
 
+def best_of(statements: Iterable[Statement]) -> Statement:
+    """The first with the most points, or an empty one."""
+    return max(statements, key=lambda each: each.points, default=Statement())
+
+
 def best_in(
     answers: Sequence[str], result: re.Pattern[str], about: set[str], apart: Sequence[str] = ()
 ) -> Statement:
     """The best statement of a turn that is `about` some words, leaving out those in `apart`."""
-    found = (
+    return best_of(
         Statement(points + 0.1 * number, text)
         for number, answer in enumerate(answers)
         for points, text in _statements(answer, result, about, apart)
     )
-    return max(found, key=lambda each: each.points, default=Statement())
 
 
 def _statements(

@@ -22,6 +22,7 @@ from branchmem.capture.distil.statements import (
     USABLE,
     Statement,
     best_in,
+    best_of,
 )
 from branchmem.core.prose import each_sentence, split
 from branchmem.core.redaction import MASK
@@ -117,7 +118,7 @@ def of_choices(answers: Sequence[Sequence[str]]) -> str:
         chosen = answer.replace(" (Recommended)", "").partition("\n")[0]
         text = shortened(f"{shortened(asked, _QUESTION)} The user said: {chosen}")
         choices.append(Statement(_told(asked) + _told(chosen) - _FULL * ("?" in chosen), text))
-    return _best(choices).text
+    return best_of(choices).text
 
 
 def heading_of(plan: str) -> str:
@@ -139,7 +140,7 @@ def gist_of(text: str) -> str:
 
 def for_request(activity: str, request: str, branch: str | None) -> Title:
     """The title of a turn without an answer: what it was asked, and what it did for that."""
-    asked = _best(_requests(request))
+    asked = best_of(_requests(request))
     if asked.points < 2:
         is_named = branch and len(words_of(branch) - GENERAL) > 2
         return Title(f"{activity}, on the branch {branch}" if is_named else activity)
@@ -163,10 +164,10 @@ def _of_change(best: Statement, request: str, files: Sequence[str]) -> Title:
     """The order that was carried out, the best statement, or the fault that was reported."""
     asked = list(_requests(request))
     wishes = (Statement(points, re.sub(r"^C(?:an|ould) we ", "", text)) for points, text in asked)
-    order = _best(each for each in wishes if lines.is_order(each.text))
+    order = best_of(each for each in wishes if lines.is_order(each.text))
     if order.points > max(best.points - CLEAR + 1, min(best.points, _TELLING - 0.5), 0):
         return _in_files(capital(order.text.rstrip(" ?")), files, order.points >= _TELLING)
-    fault = _best(each for each in asked[:2] if stands_alone(each.text))
+    fault = best_of(each for each in asked[:2] if stands_alone(each.text))
     if fault.text and best.points < CLEAR + 1 and not re.match(r"(?:I|We|If|Can)\b", fault.text):
         return Title(shortened(f"Addressed: {fault.text}"), True)
     title = _in_files(best.text if best.points > USABLE else "", files, best.points >= CLEAR)
@@ -195,9 +196,9 @@ def _names(files: Sequence[str]) -> str:
 def _of_finding(best: Statement, request: str, answer: str) -> Title:
     """The best statement or, if that says little alone, the request and how its answer opens."""
     requests = list(_requests(request))
-    asked = _best(r for r in requests if _ASKS.search(r.text) and len(r.text) <= _QUESTION)
+    asked = best_of(r for r in requests if _ASKS.search(r.text) and len(r.text) <= _QUESTION)
     if asked.points < _TELLING and best.points < CLEAR:
-        asked = _best([asked, _topic_of(requests)])
+        asked = best_of([asked, _topic_of(requests)])
     opening = _opening_of(answer, request.count("?") < 2)
     if _told(opening) < _FULL and not words_of(best.text) <= words_of(opening):
         opening += f" {best.text}"
@@ -212,7 +213,7 @@ def _of_finding(best: Statement, request: str, answer: str) -> Title:
 
 def _topic_of(requests: Iterable[Statement]) -> Statement:
     """The sentence of a request that can give a reply its subject. It may be empty."""
-    return _best(
+    return best_of(
         each for each in requests if each.points > _TELLING and len(each.text) <= _QUESTION
     )
 
@@ -247,10 +248,6 @@ def _requests(request: str) -> Iterator[Statement]:
         if text and not sentence.is_quoted:
             points = _told(text) + lines.has_name(text) - 2.5 * lines.leans(text) - 0.5 * at
             yield Statement(points, text)
-
-
-def _best(statements: Iterable[Statement]) -> Statement:
-    return max(statements, key=lambda each: each.points, default=Statement())
 
 
 def _told(text: str) -> int:
