@@ -11,7 +11,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\.\.\.)"
     r"(?<!^\d\.) +|(?<=[。\uff01\uff1f])"
 )
-_CODE = re.compile(r"`[^`]*`")
+CODE = re.compile(r"`[^`]*`")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]+[^*.]\*\*:?")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] )?")
 _LINK = re.compile(r"!?\[([^][]{0,300})\]\([^()\s]{0,1000}\)")
@@ -73,7 +73,7 @@ def each_sentence(markdown: str) -> Iterator[Sentence]:
 
 def split(line: str) -> list[str]:
     """The sentences of one line. A stop within backticks ends none."""
-    blanked = _CODE.sub(lambda code: "x" * len(code[0]), line)
+    blanked = CODE.sub(lambda code: "x" * len(code[0]), line)
     ends = [end.end() for end in _SENTENCE_END.finditer(blanked)]
     pieces = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
     return list(filter(None, pieces))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from branchmem.core.prose import CODE
 from branchmem.core.text import one_line
 from branchmem.core.words import subjects_in
 
@@ -81,7 +82,6 @@ _ORDER = re.compile(
     r"|remove|rename|replace|revert|rewrite|set|show|simplify|split|support|switch|update|upgrade"
     r"|use|write) "
 )
-_CODE = re.compile(r"`[^`]*`")
 _BRACKETS = re.compile(r" \((?:[^()]|\(\))*\)")
 
 
@@ -108,7 +108,7 @@ def is_clause(line: str) -> bool:
     """True for an order, or a line with a subject and a verb. Other scripts are taken on trust."""
     if is_order(line) or re.search(r"(?![\x00-\u024f])\w", line):
         return True
-    return bool(_VERB.search(_CODE.sub("`x`", _BRACKETS.sub("", line)))) and not lacks_subject(line)
+    return bool(_VERB.search(CODE.sub("`x`", _BRACKETS.sub("", line)))) and not lacks_subject(line)
 
 
 def is_order(line: str) -> bool:
@@ -121,7 +121,7 @@ def lacks_subject(line: str) -> bool:
 
 def leans(line: str) -> bool:
     """True if a line goes on from another, or points at something before it has named enough."""
-    blanked = _CODE.sub(lambda code: "x" * len(code[0]), line)
+    blanked = CODE.sub(lambda code: "x" * len(code[0]), line)
     pointer, pronoun = _POINTER.search(blanked), _PRONOUN.search(blanked)
     before_pronoun = line[: pronoun.start()] if pronoun else ""
     return bool(
