@@ -62,18 +62,21 @@ def _finished_work(
     if not draft.files_modified:
         on_branch = f" on {draft.branch}: "
         return [r for r in work if r.branch == draft.branch or on_branch in "".join(r.facts)]
-    made_base = f"{COMMITTED} {(errand.base or '')[:7]}"
     uncommitted = [
         row
         for row in work
         if row.commit_sha == errand.base
         and row.branch in (errand.branch, draft.branch)
         and not set(row.files_modified).isdisjoint(draft.files_modified)
-        and not (errand.base and made_base in "".join(row.facts))
+        and not _has_committed(row, errand.base)
     ]
     found = read.by_ids(connection, [row.id for row in uncommitted])
     left_out = {o.id for o, anchor, *_ in found if anchor and _is_left_out(anchor, errand.base)}
     return [row for row in uncommitted if row.id not in left_out]
+
+
+def _has_committed(row: Row[Any], commit: str | None) -> bool:
+    return bool(commit and f"{COMMITTED} {commit[:7]} " in "".join(row.facts))
 
 
 def _is_left_out(anchor: Anchor, base: str | None) -> bool:
@@ -139,7 +142,7 @@ def _is_in_same_talk(row: Row[Any], draft: Draft) -> bool:
 def _can_hold(connection: Connection, row: Row[Any], draft: Draft) -> bool:
     """True if an observation has room for a finding, and is visible exactly where that is."""
     # Edits that are not committed yet may be thrown away, and would take the finding along.
-    is_committed = f"{COMMITTED} {(draft.commit_sha or '')[:7]} " in "".join(row.facts)
+    is_committed = _has_committed(row, draft.commit_sha)
     is_here = is_committed if row.files_modified else row.commit_sha == draft.commit_sha
     if not is_here or len(row.narrative or "") >= _JOINED:
         return False
