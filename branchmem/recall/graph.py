@@ -66,22 +66,28 @@ def graph(checkout: Checkout, known: Checkouts, offset: int, limit: int, find: s
     """A page of the lines that have `find` in their name, and always the one that HEAD is on."""
     lines = lines_of_work(checkout, known)
     at, repository = checkout.view().facts, checkout.repository
-    clone = Clone.of(checkout, known)
+    with checkout.database.sharing(False):  # git may take seconds
+        clone = Clone.of(checkout, known)
+        head_depth, here = (_head_depth(clone), _line_here(clone, lines)) if clone else (None, None)
     wanted = [line for line in lines if line.state != "trunk" and _is_named(line, find)]
     if offset >= len(wanted):
         offset = max(0, len(wanted) - 1) // limit * limit
     page = wanted[offset : offset + limit]
     refs = clone.refs if clone else repository and read_refs(repository)
+    drawn = [_drawn(checkout, clone, line) for line in page if not here or line.name != here.name]
+    if here:
+        drawn.insert(0, replace(_drawn(checkout, clone, here), here=True))
     found = Graph(
         project=checkout.view().project.name,
         clone=str(repository.folder) if repository else None,
         branch=at.branch if at else None,
         head=at.head if at else None,
+        head_depth=head_depth,
         observations=sum(line.observations for line in lines),
         visible=sum(line.visible for line in lines),
         rules=listing.count(checkout, listing.only(checkout, "rules")),
         dropped=listing.count(checkout, listing.only(checkout, "dropped")),
-        lines=[_drawn(checkout, clone, line) for line in page],
+        lines=drawn,
         offset=offset,
         total_lines=len(wanted),
         branches=_revisions(refs) if refs else [],
@@ -92,8 +98,7 @@ def graph(checkout: Checkout, known: Checkouts, offset: int, limit: int, find: s
     # An older page shows the default branch as it was then.
     until = page[0].last_at if page and (offset or find) else None
     default = default or LineOfWork(name=clone.default, state="trunk")
-    trunk = _drawn(checkout, clone, default, _DOTS_ON_DEFAULT, until)
-    return _with_head(replace(found, trunk=trunk), clone, lines)
+    return replace(found, trunk=_drawn(checkout, clone, default, _DOTS_ON_DEFAULT, until))
 
 
 def _is_named(line: LineOfWork, part: str) -> bool:
@@ -101,26 +106,27 @@ def _is_named(line: LineOfWork, part: str) -> bool:
     return any(part.strip().casefold() in name.casefold() for name in names)
 
 
-def _with_head(found: Graph, clone: Clone, lines: Sequence[LineOfWork]) -> Graph:
-    """The graph with the line that HEAD is on first, even if that has no observations."""
+def _head_depth(clone: Clone) -> int | None:
+    head, default = clone.here.head, clone.first_parents
+    assert head is not None
+    base = head if head in default.arrival else merge_base(clone.repository, head, default.chain[0])
+    return default.fork(base, {}) if base else None
+
+
+def _line_here(clone: Clone, lines: Sequence[LineOfWork]) -> LineOfWork | None:
+    """The line that HEAD is on, even if it has no observations. None on the default branch."""
     at, default = clone.here, clone.first_parents
     assert at.head is not None
     name = at.branch
     if default.depth(at.head) is None:
         remotes = (name for name, tip in clone.refs.remote.items() if tip == at.head)
         name = name or next(remotes, f"/{at.head[:7]}").partition("/")[2]
-    base = at.head if at.head in default.arrival else None
-    base = base or merge_base(clone.repository, at.head, default.chain[0])
-    found = replace(found, head_depth=default.fork(base, {}) if base else None)
     if name in (None, clone.default):
-        return found
-
-    line = next((line for line in lines if line.name == name), None)
-    if line is None:
-        unmerged = read_parents(clone.repository, [at.head], default.chain[:1])
-        line = LineOfWork(name=name, state="open", fork=default.fork(at.head, unmerged))
-    others = [other for other in found.lines if other.name != name]
-    return replace(found, lines=[replace(_drawn(clone.checkout, clone, line), here=True), *others])
+        return None
+    if line := next((line for line in lines if line.name == name), None):
+        return line
+    unmerged = read_parents(clone.repository, [at.head], default.chain[:1])
+    return LineOfWork(name=name, state="open", fork=default.fork(at.head, unmerged))
 
 
 def _drawn(

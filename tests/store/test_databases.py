@@ -203,3 +203,20 @@ def test_a_warm_read_takes_one_connection_and_none_is_held_while_git_surveys(mem
         patch.setattr(subprocess, "Popen", watched)
         memory.list()
     assert held and not any(held)
+
+
+def test_no_connection_is_held_while_git_walks_history_for_the_graph(memory, repo, monkeypatch):
+    memory.store("Totals are cents")
+    repo.git("switch", "-c", "without-notes")
+    repo.commit("app.py")
+    engine, start, held = memory.checkout.database.engine, subprocess.Popen, []
+    memory.list()
+
+    def watched(command, **options):
+        if "rev-list" in command or "merge-base" in command:
+            held.append(engine.pool.checkedout())
+        return start(command, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", watched)
+    assert memory.graph().lines[0].name == "without-notes"
+    assert held and not any(held)
