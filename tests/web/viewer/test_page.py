@@ -197,6 +197,17 @@ def test_a_deleted_branch_among_sixty_is_found_by_name(page, shop):
     expect(page.locator("#range")).to_have_text("No such branch")
 
 
+def test_choosing_another_project_clears_what_was_typed(page, shop, tmp_path):
+    drafts = [Draft(title=f"on {n}", branch=f"b{n}", commit_sha="ab" * 20) for n in range(10)]
+    record(shop, drafts)
+    record(shop.at(tmp_path / "not-here", project="remote"), drafts)
+    page.fill("#find", "nothing like it")
+    expect(page.locator("#range")).to_have_text("No such branch")
+    page.select_option("#project", "remote")
+    expect(page.locator("#find")).to_have_value("")
+    expect(page.locator("#map [data-line]")).to_have_count(8)
+
+
 @pytest.mark.parametrize("width, height", [(1280, 600), (375, 600)])
 def test_search_results_are_in_sight_under_a_tall_graph(page, shop, width, height):
     record(shop, [Draft(title="x", branch=f"b{n}", commit_sha="ab" * 20) for n in range(8)])
