@@ -39,10 +39,12 @@ class FileSample(NamedTuple):
     words: Edit = Edit()
 
     @classmethod
-    def of(cls, change: Change, file: FileChange, most: int) -> FileSample:
+    def of(cls, change: Change, file: FileChange, most: int, *, all_words: bool) -> FileSample:
         """The hashes of the lines that tell this change from others, with at most so many a kind.
 
         The lowest are kept, so that a line is in the samples of all the commits that touch it.
+        Some of the words tell a share. It takes `all_words` of the kept lines to tell that none
+        of them has changed, and these are too many to store.
         """
         if not most or (patch := change.patch_of(file)) is None:
             return cls._of_blobs(file)
@@ -68,7 +70,11 @@ class FileSample(NamedTuple):
             _word_pairs(line for h, line in lines.items() if h in some)
             for lines, some in zip((added, removed), kept, strict=False)
         )
-        words = Edit(*(frozenset(sorted(pairs)[:most]) for pairs in (new - old, old - new)))
+        if all_words:  # but for the pairs that only leaving out a line has made
+            wrote, took_out = _word_pairs(written), _word_pairs(patch.removed)
+            words = Edit((new - old) & wrote, (old - new) & took_out)
+        else:
+            words = Edit(*(frozenset(sorted(pairs)[:most]) for pairs in (new - old, old - new)))
         return cls(*_ids(file), Edit(*map(frozenset, kept)), words)
 
     @classmethod
@@ -120,10 +126,10 @@ def _word_pairs(lines: Iterable[bytes]) -> frozenset[int]:
     return frozenset(map(crc32, words[1:], map(crc32, words)))
 
 
-def sample_of(change: Change) -> Sample:
+def sample_of(change: Change, *, all_words: bool) -> Sample:
     """The sample by which a change is looked for."""
     most = min(limits.SAMPLE_OF_A_FILE, limits.SAMPLE_OF_A_COMMIT // (len(change.files) or 1))
-    return {file.path: FileSample.of(change, file, most) for file in change.files}
+    return {f.path: FileSample.of(change, f, most, all_words=all_words) for f in change.files}
 
 
 def hashes_of(change: Change) -> Sample:
@@ -148,7 +154,7 @@ def dump_sample(change: Change) -> str:
         packed = (b64encode(struct.pack(f">{len(some)}I", *some)).decode() for some in lists)
         return ",".join((file.old_blob, file.new_blob, *packed))
 
-    sample = sample_of(change)
+    sample = sample_of(change, all_words=False)
     return " ".join(dump(sample[file.path]) for file in change.files)
 
 

@@ -106,7 +106,10 @@ def find_rewritten(history: History, rewrites: Sequence[Rewrite]) -> list[Link]:
         # Where entries have expired, the one before an amend may be another commit's.
         elif before.parents == after.parents:
             links.append(Link(before.sha, after.sha, "amend"))
-    samples = {c: sample_of(change) for c, change in _changes(history, (r[1] for r in replays))}
+    samples = {
+        commit: sample_of(change, all_words=True)
+        for commit, change in _changes(history, (r[1] for r in replays))
+    }
     files = (file for sample in samples.values() for file in sample.values())
     wanted = {hashed for file in files for some in (*file.lines, *file.words) for hashed in some}
     hashes = {

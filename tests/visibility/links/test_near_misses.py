@@ -176,6 +176,18 @@ def test_a_second_attempt_after_a_hard_reset_is_other_work(feat, work):
     assert work.seen(feat) == ""
 
 
+@pytest.mark.parametrize("line", [1, 10, 20, 30, 40])
+def test_words_make_up_for_no_line_that_a_second_attempt_lacks(feat, work, line):
+    feat.define("cart.py", "total", 40)
+    feat.save()
+    work.mark(feat, "First")
+    feat.git("reset", "--hard", "HEAD~1")
+    feat.define("cart.py", "total", 40)
+    feat.edit("cart.py", line + 1, f"    total_{line} = refund(order, 'total', {line})")
+    feat.save()
+    assert work.seen(feat) == ""
+
+
 def test_the_same_new_file_in_another_folder_is_other_work(feat, work):
     feat.define("orders/main.py", "serve")
     feat.save()

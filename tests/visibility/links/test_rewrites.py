@@ -27,6 +27,19 @@ def test_commits_that_are_reset_and_made_again_with_a_change_are_kept(feat, work
     )
 
 
+@pytest.mark.parametrize("size", [12, 60, 300])
+def test_a_new_file_that_is_reset_and_wrapped_anew_is_kept(repo, work, size):
+    repo.branch("feat")
+    repo.define("cart.py", "total", size)
+    repo.save()
+    work.mark(repo, "A")
+    repo.git("reset", "--soft", "main")
+    file = repo.path / "cart.py"
+    file.write_text(file.read_text().replace("lookup(", "lookup(\n        "))
+    repo.save()
+    assert work.seen(repo) == "A"
+
+
 def test_a_commit_that_is_made_again_in_parts_needs_them_all(feat, work):
     feat.git("reset", "HEAD~1")
     feat.git("restore", "app.py")
