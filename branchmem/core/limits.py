@@ -44,6 +44,7 @@ NEAR_MERGES = 2  # merges of other branches, beyond which a merge is not diffed 
 LARGEST_MERGE = 400  # files: with more, its diff is a view of another branch
 SAMPLE_OF_A_FILE = 64  # lines
 SAMPLE_OF_A_COMMIT = 640  # lines
+WORDS_OF_A_LINE = 50  # on average, in a sample that is not stored: longer lines are data
 # In characters. With less, the same lines in another place may well be another change.
 DISTINCTIVE_REMOVAL = 12
 DISTINCTIVE_CHANGE = 120

@@ -70,11 +70,11 @@ class FileSample(NamedTuple):
             _word_pairs(line for h, line in lines.items() if h in some)
             for lines, some in zip((added, removed), kept, strict=False)
         )
+        new, old = new - old, old - new
         if all_words:  # but for the pairs that only leaving out a line has made
-            wrote, took_out = _word_pairs(written), _word_pairs(patch.removed)
-            words = Edit((new - old) & wrote, (old - new) & took_out)
-        else:
-            words = Edit(*(frozenset(sorted(pairs)[:most]) for pairs in (new - old, old - new)))
+            new, old = new & _word_pairs(written), old & _word_pairs(patch.removed)
+        most_pairs = most * limits.WORDS_OF_A_LINE if all_words else most
+        words = Edit(*(frozenset(sorted(pairs)[:most_pairs]) for pairs in (new, old)))
         return cls(*_ids(file), Edit(*map(frozenset, kept)), words)
 
     @classmethod

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from branchmem.core import limits
 from branchmem.git.diffs import Diffs
 from branchmem.git.repository import Repository
-from branchmem.git.samples import Overlap, dump_sample, hashes_of, load_sample
+from branchmem.git.samples import Overlap, dump_sample, hashes_of, load_sample, sample_of
 
 
 def change_of(repo, name, *lines):
@@ -32,6 +32,13 @@ def test_a_large_change_is_stored_in_a_bounded_sample_and_found_whole(repo):
     assert len(sample["app.py"].lines.added) == limits.SAMPLE_OF_A_FILE
     assert len(dump_sample(change)) < 1_000
     assert Overlap.of(sample, hashes_of(change)).share == 1
+
+
+def test_the_words_of_a_line_of_data_are_bounded_and_found_whole(repo):
+    change = change_of(repo, "data.txt", " ".join(f"item{n}" for n in range(20_000)))
+    words = sample_of(change, all_words=True)["data.txt"].words.added
+    assert len(words) == limits.SAMPLE_OF_A_FILE * limits.WORDS_OF_A_LINE
+    assert words < hashes_of(change)["data.txt"].words.added
 
 
 def test_no_hash_of_a_line_with_a_secret_is_stored(repo):
