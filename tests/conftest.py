@@ -10,7 +10,7 @@ from hypothesis import settings
 from branchmem import Memory
 from branchmem.store.migrate import upgrade_store
 from tests.support.postgres import Postgres, find_programs
-from tests.support.repos import Repo
+from tests.support.repos import CHANCE, Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -58,6 +58,11 @@ def user(tmp_path_factory, monkeypatch):
     for name in "XDG_CONFIG_HOME", "XDG_DATA_HOME":
         monkeypatch.delenv(name, raising=False)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _seed(request):
+    CHANCE.seed(request.node.nodeid)
 
 
 @pytest.fixture

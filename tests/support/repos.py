@@ -3,10 +3,17 @@
 import os
 import subprocess
 from pathlib import Path
-from uuid import uuid4
+from random import Random
 
 LATER = {"GIT_AUTHOR_DATE": "2099-01-01T00:00Z", "GIT_COMMITTER_DATE": "2099-01-01T00:00Z"}
 OTHER = {"GIT_AUTHOR_NAME": "Other", "GIT_AUTHOR_EMAIL": "other@example.com"}
+
+# Seeded for each test, so that a verdict which depends on the text is the same in every run.
+CHANCE = Random()
+
+
+def unique():
+    return CHANCE.randbytes(16).hex()
 
 
 class Repo:
@@ -50,7 +57,7 @@ class Repo:
         file.parent.mkdir(parents=True, exist_ok=True)
         fresh = [f"{name} line {number}" for number in range(1, 41)]
         lines = file.read_text("utf-8").splitlines() if file.exists() else fresh
-        lines[line - 1] = text or f"edit {uuid4().hex}"
+        lines[line - 1] = text or f"edit {unique()}"
         file.write_text("\n".join(lines) + "\n", "utf-8")
 
     def append(self, name, *lines):
@@ -70,7 +77,7 @@ class Repo:
         file = self.path / name
         for n in numbers:
             old = f"{function}_{n} = lookup(order, '{function}', {n})"
-            file.write_text(file.read_text("utf-8").replace(old, f"check_{uuid4().hex}()"), "utf-8")
+            file.write_text(file.read_text("utf-8").replace(old, f"check_{unique()}()"), "utf-8")
 
     def save_as_host(self, subject=None, **env):
         """Commit in the author's name, as a code host or a maintainer does."""
@@ -79,7 +86,7 @@ class Repo:
 
     def save(self, subject=None, **env):
         self.git("add", "-A")
-        self.git("commit", "-qm", subject or f"change {uuid4().hex}", **env)
+        self.git("commit", "-qm", subject or f"change {unique()}", **env)
         return self.head
 
     def commit(self, name, line=1, text=None):
@@ -118,7 +125,7 @@ class Repo:
 
     def host_squashes(self, branch):
         """On an origin: squash a pushed branch elsewhere and delete it, as a code host does."""
-        host = self.clone(f"host-{uuid4().hex}")
+        host = self.clone(f"host-{unique()}")
         landed = host.squash(f"origin/{branch}")
         host.git("push", "-q", "origin", "main", f":{branch}")
         return landed
